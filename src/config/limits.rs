@@ -1,0 +1,36 @@
+//! Bounds on the size of input and output.
+
+use serde::{Deserialize, Serialize};
+
+const MIB: usize = 1024 * 1024;
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub request_bytes: usize,
+    pub reply_bytes: usize,
+    pub content_bytes: usize,
+    pub batch_calls: usize,
+    pub schema_bytes: usize,
+    /// Levels of JSON nesting; the parser's own bound is 127.
+    pub nesting: usize,
+    /// Issues listed in one message.
+    pub issues: usize,
+    /// Compiled validators kept in memory.
+    pub cached_validators: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            request_bytes: 8 * MIB,
+            reply_bytes: 8 * MIB,
+            content_bytes: 64 * 1024,
+            batch_calls: 128,
+            schema_bytes: MIB,
+            nesting: 127,
+            issues: 20,
+            cached_validators: 16_384,
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Each provider's wire shapes.

@@ -1,0 +1,1 @@
+//! JSON Schema: dialects, the validator cache, issues and repairs. No I/O.
