@@ -18,6 +18,10 @@ pub struct Limits {
     pub issues: usize,
     /// Compiled validators kept in memory.
     pub cached_validators: u64,
+    /// The memory that they may take, by estimate.
+    pub cached_validator_bytes: usize,
+    /// Time for one verdict; a value that needs more is refused.
+    pub validation_ms: u64,
 }
 
 impl Default for Limits {
@@ -31,6 +35,8 @@ impl Default for Limits {
             nesting: 127,
             issues: 20,
             cached_validators: 16_384,
+            cached_validator_bytes: 256 * MIB,
+            validation_ms: 1000,
         }
     }
 }

@@ -1,0 +1,167 @@
+//! The kinds of repair, and how each is worded.
+
+use super::report::{Path, Repair, quoted};
+
+/// A call that needs more repairs than this gets none: each must be reported.
+pub const MOST_CHANGES: usize = 10_000;
+
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub enum Kind {
+    CodeFence,
+    Prose,
+    DoubleEncoding,
+    GluedObject,
+    PythonLiteral,
+    RawNewline,
+    TrailingComma,
+    RepeatedKey,
+    ParsedString,
+    ObjectToString,
+    ValueToList,
+    EmptyOptional,
+    KeyStyle,
+    EnumCase,
+    WrapperKey,
+    WholeNumber,
+}
+
+impl Kind {
+    /// Its name, what was done, and what to tell a model whose issues do not say so already.
+    fn words(self) -> (&'static str, &'static str, Option<&'static str>) {
+        match self {
+            Self::CodeFence => (
+                "code_fence",
+                "removed a Markdown fence",
+                Some("leave out the Markdown fence"),
+            ),
+            Self::Prose => (
+                "prose",
+                "removed text around the object",
+                Some("leave out the text around the object"),
+            ),
+            Self::DoubleEncoding => (
+                "double_encoding",
+                "decoded JSON that was encoded twice",
+                Some("encode the object once, not twice"),
+            ),
+            Self::GluedObject => (
+                "glued_object",
+                "removed an empty or identical object in front",
+                Some("send one object only"),
+            ),
+            Self::PythonLiteral => (
+                "python_literal",
+                "rewrote Python literals as JSON",
+                Some("write JSON, with double quotes, true, false and null"),
+            ),
+            Self::RawNewline => (
+                "raw_newline",
+                "escaped line breaks or tabs in a string",
+                Some("write line breaks and tabs in strings as \\n and \\t"),
+            ),
+            Self::TrailingComma => (
+                "trailing_comma",
+                "removed a trailing comma",
+                Some("leave out the trailing comma"),
+            ),
+            Self::RepeatedKey => (
+                "repeated_key",
+                "removed a key repeated with the same value",
+                None,
+            ),
+            Self::ParsedString => (
+                "parsed_string",
+                "read the JSON value that the string held",
+                Some("send the value itself, without quotes around it"),
+            ),
+            Self::ObjectToString => (
+                "object_to_string",
+                "wrote the object as JSON text",
+                Some("send the JSON as a string"),
+            ),
+            Self::ValueToList => (
+                "value_to_list",
+                "put the value in a list",
+                Some("put the value in a list"),
+            ),
+            Self::EmptyOptional => (
+                "empty_optional",
+                "left out an optional that was null or empty",
+                Some("leave out an optional property that has no value"),
+            ),
+            Self::KeyStyle => ("key_style", "renamed the key", None),
+            Self::EnumCase => ("enum_case", "corrected the letter case", None),
+            Self::WrapperKey => (
+                "wrapper_key",
+                "removed the wrapper key",
+                Some("send the properties directly, without the wrapper key"),
+            ),
+            Self::WholeNumber => (
+                "whole_number",
+                "wrote a whole number without its fraction",
+                None,
+            ),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Change {
+    pub kind: Kind,
+    pub path: String,
+    /// The key that was renamed or removed, quoted, after a space.
+    subject: String,
+}
+
+impl Change {
+    pub fn new(kind: Kind, path: &Path) -> Self {
+        Self {
+            kind,
+            path: path.pointer(),
+            subject: String::new(),
+        }
+    }
+
+    pub fn of_key(kind: Kind, path: &Path, key: &str) -> Self {
+        Self {
+            subject: format!(" {}", quoted(key)),
+            ..Self::new(kind, path)
+        }
+    }
+}
+
+impl From<Change> for Repair {
+    fn from(change: Change) -> Self {
+        let (kind, done, _) = change.kind.words();
+        Self {
+            path: change.path,
+            kind: kind.to_owned(),
+            message: format!("{done}{}", change.subject),
+        }
+    }
+}
+
+/// One line that tells a model how to make these changes itself.
+pub fn hint(changes: &[Change]) -> Option<String> {
+    let mut seen = Vec::new();
+    let mut steps = Vec::new();
+    for change in changes {
+        if let (_, _, Some(advice)) = change.kind.words()
+            && !seen.contains(&change.kind)
+        {
+            seen.push(change.kind);
+            let alone = changes
+                .iter()
+                .filter(|other| other.kind == change.kind)
+                .count()
+                == 1;
+            let place = match change.path.as_str() {
+                "" => String::new(),
+                path if alone => format!(" ({path})"),
+                path => format!(" ({path} and others)"),
+            };
+            steps.push(format!("{advice}{}{place}", change.subject));
+        }
+    }
+    (!steps.is_empty()).then(|| format!("To fix: {}.", steps.join("; ")))
+}

@@ -1,0 +1,85 @@
+//! Which known name a wrong one was meant to be.
+
+/// No name is this long, so nothing longer is a slip.
+const LONGEST: usize = 256;
+
+/// A name without its letter case and word separators.
+pub fn folded(name: &str) -> impl Iterator<Item = char> + '_ {
+    name.chars()
+        .filter(|c| !matches!(c, '_' | '-' | ' '))
+        .flat_map(char::to_lowercase)
+}
+
+/// The candidates that were probably meant, best first.
+pub fn nearest<'c>(
+    wanted: &str,
+    candidates: impl IntoIterator<Item = &'c str>,
+    most: usize,
+) -> Vec<&'c str> {
+    if wanted.len() > LONGEST {
+        return Vec::new();
+    }
+    let whole: String = folded(wanted).collect();
+    let unprefixed = wanted
+        .rsplit(['.', ':', '/'])
+        .next()
+        .and_then(|last| last.rsplit("__").next());
+    let last: String = folded(unprefixed.unwrap_or(wanted)).collect();
+    let mut name = String::new();
+    let mut ranked = Vec::new();
+    for candidate in candidates
+        .into_iter()
+        .filter(|candidate| candidate.len() <= LONGEST)
+    {
+        name.clear();
+        name.extend(folded(candidate));
+        let without_prefix = (last != whole).then(|| distance(&last, &name)).flatten();
+        let ranks = [
+            distance(&whole, &name).map(|d| 2 * d),
+            without_prefix.map(|d| 2 * d + 1),
+        ];
+        ranked.extend(
+            ranks
+                .into_iter()
+                .flatten()
+                .min()
+                .map(|rank| (rank, candidate)),
+        );
+    }
+    ranked.sort_by_key(|(rank, _)| *rank);
+    ranked
+        .into_iter()
+        .take(most)
+        .map(|(_, candidate)| candidate)
+        .collect()
+}
+
+/// The one candidate that was most probably meant.
+pub fn meant<'c>(wanted: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
+    nearest(wanted, candidates, 1).pop()
+}
+
+/// Edits between two folded names, if they are few. A name inside another ranks after any typo.
+fn distance(wanted: &str, name: &str) -> Option<usize> {
+    const MOST_EDITS: usize = 3;
+    let (short, long) = if wanted.len() <= name.len() {
+        (wanted, name)
+    } else {
+        (name, wanted)
+    };
+    let allowed = (long.chars().count() / 4).clamp(usize::from(short.len() > 2), MOST_EDITS);
+    // An edit adds or removes at most two letters from the set, which spares most comparisons.
+    let letters = |name: &str| {
+        name.chars()
+            .fold(0_u64, |set, c| set | 1 << (u32::from(c) % 64))
+    };
+    let extra = long.len() - short.len();
+    if extra <= allowed && (letters(short) ^ letters(long)).count_ones() as usize <= 2 * allowed {
+        let edits = strsim::osa_distance(short, long);
+        if edits <= allowed {
+            return Some(edits);
+        }
+    }
+    let affix = short.len() >= 4 && (long.starts_with(short) || long.ends_with(short));
+    affix.then_some(MOST_EDITS + extra)
+}

@@ -1,0 +1,177 @@
+//! What the schema layer tells its callers.
+//!
+//! Every message is one line. Text that a model wrote enters it only through [`shown`], which
+//! shortens it and escapes control characters.
+
+use std::{borrow::Cow, fmt::Write};
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// Why a schema was refused.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct SchemaError {
+    /// A JSON Pointer into the schema as its author wrote it.
+    pub pointer: String,
+    pub message: String,
+}
+
+impl SchemaError {
+    pub(super) fn new(pointer: impl Into<String>, message: impl Into<String>) -> Self {
+        Self {
+            pointer: pointer.into(),
+            message: message.into(),
+        }
+    }
+}
+
+/// Something in a schema that was rewritten, or that its author may not have meant.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Warning {
+    /// A JSON Pointer into the schema.
+    pub path: String,
+    pub message: String,
+}
+
+/// One thing that is wrong with the arguments.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Issue {
+    /// A JSON Pointer into the arguments.
+    pub path: String,
+    /// The JSON Schema keyword that failed, or `parse` or `limit`.
+    pub keyword: String,
+    pub message: String,
+}
+
+impl Issue {
+    pub(super) fn new(path: String, keyword: &'static str, message: String) -> Self {
+        Self {
+            path,
+            keyword: keyword.to_owned(),
+            message,
+        }
+    }
+}
+
+/// One change made to the arguments.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Repair {
+    /// A JSON Pointer into the repaired arguments.
+    pub path: String,
+    pub kind: String,
+    pub message: String,
+}
+
+/// Issues past the limit of one message.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Omitted {
+    pub count: usize,
+    /// False when counting ran out of time, so that `count` is a lower bound.
+    pub exact: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FaultKind {
+    Parse,
+    Invalid,
+}
+
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub kind: FaultKind,
+    /// Never empty.
+    pub issues: Vec<Issue>,
+    pub omitted: Option<Omitted>,
+    /// JSON text of an object that passes.
+    pub suggested: Option<String>,
+    /// A closing line, where the issues do not already say what to change.
+    pub hint: Option<String>,
+}
+
+impl Fault {
+    pub(super) fn new(kind: FaultKind, issues: Vec<Issue>) -> Self {
+        Self {
+            kind,
+            issues,
+            omitted: None,
+            suggested: None,
+            hint: None,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct Verdict<'a> {
+    /// The JSON text that was validated; `None` only for [`FaultKind::Parse`].
+    pub arguments: Option<Cow<'a, str>>,
+    /// The repairs that were applied.
+    pub repairs: Vec<Repair>,
+    pub fault: Option<Fault>,
+}
+
+/// A place in a value, kept on the stack until someone needs it spelt out.
+#[derive(Clone, Copy)]
+pub enum Path<'p> {
+    Root,
+    Key(&'p Path<'p>, &'p str),
+    Index(&'p Path<'p>, usize),
+}
+
+impl Path<'_> {
+    pub fn pointer(&self) -> String {
+        match self {
+            Self::Root => String::new(),
+            Self::Key(parent, key) => child(parent.pointer(), &shown(key, 128)),
+            Self::Index(parent, index) => format!("{}/{index}", parent.pointer()),
+        }
+    }
+}
+
+/// The JSON Pointer one step below `pointer`.
+pub fn child(pointer: impl Into<String>, key: &str) -> String {
+    let mut pointer = pointer.into();
+    pointer.reserve(key.len() + 1);
+    pointer.push('/');
+    for character in key.chars() {
+        match character {
+            '~' => pointer.push_str("~0"),
+            '/' => pointer.push_str("~1"),
+            other => pointer.push(other),
+        }
+    }
+    pointer
+}
+
+/// At most `most` characters of `text`, on one line.
+pub fn shown(text: &str, most: usize) -> Cow<'_, str> {
+    let breaks_line = |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}');
+    if text.len() <= most && !text.contains(breaks_line) {
+        return Cow::Borrowed(text);
+    }
+    let mut line = String::new();
+    let mut characters = text.chars();
+    for character in characters.by_ref().take(most) {
+        match character {
+            '\n' | '\r' | '\t' => line.extend(character.escape_default()),
+            c if breaks_line(c) => _ = write!(line, "\\u{:04x}", u32::from(c)),
+            c => line.push(c),
+        }
+    }
+    if characters.next().is_some() {
+        line.push('…');
+    }
+    Cow::Owned(line)
+}
+
+/// A name in single quotes, as Ajv prints it.
+pub fn quoted(name: &str) -> String {
+    format!("'{}'", shown(name, 80))
+}
+
+/// The closing words of a message about a slip, if there is a candidate.
+pub fn did_you_mean(meant: Option<&str>) -> String {
+    meant.map_or_else(String::new, |name| {
+        format!(" (did you mean {}?)", quoted(name))
+    })
+}

@@ -1,0 +1,181 @@
+//! The `arguments` of a call, in either form: an object, or a string of JSON text.
+
+use std::borrow::Cow;
+
+use jsonschema::{JsonType, json::Node as _};
+
+use super::{
+    DEEPEST,
+    canonical::{Style, rewritten},
+    extract::mend_arguments,
+    lenient::mend_value,
+    scan::{Node, is_sound, raw, scan},
+};
+use crate::schema::{
+    change::{Change, Kind},
+    report::{Issue, Path},
+};
+
+/// The `arguments` member of a call, as it was sent.
+#[derive(Clone, Copy)]
+pub struct Arguments<'a> {
+    json: &'a str,
+    scanned: Option<Node<'a>>,
+}
+
+/// JSON text that is sound, and the changes that made it so.
+pub struct Mended {
+    pub text: String,
+    pub changes: Vec<Change>,
+}
+
+impl Mended {
+    /// What was wrong before the mending. `error` is the scanner's, if it had one.
+    pub fn issue(&self, error: Option<serde_json::Error>) -> Issue {
+        let repeated = self
+            .changes
+            .iter()
+            .find(|change| change.kind == Kind::RepeatedKey);
+        match (error, repeated) {
+            (Some(error), _) => {
+                Issue::new(String::new(), "parse", format!("invalid JSON: {error}"))
+            }
+            (None, Some(change)) => Issue::new(
+                change.path.clone(),
+                "parse",
+                "duplicate key; send each key once".to_owned(),
+            ),
+            (None, None) => not_an_object(JsonType::String),
+        }
+    }
+}
+
+pub enum Reading<'a, R> {
+    /// The text of a sound object, and what the caller made of it.
+    Sound(Cow<'a, str>, R),
+    /// An object after mending, and the issue that it has without.
+    Mendable(Mended, Issue),
+    Unreadable(Issue),
+}
+
+impl<'a> Arguments<'a> {
+    /// `raw` is the member's JSON text, or empty when it is absent.
+    pub fn from_json(raw: &'a str) -> Self {
+        let json = raw.trim_ascii();
+        Self {
+            json: if json.is_empty() { "null" } else { json },
+            scanned: None,
+        }
+    }
+
+    pub(super) fn from_node(node: Node<'a>) -> Self {
+        Self {
+            json: raw(node),
+            scanned: Some(node),
+        }
+    }
+
+    pub fn as_sent(&self) -> &'a str {
+        self.json
+    }
+
+    /// Calls `f` with the object, if it is sound as it stands.
+    pub(in crate::schema) fn read<R>(
+        self,
+        nesting: usize,
+        f: impl FnOnce(Node) -> R,
+    ) -> Reading<'a, R> {
+        if let Some(node) = self.scanned
+            && node.as_object().is_some()
+            && is_sound(node, nesting)
+        {
+            return Reading::Sound(Cow::Borrowed(self.json), f(node));
+        }
+        match self.text() {
+            Ok(text) => read_text(text, nesting, f),
+            Err(issue) => Reading::Unreadable(issue),
+        }
+    }
+
+    /// The text that should hold the object.
+    fn text(self) -> Result<Cow<'a, str>, Issue> {
+        if !self.json.starts_with('"') {
+            return Ok(Cow::Borrowed(if self.json == "null" {
+                "{}"
+            } else {
+                self.json
+            }));
+        }
+        let text: String = serde_json::from_str(self.json).map_err(|error| {
+            mend_value(self.json, DEEPEST)
+                .map_or_else(|issue| issue, |mended| mended.issue(Some(error)))
+        })?;
+        Ok(match text.trim_start_matches('\u{feff}').trim() {
+            "" | "null" => Cow::Borrowed("{}"),
+            trimmed if trimmed.len() < text.len() => Cow::Owned(trimmed.to_owned()),
+            _ => Cow::Owned(text),
+        })
+    }
+}
+
+fn read_text<R>(text: Cow<'_, str>, nesting: usize, f: impl FnOnce(Node) -> R) -> Reading<'_, R> {
+    let error = match scan(text.as_bytes()) {
+        Ok(document) => match document.root().json_type() {
+            JsonType::Object if is_sound(document.root(), nesting) => {
+                let result = f(document.root());
+                return Reading::Sound(text, result);
+            }
+            JsonType::Object | JsonType::String => None,
+            other => return Reading::Unreadable(not_an_object(other)),
+        },
+        Err(error) => Some(error),
+    };
+    match mend(&text, nesting, 3) {
+        Ok(mended) => {
+            let issue = mended.issue(error);
+            Reading::Mendable(mended, issue)
+        }
+        Err(issue) => Reading::Unreadable(issue),
+    }
+}
+
+/// Mends `text` into an object, through at most `layers` of needless encoding.
+fn mend(text: &str, nesting: usize, layers: usize) -> Result<Mended, Issue> {
+    let mut outer = mend_arguments(text, nesting)?;
+    if outer.text.starts_with('{') {
+        return Ok(outer);
+    }
+    match serde_json::from_str::<String>(&outer.text) {
+        Ok(inner) if layers > 0 && inner.contains('{') => {
+            let inner = mend(&inner, nesting, layers - 1)?;
+            outer
+                .changes
+                .push(Change::new(Kind::DoubleEncoding, &Path::Root));
+            outer.changes.extend(inner.changes);
+            Ok(Mended {
+                text: inner.text,
+                changes: outer.changes,
+            })
+        }
+        _ => Err(not_an_object(
+            scan(outer.text.as_bytes())
+                .map_or(JsonType::String, |document| document.root().json_type()),
+        )),
+    }
+}
+
+fn not_an_object(found: JsonType) -> Issue {
+    Issue::new(
+        String::new(),
+        "type",
+        format!("must be object, not {found}: send the arguments as one JSON object"),
+    )
+}
+
+/// One text for every spelling of the same arguments. Unsound ones give their own text.
+pub fn canonical(arguments: Arguments<'_>) -> String {
+    match arguments.read(DEEPEST, |object| rewritten(object, Style::SortedKeys)) {
+        Reading::Sound(_, text) => text,
+        _ => arguments.json.to_owned(),
+    }
+}

@@ -1,0 +1,89 @@
+//! Finding the one object in a model's text.
+//!
+//! What is dropped around the object must be plain words. Anything there that could be a piece of
+//! the arguments, such as a brace or a key, means that no repair is safe.
+
+use super::{
+    arguments::Mended,
+    lenient::{Reader, mend_value, same_value},
+};
+use crate::schema::{
+    change::Kind,
+    report::{Issue, Path},
+};
+
+/// Mends text that should hold an object. The result may be another value, if that is all it holds.
+pub fn mend_arguments(text: &str, nesting: usize) -> Result<Mended, Issue> {
+    let before = text.split_once('{').map(|(before, _)| before);
+    let Some((before, lead)) = before.and_then(|before| Some((before, leading(before)?))) else {
+        return mend_value(text, nesting);
+    };
+    let mut reader = Reader::new(text, nesting);
+    reader.advance(before.len());
+    let mut object = reader.read()?;
+    while reader.rest().starts_with('{') {
+        let next = reader.read()?;
+        if object != "{}" && !same_value(&object, &next) {
+            let message = "holds two different JSON objects; send one object for each call";
+            return Err(Issue::new(String::new(), "parse", message.to_owned()));
+        }
+        reader.note(Kind::GluedObject);
+        object = next;
+    }
+    let Some(trail) = trailing(reader.rest()) else {
+        return Err(reader.fault(
+            &Path::Root,
+            "unexpected text after the object; send exactly one JSON object",
+        ));
+    };
+    for kind in lead.into_iter().chain(trail) {
+        reader.note(kind);
+    }
+    Ok(Mended {
+        text: object,
+        changes: reader.changes,
+    })
+}
+
+fn leading(text: &str) -> Option<Vec<Kind>> {
+    let is_head_of_json =
+        text.trim_start().starts_with(['"', '\'']) || text.trim_end().ends_with('[');
+    if is_head_of_json {
+        None
+    } else {
+        surroundings(text)
+    }
+}
+
+fn trailing(text: &str) -> Option<Vec<Kind>> {
+    let goes_on = text.starts_with(['"', '\'', ':'])
+        || text.starts_with(',') && text.contains([':', '=', '"', '\'']);
+    if goes_on { None } else { surroundings(text) }
+}
+
+/// What dropping `text` amounts to, unless it may hold data.
+fn surroundings(text: &str) -> Option<Vec<Kind>> {
+    let mut kinds = Vec::new();
+    let mut words = text;
+    if let Some(at) = text.find("```").or_else(|| text.find("~~~")) {
+        kinds.push(Kind::CodeFence);
+        let (before, fence) = text.split_at(at);
+        let after = fence
+            .trim_start_matches(['`', '~'])
+            .trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+        words = if before.trim().is_empty() {
+            after
+        } else {
+            before
+        };
+    }
+    let is_data = text.contains(['{', '}'])
+        || text.contains("\":")
+        || text.matches('[').count() != text.matches(']').count()
+        || !words.contains(char::is_alphabetic)
+            && words.contains(|c: char| c.is_numeric() || c == '[');
+    if !words.trim_matches([' ', '\n', '\r', '\t']).is_empty() {
+        kinds.push(Kind::Prose);
+    }
+    (!is_data).then_some(kinds)
+}

@@ -1,0 +1,61 @@
+//! Reading JSON text.
+//!
+//! Text counts as sound only if every parser would read the same value from it: no repeated key,
+//! no half of a surrogate pair, no key that `serde_json` reserves. Sound text is scanned once and
+//! never becomes a tree. Anything else goes to the lenient reader, which mends it or says why not.
+
+mod arguments;
+mod canonical;
+mod extract;
+mod lenient;
+mod request;
+mod scan;
+
+pub use arguments::{Arguments, Mended, Reading, canonical};
+pub use canonical::{Style, push_string, rewritten, without_spacing};
+pub use lenient::mend_value;
+pub use request::{RequestError, read_call};
+pub use scan::{Node, bytes, elements, is_sound, member, members, pointer_to, raw, scan};
+
+use serde_json::Value;
+
+use super::{change::Kind, report::Issue};
+
+/// The deepest nesting that the scanner reads.
+pub const DEEPEST: usize = 127;
+
+/// Reads JSON text strictly. A key repeated with the same value has one reading, and passes.
+pub fn read_value(json_text: &str) -> Result<Value, String> {
+    check_text(json_text)?;
+    serde_json::from_str(json_text).map_err(|error| error.to_string())
+}
+
+/// The verdict of [`read_value`], without building a value.
+pub fn check_text(json_text: &str) -> Result<(), String> {
+    with_value(json_text, DEEPEST, |_| ()).map_err(|issue| match issue.path.as_str() {
+        "" => issue.message,
+        path => format!("{path}: {}", issue.message),
+    })
+}
+
+/// Calls `f` with the value in `text`, if it has one reading.
+pub fn with_value<R>(text: &str, nesting: usize, f: impl FnOnce(Node) -> R) -> Result<R, Issue> {
+    let document = scan(text.as_bytes());
+    if let Ok(document) = &document
+        && is_sound(document.root(), nesting)
+    {
+        return Ok(f(document.root()));
+    }
+    let mended = mend_value(text, nesting)?;
+    match document {
+        Ok(document)
+            if mended
+                .changes
+                .iter()
+                .all(|change| change.kind == Kind::RepeatedKey) =>
+        {
+            Ok(f(document.root()))
+        }
+        other => Err(mended.issue(other.err())),
+    }
+}

@@ -1,0 +1,111 @@
+//! Reading a request `{"name", "arguments"}`.
+//!
+//! A fault inside `arguments` belongs to the call, never to the request.
+
+use std::borrow::Cow;
+
+use jsonschema::json::Node as _;
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::{
+    arguments::Arguments,
+    scan::{all_members, scan},
+};
+use crate::schema::{
+    nearest::meant,
+    report::{did_you_mean, quoted},
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum RequestError {
+    #[error("{0}")]
+    Malformed(String),
+    #[error("{0}")]
+    Field(String),
+}
+
+/// Calls `f` with the name and the arguments. A usual request is scanned once, here.
+pub fn read_call<R>(
+    body: &[u8],
+    f: impl FnOnce(&str, Arguments<'_>) -> R,
+) -> Result<R, RequestError> {
+    if let Ok(document) = scan(body) {
+        let (mut name, mut arguments) = (None, None);
+        let usual = all_members(document.root(), |key, value| {
+            match key {
+                "name" => name = value.as_string(),
+                "arguments" => arguments = Some(value),
+                _ => return value.is_null(),
+            }
+            true
+        });
+        if usual && let Some(name) = name {
+            return Ok(f(
+                &name,
+                arguments.map_or(Arguments::from_json(""), Arguments::from_node),
+            ));
+        }
+    }
+    let (name, arguments) = read_fields(body)?;
+    Ok(f(&name, Arguments::from_json(arguments)))
+}
+
+/// Reads the fields without looking into their values, to tell whose fault it is.
+fn read_fields(body: &[u8]) -> Result<(String, &str), RequestError> {
+    let Fields(fields) = serde_json::from_slice(body).map_err(|error| match error.is_data() {
+        true => RequestError::Field(
+            r#"the body must be a JSON object: {"name", "arguments"}"#.to_owned(),
+        ),
+        false => RequestError::Malformed(format!("the body is not valid JSON: {error}")),
+    })?;
+    let (mut name, mut arguments) = (None, None);
+    for (key, value) in fields {
+        let slot = match key.as_ref() {
+            "name" => &mut name,
+            "arguments" => &mut arguments,
+            _ => {
+                let near = did_you_mean(meant(&key, ["name", "arguments"]));
+                return Err(RequestError::Field(format!(
+                    "unknown field {}{near}; expected 'name' and 'arguments'",
+                    quoted(&key)
+                )));
+            }
+        };
+        if slot.replace(value).is_some() {
+            return Err(RequestError::Field(format!(
+                "the field '{key}' is given twice"
+            )));
+        }
+    }
+    let name = name.ok_or_else(|| RequestError::Field("missing field 'name'".to_owned()))?;
+    let name = serde_json::from_str(name)
+        .map_err(|_| RequestError::Field("the field 'name' must be a string".to_owned()))?;
+    Ok((name, arguments.unwrap_or_default()))
+}
+
+/// The first fields that matter: of any three, one is unknown or repeated.
+struct Fields<'a>(Vec<(Cow<'a, str>, &'a str)>);
+
+impl<'de> Deserialize<'de> for Fields<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Fields<'de> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((key, value)) = map.next_entry::<Cow<str>, &RawValue>()? {
+            if self.0.len() < 3 && (value.get() != "null" || key == "name" || key == "arguments") {
+                self.0.push((key, value.get()));
+            }
+        }
+        Ok(self)
+    }
+}
