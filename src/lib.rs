@@ -5,3 +5,5 @@ mod provider;
 mod schema;
 
 mod config;
+
+mod model;

@@ -1,1 +1,19 @@
-//! Each provider's wire shapes.
+//! Each provider's wire shapes: tool definitions in and out, a model's turn in, its answers out.
+//!
+//! Nothing here does I/O or judges a call. Arguments pass through as the text that was sent, and a
+//! schema is reshaped only in a listing: calls are always validated against the registered one.
+
+mod dialect;
+mod format;
+mod import;
+mod listing;
+mod messages;
+mod object;
+mod subschemas;
+mod turn;
+
+pub use format::{Format, FormatError};
+pub use import::import;
+pub use listing::{Listed, listing};
+pub use messages::{Answer, messages};
+pub use turn::{TurnCall, read_turn};

@@ -1,0 +1,2 @@
+mod alias;
+pub use alias::alias;

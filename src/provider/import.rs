@@ -1,0 +1,279 @@
+//! A provider's tool definitions, read into native ones.
+//!
+//! Members that only the provider reads (`strict`, `cache_control`) are ignored. One whose loss
+//! would let a call through unchecked (a schema under another key, `approval`) is refused.
+
+use serde_json::{Map, Value};
+
+use super::{Format, FormatError, dialect::standardise, object::same_key};
+
+type Fields = Map<String, Value>;
+
+/// Each tool's name and native fields.
+pub fn import(format: Format, tools: Vec<Value>) -> Result<Vec<(String, Fields)>, FormatError> {
+    let mut imported = Vec::with_capacity(tools.len());
+    read_list(format, "tools", tools, &mut imported)?;
+    Ok(imported)
+}
+
+fn read_list(
+    format: Format,
+    key: &str,
+    tools: Vec<Value>,
+    into: &mut Vec<(String, Fields)>,
+) -> Result<(), FormatError> {
+    tools.into_iter().enumerate().try_for_each(|(index, tool)| {
+        read_entry(format, tool, into).map_err(|error| error.at(format!("{key}[{index}]")))
+    })
+}
+
+fn read_entry(
+    format: Format,
+    entry: Value,
+    into: &mut Vec<(String, Fields)>,
+) -> Result<(), FormatError> {
+    let Value::Object(mut entry) = entry else {
+        return Err(FormatError::new("must be an object"));
+    };
+    if let &[found, ..] = formats_of(&entry)
+        && !formats_of(&entry).contains(&format)
+    {
+        return Err(FormatError::looks_like(found, format));
+    }
+    let group = match format {
+        Format::Native => {
+            into.push((take_name(&mut entry)?, entry));
+            return Ok(());
+        }
+        Format::Gemini => Some("functionDeclarations"),
+        Format::OpenaiResponses => Some("tools"),
+        _ => None,
+    };
+    refuse_settings(&entry)?;
+    if let Some(key) = group
+        && let Some(Value::Array(tools)) = take(&mut entry, key)
+    {
+        return read_list(format, key, tools, into);
+    }
+    let function = if format == Format::Anthropic {
+        "custom"
+    } else {
+        "function"
+    };
+    if let Some(kind) = take(&mut entry, "type").filter(|kind| kind != function) {
+        return Err(FormatError::new(format!(
+            "a tool of type {kind} has no JSON Schema to check: leave it out"
+        )));
+    }
+    if let Some(Value::Object(function)) = take(&mut entry, "function") {
+        refuse_settings(&function)?;
+        entry = function;
+    }
+    into.push((take_name(&mut entry)?, native_fields(format, entry)?));
+    Ok(())
+}
+
+/// The formats that an entry can be in, likeliest first; empty if its shape does not tell.
+fn formats_of(entry: &Fields) -> &'static [Format] {
+    let has = |key| {
+        entry
+            .iter()
+            .any(|(name, value)| same_key(name, key) && !value.is_null())
+    };
+    let kind = entry.get("type").and_then(Value::as_str);
+    if has("function") {
+        &[Format::Openai, Format::Ollama]
+    } else if has("functionDeclarations") || has("parametersJsonSchema") {
+        &[Format::Gemini]
+    } else if entry.contains_key("input_schema") {
+        &[Format::Anthropic, Format::Mcp]
+    } else if has("inputSchema") {
+        &[Format::Mcp, Format::Anthropic]
+    } else if matches!(kind, Some("function" | "namespace")) {
+        &[Format::OpenaiResponses]
+    } else if has("parameters") {
+        &[
+            Format::Native,
+            Format::Openai,
+            Format::OpenaiResponses,
+            Format::Gemini,
+            Format::Ollama,
+        ]
+    } else {
+        &[]
+    }
+}
+
+fn native_fields(format: Format, mut function: Fields) -> Result<Fields, FormatError> {
+    let mut take_schema = |standard: &str, in_dialect: Option<&str>| {
+        let converted = in_dialect
+            .and_then(|key| take(&mut function, key))
+            .map(|mut schema| {
+                standardise(&mut schema);
+                schema
+            });
+        match (take(&mut function, standard), converted) {
+            (Some(_), Some(_)) => Err(FormatError::new(format!(
+                "has a second schema beside `{standard}`"
+            ))),
+            (standard, converted) => Ok(standard.or(converted)),
+        }
+    };
+    let parameters = match format {
+        Format::Anthropic | Format::Mcp => take_schema("inputSchema", None),
+        Format::Gemini | Format::Ollama => take_schema("parametersJsonSchema", Some("parameters")),
+        _ => take_schema("parameters", None),
+    }?;
+    let output_schema = match format {
+        Format::Gemini => take_schema("responseJsonSchema", Some("response")),
+        _ => take_schema("outputSchema", None),
+    }?;
+    if parameters.is_none()
+        && let Some((key, _)) = function
+            .iter()
+            .find(|(_, value)| value.get("properties").is_some())
+    {
+        return Err(FormatError::new(format!(
+            "has a schema under {key:?}, where the {format} format has none"
+        )));
+    }
+    let description = take(&mut function, "description");
+    Ok([
+        ("description", description),
+        ("parameters", parameters),
+        ("output_schema", output_schema),
+    ]
+    .into_iter()
+    .filter_map(|(field, value)| Some((field.to_owned(), value?)))
+    .collect())
+}
+
+fn refuse_settings(entry: &Fields) -> Result<(), FormatError> {
+    let settings = [
+        "approval",
+        "executor",
+        "breaker",
+        "idempotent",
+        "sequential",
+        "repair",
+        "formats",
+        "unknown_arguments",
+    ];
+    match settings.into_iter().find(|&key| entry.contains_key(key)) {
+        Some(key) => Err(FormatError::new(format!(
+            "`{key}` belongs in `defaults`, or in a tool of the native format"
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn take_name(function: &mut Fields) -> Result<String, FormatError> {
+    match take(function, "name") {
+        Some(Value::String(name)) => Ok(name),
+        _ => Err(FormatError::new("is not a function with a `name`")),
+    }
+}
+
+/// Removes a member that is not null, in either key casing.
+fn take(fields: &mut Fields, key: &str) -> Option<Value> {
+    let (written, _) = fields
+        .iter()
+        .find(|(name, value)| same_key(name, key) && !value.is_null())?;
+    fields.shift_remove(&written.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::provider::{Listed, listing};
+
+    #[test]
+    fn every_listing_imports_as_the_tool_that_it_lists() {
+        let schema = json!({"type": "object", "properties": {"a": {"type": "string"}}});
+        let parameters = &schema.to_string();
+        for format in Format::ALL {
+            let tool = Listed {
+                name: "f",
+                description: "d",
+                parameters,
+                output_schema: None,
+                idempotent: false,
+            };
+            let (name, fields) = import(format, listing(format, &[tool])).unwrap().remove(0);
+            assert_eq!(
+                (name.as_str(), Value::from(fields)),
+                ("f", json!({"description": "d", "parameters": schema}))
+            );
+        }
+    }
+
+    #[test]
+    fn groups_are_flattened() {
+        let tools = json!([{"type": "function", "name": "a", "parameters": null}, {"type": "function", "name": "b"}]);
+        let imported = import(
+            Format::OpenaiResponses,
+            vec![json!({"type": "namespace", "name": "n", "tools": tools})],
+        );
+        assert_eq!(
+            imported.unwrap(),
+            [("a".into(), Map::new()), ("b".into(), Map::new())]
+        );
+    }
+
+    #[test]
+    fn what_cannot_be_imported_whole_is_refused_with_its_index() {
+        let schema = json!({"properties": {}});
+        for (format, tool, cause) in [
+            (
+                Format::Openai,
+                json!({"name": "f", "input_schema": schema}),
+                "?format=anthropic",
+            ),
+            (
+                Format::Native,
+                json!({"name": "f", "inputSchema": schema}),
+                "?format=mcp",
+            ),
+            (
+                Format::Anthropic,
+                json!({"name": "f", "parameters": schema}),
+                "?format=native",
+            ),
+            (
+                Format::Openai,
+                json!({"function": {"name": "f", "paramters": schema}}),
+                "under \"paramters\"",
+            ),
+            (
+                Format::Openai,
+                json!({"function": {"name": "f"}, "approval": {}}),
+                "`approval` belongs",
+            ),
+            (
+                Format::Anthropic,
+                json!({"name": "bash", "type": "bash_20250124"}),
+                "leave it out",
+            ),
+            (
+                Format::Gemini,
+                json!({"name": "f", "parameters": {}, "parameters_json_schema": {}}),
+                "second schema",
+            ),
+            (
+                Format::Gemini,
+                json!({"function_declarations": [{}]}),
+                "functionDeclarations[0]: is not a function",
+            ),
+        ] {
+            let error = import(format, vec![json!({"name": "fine"}), tool])
+                .unwrap_err()
+                .to_string();
+            assert!(
+                error.starts_with("tools[1]: ") && error.contains(cause),
+                "{error}"
+            );
+        }
+    }
+}

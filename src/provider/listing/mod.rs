@@ -1,0 +1,78 @@
+//! Tools as each provider's SDK takes them. One tool that a provider refuses fails the whole
+//! request, so names and schemas are adapted, and only where that provider needs it.
+
+mod parameters;
+mod root;
+#[cfg(test)]
+mod tests;
+
+use serde_json::{Value, json};
+
+use super::{Format, messages::without_nulls};
+use crate::model::alias;
+
+/// What a model is told about a tool.
+pub struct Listed<'a> {
+    /// The real name.
+    pub name: &'a str,
+    pub description: &'a str,
+    /// Standard JSON Schema text.
+    pub parameters: &'a str,
+    pub output_schema: Option<&'a str>,
+    pub idempotent: bool,
+}
+
+/// The value of the SDK's `tools`.
+pub fn listing(format: Format, tools: &[Listed<'_>]) -> Vec<Value> {
+    let entries = tools.iter().map(|tool| entry(format, tool)).collect();
+    match format {
+        Format::Gemini if !tools.is_empty() => vec![json!({"functionDeclarations": entries})],
+        _ => entries,
+    }
+}
+
+fn entry(format: Format, tool: &Listed) -> Value {
+    let name = listed_name(format, tool.name);
+    let description = Some(tool.description).filter(|text| !text.is_empty());
+    let schema = parameters::adapt(format, tool.parameters);
+    let function =
+        |key: &str| without_nulls(json!({"name": name, "description": description, key: schema}));
+    match format {
+        Format::Native => function("parameters"),
+        Format::Openai | Format::Ollama => {
+            json!({"type": "function", "function": function("parameters")})
+        }
+        Format::Anthropic => function("input_schema"),
+        Format::Gemini => function("parametersJsonSchema"),
+        // Left unsaid, `strict` is on where it can be, and makes every optional property required.
+        Format::OpenaiResponses => without_nulls(
+            json!({"type": "function", "name": name, "description": description, "parameters": schema, "strict": false}),
+        ),
+        Format::Mcp => without_nulls(json!({
+            "name": name,
+            "description": description,
+            "inputSchema": schema,
+            "outputSchema": tool.output_schema.filter(|text| describes_object(text)).map(|text| parameters::adapt(format, text)),
+            "annotations": tool.idempotent.then(|| json!({"idempotentHint": true})),
+        })),
+    }
+}
+
+/// MCP clients before 2026-07-28 refuse a listing with any other kind of output schema.
+fn describes_object(schema: &str) -> bool {
+    serde_json::from_str::<Value>(schema).is_ok_and(|schema| schema["type"] == "object")
+}
+
+/// Real names are 1 to 128 of letters, digits, `_`, `-` and `.`.
+fn listed_name(format: Format, name: &str) -> String {
+    let forbidden = match format {
+        Format::Openai | Format::OpenaiResponses => name.contains('.') || name.len() > 64,
+        Format::Anthropic => name.contains('.'),
+        Format::Gemini => !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_'),
+        Format::Native | Format::Ollama | Format::Mcp => false,
+    };
+    forbidden
+        .then(|| alias(name))
+        .flatten()
+        .unwrap_or_else(|| name.to_owned())
+}

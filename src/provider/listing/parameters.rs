@@ -1,0 +1,105 @@
+//! A tool's schema, less what a provider refuses. Only [`root`] drops anything; the changes made
+//! here say the same in other words.
+
+use serde_json::{Map, Value, json};
+
+use super::root;
+use crate::provider::{
+    Format,
+    subschemas::{Keywords, each_schema, has_type},
+};
+
+pub fn adapt(format: Format, text: &str) -> Value {
+    let mut schema = serde_json::from_str(text).unwrap_or(Value::Bool(true));
+    spell_out(&mut schema);
+    let openai = matches!(format, Format::Openai | Format::OpenaiResponses);
+    if openai {
+        root::flatten(
+            &mut schema,
+            &["allOf", "anyOf", "oneOf", "enum", "const", "not"],
+        );
+    } else if format == Format::Anthropic {
+        root::flatten(&mut schema, &["allOf", "anyOf", "oneOf"]);
+    }
+
+    let mut modernised = false;
+    each_schema(&mut schema, &mut |keywords| {
+        if openai || format == Format::Anthropic {
+            modernised |= modernise(keywords);
+        }
+        if openai && has_type(keywords, "array") {
+            keywords.entry("items").or_insert_with(|| json!({}));
+        }
+        if matches!(format, Format::Ollama | Format::Mcp) {
+            spell_out_members(keywords);
+        }
+    });
+
+    if let Some(root) = schema.as_object_mut() {
+        // Arguments are always an object, whatever else the schema would allow.
+        root.insert("type".into(), "object".into());
+        if openai {
+            root.entry("properties").or_insert_with(|| json!({}));
+        }
+        if modernised {
+            root.shift_remove("$schema");
+        }
+    }
+    schema
+}
+
+/// Writes the schemas `true` and `false` as objects.
+fn spell_out(schema: &mut Value) {
+    if let Value::Bool(accepts) = *schema {
+        *schema = if accepts {
+            json!({})
+        } else {
+            json!({"not": {}})
+        };
+    }
+}
+
+/// Ollama and the MCP clients read these into structures, which a boolean does not fit.
+fn spell_out_members(keywords: &mut Keywords) {
+    let properties = keywords
+        .get_mut("properties")
+        .and_then(Value::as_object_mut);
+    properties
+        .into_iter()
+        .flat_map(Map::values_mut)
+        .for_each(spell_out);
+    keywords
+        .get_mut("anyOf")
+        .and_then(Value::as_array_mut)
+        .into_iter()
+        .flatten()
+        .for_each(spell_out);
+}
+
+/// Rewrites the forms of older drafts that 2020-12 forbids, and says whether there were any.
+fn modernise(keywords: &mut Keywords) -> bool {
+    let mut changed = keywords.get("items").is_some_and(Value::is_array);
+    if changed {
+        rename(keywords, "items", "prefixItems");
+        rename(keywords, "additionalItems", "items");
+    }
+    for (bound, exclusive) in [
+        ("minimum", "exclusiveMinimum"),
+        ("maximum", "exclusiveMaximum"),
+    ] {
+        if let Some(&Value::Bool(is_exclusive)) = keywords.get(exclusive) {
+            keywords.shift_remove(exclusive);
+            if is_exclusive {
+                rename(keywords, bound, exclusive);
+            }
+            changed = true;
+        }
+    }
+    changed
+}
+
+fn rename(keywords: &mut Keywords, from: &str, to: &str) {
+    if let Some(value) = keywords.shift_remove(from) {
+        keywords.insert(to.into(), value);
+    }
+}

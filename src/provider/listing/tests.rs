@@ -1,0 +1,148 @@
+use super::*;
+
+fn adapted(format: Format, schema: &Value) -> Value {
+    parameters::adapt(format, &schema.to_string())
+}
+
+#[test]
+fn a_schema_that_no_provider_refuses_is_listed_unchanged() {
+    let schema = json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "type": "object",
+        "properties": {"oneOf": {"oneOf": [{"const": 1}, {"format": "uri"}], "default": {"type": "array"}}},
+        "additionalProperties": false,
+    });
+    for format in Format::ALL {
+        assert_eq!(
+            adapted(format, &schema).to_string(),
+            schema.to_string(),
+            "{format}"
+        );
+    }
+}
+
+#[test]
+fn the_root_is_always_an_object() {
+    for schema in [json!(true), json!({}), json!({"type": ["object", "null"]})] {
+        assert_eq!(
+            adapted(Format::Anthropic, &schema),
+            json!({"type": "object"})
+        );
+        assert_eq!(
+            adapted(Format::Openai, &schema),
+            json!({"type": "object", "properties": {}})
+        );
+    }
+}
+
+#[test]
+fn root_branches_give_up_their_properties_only_where_they_are_refused() {
+    let schema = json!({
+        "type": "object",
+        "allOf": [{"$ref": "#/$defs/base"}],
+        "oneOf": [
+            {"properties": {"kind": {"const": "a"}, "id": {"minimum": 1}}, "required": ["kind"]},
+            {"properties": {"kind": {"const": "b"}, "size": {}}},
+        ],
+        "$defs": {"base": {"properties": {"id": {"type": "integer"}}, "required": ["id"], "allOf": [{"$ref": "#"}]}},
+    });
+    let flat = json!({
+        "type": "object",
+        "properties": {"id": {"type": "integer"}, "kind": {"anyOf": [{"const": "a"}, {"const": "b"}]}, "size": {}},
+        "required": ["id"],
+        "$defs": schema["$defs"],
+    });
+    assert_eq!(adapted(Format::Anthropic, &schema), flat);
+    assert_eq!(adapted(Format::Openai, &schema), flat);
+    assert_eq!(adapted(Format::Gemini, &schema), schema);
+}
+
+#[test]
+fn a_reference_into_a_removed_branch_still_resolves() {
+    let schema = json!({"anyOf": [
+        {"properties": {"from": {"type": "string"}}},
+        {"properties": {"to": {"$ref": "#/anyOf/0/properties/from"}}},
+    ]});
+    let listed = adapted(Format::Openai, &schema);
+    let target = listed["properties"]["to"]["$ref"].as_str().unwrap();
+    assert_eq!(
+        listed.pointer(&target[1..]),
+        Some(&json!({"type": "string"}))
+    );
+}
+
+#[test]
+fn refused_forms_are_reworded() {
+    for (format, property, reworded) in [
+        (
+            Format::Openai,
+            json!({"type": "array"}),
+            json!({"type": "array", "items": {}}),
+        ),
+        (
+            Format::Anthropic,
+            json!({"items": [{}], "additionalItems": false}),
+            json!({"prefixItems": [{}], "items": false}),
+        ),
+        (
+            Format::Anthropic,
+            json!({"minimum": 0, "exclusiveMinimum": true}),
+            json!({"exclusiveMinimum": 0}),
+        ),
+        (Format::Ollama, json!(true), json!({})),
+        (Format::Mcp, json!(false), json!({"not": {}})),
+    ] {
+        assert_eq!(
+            adapted(format, &json!({"properties": {"a": property}}))["properties"]["a"],
+            reworded
+        );
+    }
+}
+
+#[test]
+fn an_alias_is_used_only_where_the_name_is_forbidden() {
+    let aliased = |name: &str| -> Vec<Format> {
+        Format::ALL
+            .into_iter()
+            .filter(|&format| listed_name(format, name) != name)
+            .collect()
+    };
+    assert_eq!(
+        aliased("fs.read"),
+        [Format::Openai, Format::OpenaiResponses, Format::Anthropic]
+    );
+    assert_eq!(
+        aliased(&"x".repeat(65)),
+        [Format::Openai, Format::OpenaiResponses]
+    );
+    assert_eq!(aliased("2fa"), [Format::Gemini]);
+}
+
+#[test]
+fn no_tools_make_no_gemini_group() {
+    assert!(listing(Format::Gemini, &[]).is_empty());
+}
+
+#[test]
+fn mcp_lists_an_output_schema_only_for_objects() {
+    let listed = |output_schema| {
+        entry(
+            Format::Mcp,
+            &Listed {
+                name: "f",
+                description: "",
+                parameters: "{}",
+                output_schema,
+                idempotent: true,
+            },
+        )
+    };
+    assert_eq!(
+        listed(Some(r#"{"type":"object"}"#))["outputSchema"],
+        json!({"type": "object"})
+    );
+    assert_eq!(
+        listed(Some(r#"{"type":"array"}"#)),
+        json!({"name": "f", "inputSchema": {"type": "object"}, "annotations": {"idempotentHint": true}})
+    );
+}

@@ -1,0 +1,283 @@
+//! The results of a turn's calls, as the messages that its provider expects next.
+
+use serde_json::{Value, json, value::RawValue};
+
+use super::Format;
+
+/// The image types that both Anthropic and OpenAI take; any other fails their whole request.
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+/// How one call ended.
+pub struct Answer<'a> {
+    /// The call's [`TurnCall::reference`](super::TurnCall::reference).
+    pub reference: &'a Value,
+    pub ok: bool,
+    /// Ready for the model.
+    pub content: &'a str,
+    /// A success's JSON.
+    pub output: Option<&'a RawValue>,
+    /// An MCP upstream's own `CallToolResult`.
+    pub mcp_result: Option<&'a RawValue>,
+}
+
+/// What to append to the conversation, in the order of `answers`.
+pub fn messages(format: Format, answers: &[Answer<'_>]) -> Vec<Value> {
+    let results = answers.iter().map(|answer| answer.result(format)).collect();
+    match format {
+        _ if answers.is_empty() => results,
+        Format::Anthropic => vec![json!({"role": "user", "content": results})],
+        Format::Gemini => vec![json!({"role": "user", "parts": results})],
+        _ => results,
+    }
+}
+
+impl Answer<'_> {
+    fn result(&self, format: Format) -> Value {
+        let Self {
+            reference,
+            ok,
+            content,
+            ..
+        } = *self;
+        let (id, name) = (&reference["id"], &reference["name"]);
+        without_nulls(match format {
+            Format::Native => json!({"id": id, "name": name, "ok": ok, "content": content}),
+            Format::Openai if id.is_null() => {
+                json!({"role": "function", "name": name, "content": content})
+            }
+            Format::Openai => json!({"role": "tool", "tool_call_id": id, "content": content}),
+            Format::Ollama => {
+                json!({"role": "tool", "tool_name": name, "tool_call_id": id, "content": content})
+            }
+            Format::OpenaiResponses => self.responses(),
+            Format::Anthropic => self.anthropic(),
+            Format::Gemini => self.gemini(),
+            Format::Mcp if id.is_null() => self.mcp(),
+            Format::Mcp => json!({"jsonrpc": "2.0", "id": id, "result": self.mcp()}),
+        })
+    }
+
+    fn responses(&self) -> Value {
+        let (kind, namespace) = match self.reference.get("custom") {
+            Some(_) => ("custom_tool_call_output", None),
+            None => ("function_call_output", self.reference.get("namespace")),
+        };
+        json!({
+            "type": kind,
+            "call_id": self.reference["id"],
+            "output": self.with_images("input_text", |media_type, data| {
+                json!({"type": "input_image", "image_url": format!("data:{media_type};base64,{data}")})
+            }),
+            "namespace": namespace,
+            "caller": self.reference["caller"],
+        })
+    }
+
+    fn anthropic(&self) -> Value {
+        json!({
+            "type": "tool_result",
+            "tool_use_id": self.reference["id"],
+            "content": self.with_images("text", |media_type, data| {
+                json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}})
+            }),
+            "is_error": !self.ok,
+            "toolset_name": self.reference["toolset_name"],
+        })
+    }
+
+    fn gemini(&self) -> Value {
+        // `content` parses only if it was not cut. Gemini takes a `$ref` for the name of an attachment.
+        let structured = self
+            .output
+            .filter(|output| !output.get().starts_with('"') && !self.content.contains("\"$ref\""))
+            .and_then(|_| serde_json::from_str::<Value>(self.content).ok());
+        let response = match structured {
+            _ if !self.ok => json!({"error": self.content}),
+            Some(output) => json!({"output": output}),
+            None => json!({"output": self.content}),
+        };
+        let (id, name) = (&self.reference["id"], &self.reference["name"]);
+        json!({"functionResponse": without_nulls(json!({"id": id, "name": name, "response": response}))})
+    }
+
+    fn mcp(&self) -> Value {
+        self.upstream_result().unwrap_or_else(|| {
+            without_nulls(json!({
+                "resultType": "complete",
+                "content": [{"type": "text", "text": self.content}],
+                "structuredContent": self.output.and_then(object),
+                "isError": !self.ok,
+            }))
+        })
+    }
+
+    /// The upstream's result, unless the gate overruled it, as it does an invalid output.
+    fn upstream_result(&self) -> Option<Value> {
+        self.mcp_result
+            .and_then(object)
+            .filter(|result| (result["isError"] == true) != self.ok)
+    }
+
+    /// `content` alone, or as a part followed by the images of a successful upstream result.
+    fn with_images(&self, text_type: &str, image: impl Fn(&str, &str) -> Value) -> Value {
+        let result = self
+            .upstream_result()
+            .filter(|_| self.ok)
+            .unwrap_or_default();
+        let mut parts: Vec<Value> = result["content"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|block| Some((block["mimeType"].as_str()?, block["data"].as_str()?)))
+            .filter(|(media_type, _)| IMAGE_TYPES.contains(media_type))
+            .map(|(media_type, data)| image(media_type, data))
+            .collect();
+        if parts.is_empty() {
+            return self.content.into();
+        }
+        if !self.content.trim().is_empty() {
+            parts.insert(0, json!({"type": text_type, "text": self.content}));
+        }
+        parts.into()
+    }
+}
+
+fn object(json: &RawValue) -> Option<Value> {
+    serde_json::from_str(json.get()).ok().map(Value::Object)
+}
+
+/// Providers want an optional member left out, not null.
+pub(super) fn without_nulls(mut object: Value) -> Value {
+    if let Some(members) = object.as_object_mut() {
+        members.retain(|_, member| !member.is_null());
+    }
+    object
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::value::to_raw_value;
+
+    use super::*;
+    use crate::provider::read_turn;
+
+    fn reply(
+        format: Format,
+        turn: &Value,
+        ok: bool,
+        content: &str,
+        output: &Value,
+        upstream: &Value,
+    ) -> Value {
+        let raw = |value: &Value| (!value.is_null()).then(|| to_raw_value(value).unwrap());
+        let (turn, output, upstream) = (turn.to_string(), raw(output), raw(upstream));
+        let reference = &read_turn(format, &turn).unwrap()[0].reference;
+        let answer = Answer {
+            reference,
+            ok,
+            content,
+            output: output.as_deref(),
+            mcp_result: upstream.as_deref(),
+        };
+        messages(format, &[answer]).remove(0)
+    }
+
+    #[test]
+    fn no_answers_make_no_message() {
+        assert!(
+            Format::ALL
+                .into_iter()
+                .all(|format| messages(format, &[]).is_empty())
+        );
+    }
+
+    #[test]
+    fn rarer_kinds_of_call_are_answered_in_kind() {
+        let caller = json!({"type": "program", "caller_id": "p"});
+        for (format, turn, expected) in [
+            (
+                Format::Openai,
+                json!({"role": "assistant", "function_call": {"name": "f", "arguments": "{}"}}),
+                json!({"role": "function", "name": "f", "content": "no"}),
+            ),
+            (
+                Format::OpenaiResponses,
+                json!([{"type": "custom_tool_call", "id": "item", "call_id": "c", "name": "f", "input": "x"}]),
+                json!({"type": "custom_tool_call_output", "call_id": "c", "output": "no"}),
+            ),
+            (
+                Format::OpenaiResponses,
+                json!([{"type": "function_call", "call_id": "c", "name": "f", "namespace": "n", "caller": caller}]),
+                json!({"type": "function_call_output", "call_id": "c", "output": "no", "namespace": "n", "caller": caller}),
+            ),
+            (
+                Format::Mcp,
+                json!({"name": "f"}),
+                json!({"resultType": "complete", "content": [{"type": "text", "text": "no"}], "isError": true}),
+            ),
+        ] {
+            assert_eq!(
+                reply(format, &turn, false, "no", &Value::Null, &Value::Null),
+                expected
+            );
+        }
+    }
+
+    #[test]
+    fn gemini_gets_json_only_where_it_reads_it_faithfully() {
+        let turn = json!({"parts": [{"functionCall": {"name": "f"}}]});
+        for (content, output, expected) in [
+            (r#"{"a":null}"#, json!({"a": null}), json!({"a": null})),
+            ("12", json!("12"), json!("12")),
+            ("[1, (cut)", json!([1, 2]), json!("[1, (cut)")),
+            (
+                r#"{"$ref":"a"}"#,
+                json!({"$ref": "a"}),
+                json!(r#"{"$ref":"a"}"#),
+            ),
+        ] {
+            let message = reply(Format::Gemini, &turn, true, content, &output, &Value::Null);
+            let response = json!({"name": "f", "response": {"output": expected}});
+            assert_eq!(message["parts"], json!([{"functionResponse": response}]));
+        }
+    }
+
+    #[test]
+    fn an_upstream_result_passes_through_unless_overruled() {
+        let upstream = json!({"content": [
+            {"type": "image", "mimeType": "image/png", "data": "AA=="},
+            {"type": "image", "mimeType": "image/tiff", "data": "AA=="},
+        ]});
+        let call = json!({"name": "f"});
+        assert_eq!(
+            reply(Format::Mcp, &call, true, "", &Value::Null, &upstream),
+            upstream
+        );
+        assert_eq!(
+            reply(
+                Format::Mcp,
+                &call,
+                false,
+                "invalid",
+                &Value::Null,
+                &upstream
+            )["isError"],
+            true
+        );
+
+        let turn = json!({"content": [{"type": "tool_use", "id": "1", "name": "f"}]});
+        let message = reply(
+            Format::Anthropic,
+            &turn,
+            true,
+            "a chart",
+            &Value::Null,
+            &upstream,
+        );
+        let image = json!({"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "AA=="}});
+        assert_eq!(
+            message["content"][0]["content"],
+            json!([{"type": "text", "text": "a chart"}, image])
+        );
+    }
+}

@@ -1,0 +1,105 @@
+//! One level of a JSON object, read the way SDKs write it: a null member is an absent one, and
+//! `function_call` is `functionCall`. Members stay unparsed, so a fault inside one harms no other.
+
+use std::fmt;
+
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::FormatError;
+
+pub struct Object<'a>(Vec<(String, &'a RawValue)>);
+
+/// Whether two keys are the same but for snake or camel case.
+pub fn same_key(a: &str, b: &str) -> bool {
+    fn letters(key: &str) -> impl Iterator<Item = u8> {
+        key.bytes()
+            .filter(|&b| b != b'_')
+            .map(|b| b.to_ascii_lowercase())
+    }
+    letters(a).eq(letters(b))
+}
+
+/// The items of an array, or `None` for anything else.
+pub fn items(json: &RawValue) -> Option<Vec<&RawValue>> {
+    serde_json::from_str(json.get()).ok()
+}
+
+impl<'a> Object<'a> {
+    pub fn parse(json: &'a RawValue) -> Option<Self> {
+        serde_json::from_str(json.get()).ok()
+    }
+
+    fn members(&self, key: &str) -> impl Iterator<Item = &'a RawValue> {
+        self.0
+            .iter()
+            .filter(move |(name, _)| same_key(name, key))
+            .map(|&(_, json)| json)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.members(key).next().is_some()
+    }
+
+    /// Whether the member is this string.
+    pub fn is(&self, key: &str, expected: &str) -> bool {
+        self.text(key)
+            .is_ok_and(|text| text.as_deref() == Some(expected))
+    }
+
+    /// A member that is given twice is refused: two readers might each take a different one.
+    pub fn get(&self, key: &str) -> Result<Option<&'a RawValue>, FormatError> {
+        let mut members = self.members(key);
+        match (members.next(), members.next()) {
+            (member, None) => Ok(member),
+            _ => Err(FormatError::new(format!("`{key}` is given twice"))),
+        }
+    }
+
+    /// A string member, or the JSON text of one that is no well-formed string.
+    pub fn text(&self, key: &str) -> Result<Option<String>, FormatError> {
+        let text = |json: &str| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
+        Ok(self.get(key)?.map(|json| text(json.get())))
+    }
+
+    pub fn object(&self, key: &str) -> Result<Option<Self>, FormatError> {
+        self.typed(key, "an object", Self::parse)
+    }
+
+    pub fn array(&self, key: &str) -> Result<Option<Vec<&'a RawValue>>, FormatError> {
+        self.typed(key, "an array", items)
+    }
+
+    fn typed<T>(
+        &self,
+        key: &str,
+        kind: &str,
+        parse: impl Fn(&'a RawValue) -> Option<T>,
+    ) -> Result<Option<T>, FormatError> {
+        let mistyped = || FormatError::new(format!("`{key}` must be {kind}"));
+        self.get(key)?
+            .map(|json| parse(json).ok_or_else(mistyped))
+            .transpose()
+    }
+}
+
+impl<'de> Deserialize<'de> for Object<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Object<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((key, member)) = map.next_entry::<String, Option<&RawValue>>()? {
+            self.0.extend(member.map(|json| (key, json)));
+        }
+        Ok(self)
+    }
+}

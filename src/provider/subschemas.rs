@@ -1,0 +1,54 @@
+//! A walk over the schemas within a schema. It never enters data (`default`, `enum`, `const`) and
+//! never takes a property's name for a keyword.
+
+use serde_json::{Map, Value};
+
+pub type Keywords = Map<String, Value>;
+
+/// Calls `visit` on each schema that is an object, parents first, so that it may rename keywords.
+///
+/// The depth is that of a parsed document, which the parser has bounded.
+pub fn each_schema(schema: &mut Value, visit: &mut impl FnMut(&mut Keywords)) {
+    match schema {
+        Value::Array(schemas) => schemas
+            .iter_mut()
+            .for_each(|schema| each_schema(schema, visit)),
+        Value::Object(keywords) => {
+            visit(keywords);
+            for (keyword, value) in keywords {
+                match keyword.as_str() {
+                    "properties" | "patternProperties" | "dependentSchemas" | "dependencies"
+                    | "$defs" | "definitions" => {
+                        let named = value.as_object_mut().into_iter().flat_map(Map::values_mut);
+                        named.for_each(|schema| each_schema(schema, visit));
+                    }
+                    "items"
+                    | "prefixItems"
+                    | "additionalItems"
+                    | "unevaluatedItems"
+                    | "contains"
+                    | "additionalProperties"
+                    | "unevaluatedProperties"
+                    | "propertyNames"
+                    | "allOf"
+                    | "anyOf"
+                    | "oneOf"
+                    | "not"
+                    | "if"
+                    | "then"
+                    | "else" => each_schema(value, visit),
+                    _ => {}
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Whether `type` is `name` or lists it.
+pub fn has_type(keywords: &Keywords, name: &str) -> bool {
+    match keywords.get("type") {
+        Some(Value::Array(names)) => names.iter().any(|listed| listed == name),
+        single => single.is_some_and(|single| single == name),
+    }
+}

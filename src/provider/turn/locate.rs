@@ -1,0 +1,142 @@
+//! Where each format keeps its calls, among the text, reasoning and provider-run tools of a turn.
+
+use serde_json::value::RawValue;
+
+use crate::provider::{
+    Format, FormatError,
+    object::{Object, items},
+};
+
+/// The calls of a turn, or `None` if the body is not a turn of this format.
+pub type Located<'a> = Result<Option<Vec<&'a RawValue>>, FormatError>;
+
+pub fn locate(format: Format, body: &RawValue) -> Located<'_> {
+    match (format, Object::parse(body)) {
+        (Format::Mcp, _) => Ok(mcp(body)),
+        (Format::OpenaiResponses, None) => Ok(items(body).and_then(responses)),
+        (Format::OpenaiResponses, Some(body)) => Ok(body.array("output")?.and_then(responses)),
+        (_, None) => Ok(None),
+        (Format::Native, Some(body)) => body.array("calls"),
+        (Format::Openai | Format::Ollama, Some(body)) => chat(format, body),
+        (Format::Anthropic, Some(body)) => anthropic(&body),
+        (Format::Gemini, Some(body)) => gemini(body),
+    }
+}
+
+pub fn streamed() -> FormatError {
+    FormatError::new("this is a fragment of a stream: send the finished message")
+}
+
+fn matches(json: &RawValue, test: impl Fn(&Object) -> bool) -> bool {
+    Object::parse(json).is_some_and(|object| test(&object))
+}
+
+fn keep(mut parts: Vec<&RawValue>, is_call: impl Fn(&Object) -> bool) -> Vec<&RawValue> {
+    parts.retain(|part| matches(part, &is_call));
+    parts
+}
+
+/// Alternatives are rival turns, and running them all would repeat their effects.
+fn only<'a>(key: &str, alternatives: &[&'a RawValue]) -> Result<Option<Object<'a>>, FormatError> {
+    let fault = match alternatives {
+        [] => return Ok(None),
+        [one] => match Object::parse(one) {
+            Some(object) => return Ok(Some(object)),
+            None => "must hold an object".into(),
+        },
+        many => format!(
+            "holds {} alternatives: send the one that you chose",
+            many.len()
+        ),
+    };
+    Err(FormatError::new(format!("`{key}` {fault}")))
+}
+
+fn chat(format: Format, mut body: Object<'_>) -> Located<'_> {
+    if let Some(choices) = body.array("choices")? {
+        match (format, only("choices", &choices)?) {
+            (Format::Ollama, _) => return Ok(None),
+            (_, None) => return Ok(Some(Vec::new())),
+            (_, Some(choice)) if choice.has("delta") && !choice.has("message") => {
+                return Err(streamed());
+            }
+            (_, Some(choice)) => body = choice,
+        }
+    }
+    let message = body.object("message")?.unwrap_or(body);
+    let calls = message.array("tool_calls")?;
+    if calls.as_ref().is_none_or(Vec::is_empty)
+        && let Some(deprecated) = message.get("function_call")?
+    {
+        return Ok((format == Format::Openai).then(|| vec![deprecated]));
+    }
+    let Some(calls) = calls else {
+        return Ok(message.is("role", "assistant").then(Vec::new));
+    };
+    let foreign = |call: &Object| chat_dialect(call).is_some_and(|dialect| dialect != format);
+    let all_foreign = !calls.is_empty() && calls.iter().all(|call| matches(call, foreign));
+    Ok((!all_foreign).then_some(calls))
+}
+
+/// OpenAI and Ollama share an envelope. Servers that imitate them mix the two, and get `None`.
+fn chat_dialect(call: &Object) -> Option<Format> {
+    let arguments = call.object("function").ok()??.get("arguments").ok()??.get();
+    if arguments.starts_with('"') && call.has("id") {
+        Some(Format::Openai)
+    } else if arguments.starts_with('{') && !(call.has("type") && call.has("id")) {
+        Some(Format::Ollama)
+    } else {
+        None
+    }
+}
+
+fn responses(output: Vec<&RawValue>) -> Option<Vec<&RawValue>> {
+    // These tags are other formats' calls, which must not pass for items to ignore.
+    let is_item = |item: &Object| {
+        item.has("type") && !item.is("type", "function") && !item.is("type", "tool_use")
+    };
+    let is_call =
+        |item: &Object| item.is("type", "function_call") || item.is("type", "custom_tool_call");
+    output
+        .iter()
+        .all(|item| matches(item, is_item))
+        .then(|| keep(output, is_call))
+}
+
+fn anthropic<'a>(message: &Object<'a>) -> Located<'a> {
+    let from_model = message.is("role", "assistant");
+    Ok(match message.get("content")?.and_then(items) {
+        Some(blocks) if from_model || !message.has("role") => {
+            Some(keep(blocks, |block| block.is("type", "tool_use")))
+        }
+        _ => from_model.then(Vec::new),
+    })
+}
+
+fn gemini(mut body: Object<'_>) -> Located<'_> {
+    if let Some(candidates) = body.array("candidates")? {
+        match only("candidates", &candidates)? {
+            Some(candidate) => body = candidate,
+            None => return Ok(Some(Vec::new())),
+        }
+    }
+    // A blocked prompt has no candidate, and a blocked candidate no content.
+    let stopped = body.has("promptFeedback") || (body.has("finishReason") && !body.has("message"));
+    let content = body.get("content")?.and_then(Object::parse).unwrap_or(body);
+    Ok(match content.array("parts")? {
+        Some(parts) => Some(keep(parts, |part| part.has("functionCall"))),
+        None => (stopped || content.is("role", "model")).then(Vec::new),
+    })
+}
+
+fn mcp(body: &RawValue) -> Option<Vec<&RawValue>> {
+    let is_params = |call: &Object| {
+        call.has("name") && !["type", "role", "method"].iter().any(|key| call.has(key))
+    };
+    let is_call = |call: &Object| call.is("method", "tools/call") || is_params(call);
+    let calls = items(body).unwrap_or_else(|| vec![body]);
+    calls
+        .iter()
+        .all(|call| matches(call, is_call))
+        .then_some(calls)
+}
