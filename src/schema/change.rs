@@ -122,6 +122,14 @@ impl Change {
         }
     }
 
+    /// For a change to text that was found at `path`.
+    pub fn below(self, path: &Path) -> Self {
+        Self {
+            path: path.pointer() + &self.path,
+            ..self
+        }
+    }
+
     pub fn of_key(kind: Kind, path: &Path, key: &str) -> Self {
         Self {
             subject: format!(" {}", quoted(key)),

@@ -1,17 +1,43 @@
 //! A compiled schema, and the checks that it makes.
+//!
+//! The engine alone says that a value is valid, and only if its budget held. Explanations and
+//! repairs run after a failure, each under a budget of its own.
 
-use jsonschema::{Validator, json::JsonText};
+use std::{borrow::Cow, time::Duration};
 
 use super::{
-    Arguments, Fault, FaultKind, Issue, Options, SchemaError, Verdict, Warning, change,
-    text::{self, Node, Reading},
+    Arguments, Fault, FaultKind, Issue, Omitted, Options, SchemaError, Verdict, Warning,
+    budget::{self, Stop},
+    change::{self, Change},
+    dialect::Standard,
+    engine::Engine,
+    explain::{Findings, Walker},
+    graph::{self, Graph, Id, ROOT, Rule, Types},
+    pattern::LONGEST_BACKTRACKED,
+    repair,
+    report::Path,
+    text::{self, Mended, Node, Reading},
+    unless,
 };
 use crate::config::Limits;
 
 pub struct Schema {
-    validator: Validator<JsonText>,
+    engine: Engine,
+    graph: Graph,
+    /// The root, and after it the schema that refuses unknown arguments, if there is one.
+    roots: Vec<Id>,
+    require_named: bool,
     standard: String,
-    limits: Limits,
+    warnings: Vec<Warning>,
+    nesting: usize,
+    most_issues: usize,
+    time: Duration,
+}
+
+/// What became of an object: its fault as it stands, and a repair of it that passes.
+struct Outcome {
+    fault: Option<Fault>,
+    repaired: Option<Mended>,
 }
 
 impl Schema {
@@ -20,94 +46,295 @@ impl Schema {
         options: Options,
         limits: &Limits,
     ) -> Result<Self, SchemaError> {
-        let mut value =
-            text::read_value(json_text).map_err(|message| SchemaError::new("", message))?;
-        if value.is_null() {
-            value = serde_json::json!({});
+        if json_text.len() > limits.schema_bytes {
+            return Err(SchemaError::new(
+                "",
+                format!(
+                    "the schema is larger than the limit of {} bytes",
+                    limits.schema_bytes
+                ),
+            ));
         }
-        let draft = options
-            .draft
-            .map(jsonschema::Draft::from)
-            .unwrap_or_default()
-            .detect(&value);
-        let validator = jsonschema::options_for::<JsonText>()
-            .offline()
-            .with_draft(draft)
-            .should_validate_formats(options.formats)
-            .build(&value)
-            .map_err(|error| SchemaError::new(error.instance_path().as_str(), error.to_string()))?;
-        Ok(Self {
-            validator,
-            standard: value.to_string(),
-            limits: limits.clone(),
-        })
-    }
-
-    pub(super) fn weight(&self) -> usize {
-        self.standard.len() * 8
-    }
-
-    fn judge(&self, value: Node) -> Option<Fault> {
-        let issue = |error: jsonschema::ValidationError| Issue {
-            path: error.instance_path().to_string(),
-            keyword: error.kind().keyword().to_owned(),
-            message: error.masked().to_string(),
-        };
-        (!self.validator.is_valid(value)).then(|| {
-            Fault::new(
-                FaultKind::Invalid,
-                self.validator
-                    .iter_errors(value)
-                    .take(self.limits.issues)
-                    .map(issue)
-                    .collect(),
+        let written =
+            text::read_value(json_text).map_err(|message| SchemaError::new("", message))?;
+        let given = !written.is_null();
+        let mut standard = budget::with_stack(text::DEEPEST, 4096, || {
+            Standard::new(written, options.draft.map(Into::into))
+        })?;
+        let text = standard.schema.to_string();
+        let (mut graph, patterns) = graph::build(&standard.schema, standard.draft, options.formats)
+            .map_err(|error| standard.as_written(error))?;
+        standard.translate_keys();
+        let build = || {
+            Engine::new(
+                &standard.schema,
+                standard.draft,
+                options.formats,
+                patterns,
+                graph.measures.matches_keys,
             )
+        };
+        let engine = budget::with_stack(graph.len().min(4096), 16 * 1024, build)
+            .map_err(|error| standard.as_written(error))?;
+        let mut warnings = standard.warnings;
+        if given && !options.reject_unknown && constrains_nothing(&graph) {
+            warnings.push(Warning {
+                path: String::new(),
+                message: "this schema constrains nothing: any arguments pass".to_owned(),
+            });
+        }
+        Ok(Self {
+            engine,
+            roots: [
+                Some(ROOT),
+                options.reject_unknown.then(|| graph.close_root()),
+            ]
+            .into_iter()
+            .flatten()
+            .collect(),
+            graph,
+            require_named: options.require_named,
+            standard: text,
+            warnings,
+            nesting: limits.nesting.min(text::DEEPEST),
+            most_issues: limits.issues.max(1),
+            time: Duration::from_millis(limits.validation_ms),
         })
     }
 
+    /// Checks a call's arguments. Without `repair`, repairs are only suggested.
     pub fn check<'a>(&self, arguments: Arguments<'a>, repair: bool) -> Verdict<'a> {
-        let unread = |issue, hint| Verdict {
-            arguments: None,
-            repairs: Vec::new(),
-            fault: Some(Fault {
-                hint,
-                ..Fault::new(FaultKind::Parse, vec![issue])
-            }),
-        };
-        match arguments.read(self.limits.nesting, |value| self.judge(value)) {
-            Reading::Sound(text, fault) => Verdict {
+        match arguments.read(self.nesting, |object| self.outcome(object, repair)) {
+            Reading::Sound(
+                text,
+                Outcome {
+                    fault: None,
+                    repaired: None,
+                },
+            ) => Verdict {
                 arguments: Some(text),
                 repairs: Vec::new(),
-                fault,
+                fault: None,
             },
-            Reading::Mendable(mended, _) if repair => Verdict {
-                fault: self.check_instance(&mended.text),
-                arguments: Some(mended.text.into()),
-                repairs: mended.changes.into_iter().map(Into::into).collect(),
-            },
-            Reading::Mendable(mended, issue) => unread(issue, change::hint(&mended.changes)),
-            Reading::Unreadable(issue) => unread(issue, None),
+            Reading::Sound(text, outcome) => conclude(text, Vec::new(), outcome, repair),
+            Reading::Mendable(Mended { text, mut changes }, issue) => {
+                match text::with_value(&text, self.nesting, |object| self.outcome(object, true)) {
+                    Ok(outcome) if repair => conclude(Cow::Owned(text), changes, outcome, true),
+                    Ok(Outcome { fault, repaired }) => {
+                        let suggested = match repaired {
+                            Some(repaired) => {
+                                changes.extend(repaired.changes);
+                                Some(repaired.text)
+                            }
+                            None => fault.is_none().then_some(text),
+                        };
+                        unread(Fault {
+                            suggested,
+                            hint: change::hint(&changes),
+                            ..parse_fault(issue)
+                        })
+                    }
+                    Err(issue) => unread(parse_fault(issue)),
+                }
+            }
+            Reading::Unreadable(issue) => unread(parse_fault(issue)),
         }
     }
 
+    /// Checks any JSON value, without repairs.
     pub fn check_instance(&self, json_text: &str) -> Option<Fault> {
-        text::with_value(json_text, self.limits.nesting, |value| self.judge(value))
-            .unwrap_or_else(|issue| Some(Fault::new(FaultKind::Parse, vec![issue])))
+        let fault = |value: Node| match self.admits(value) {
+            Ok(true) => None,
+            Ok(false) => Some(self.explain(value)),
+            Err(stop) => Some(self.stopped(stop, value)),
+        };
+        text::with_value(json_text, self.nesting, fault)
+            .unwrap_or_else(|issue| Some(parse_fault(issue)))
     }
 
+    /// The verdict alone; false on any doubt.
     pub fn matches(&self, json_text: &str) -> bool {
-        self.check_instance(json_text).is_none()
+        matches!(
+            text::with_value(json_text, self.nesting, |value| self.admits(value)),
+            Ok(Ok(true))
+        )
     }
 
     pub fn warnings(&self) -> &[Warning] {
-        &[]
+        &self.warnings
     }
 
+    /// The schema's JSON text after dialect rewrites. Patterns stay as they were written.
     pub fn standard(&self) -> &str {
         &self.standard
     }
 
+    /// Whether even a small value may take long.
     pub fn is_costly(&self) -> bool {
-        self.standard.len() > 64 * 1024
+        let measures = &self.graph.measures;
+        measures.backtracks
+            || measures.width > 256
+            || measures.pattern_bytes > 1024 * 1024
+            || measures.recursive && measures.has_unions
     }
+
+    /// Its memory, by estimate.
+    pub(super) fn weight(&self) -> usize {
+        4 * self.standard.len() + 768 * self.graph.len() + self.graph.measures.pattern_bytes
+    }
+
+    fn admits(&self, value: Node) -> Result<bool, Stop> {
+        let (valid, stop) = budget::within(self.time, || {
+            budget::with_stack(self.graph.measures.depth, 1024, || {
+                self.engine.admits(value)
+            }) && self
+                .roots
+                .iter()
+                .skip(1)
+                .all(|closed| Walker::new(&self.graph).passes(*closed, value))
+                && (!self.require_named || unless::has_all_named(&Walker::new(&self.graph), value))
+        });
+        stop.map_or(Ok(valid), Err)
+    }
+
+    /// `whole_numbers` asks for the one repair that a valid call can have.
+    fn outcome(&self, object: Node, whole_numbers: bool) -> Outcome {
+        match self.admits(object) {
+            Ok(true) if whole_numbers && repair::may_hold_whole_fraction(text::bytes(object)) => {
+                Outcome {
+                    fault: None,
+                    repaired: self.repaired(object),
+                }
+            }
+            Ok(true) => Outcome {
+                fault: None,
+                repaired: None,
+            },
+            Ok(false) => Outcome {
+                fault: Some(self.explain(object)),
+                repaired: self.repaired(object),
+            },
+            Err(stop) => Outcome {
+                fault: Some(self.stopped(stop, object)),
+                repaired: None,
+            },
+        }
+    }
+
+    fn repaired(&self, object: Node) -> Option<Mended> {
+        let (repaired, stop) = budget::within(self.time / 3, || {
+            repair::repair(&self.graph, &self.roots, object, self.nesting)
+        });
+        repaired.filter(|repaired| {
+            stop.is_none() && repaired.text.starts_with('{') && self.matches(&repaired.text)
+        })
+    }
+
+    fn explain(&self, value: Node) -> Fault {
+        let mut findings = Findings::listing(self.most_issues);
+        let walker = Walker::new(&self.graph);
+        let ((), stop) = budget::within(self.time / 3, || {
+            self.roots
+                .iter()
+                .for_each(|root| walker.walk(*root, value, &Path::Root, &mut findings))
+        });
+        let count = findings.count - findings.listed.len();
+        match stop {
+            Some(stop) if findings.listed.is_empty() => self.stopped(stop, value),
+            None if findings.listed.is_empty() => Fault::new(
+                FaultKind::Invalid,
+                vec![Issue::new(
+                    String::new(),
+                    "schema",
+                    "must match the schema".to_owned(),
+                )],
+            ),
+            _ => Fault {
+                omitted: (count > 0).then_some(Omitted {
+                    count,
+                    exact: stop.is_none(),
+                }),
+                ..Fault::new(FaultKind::Invalid, findings.listed)
+            },
+        }
+    }
+
+    fn stopped(&self, stop: Stop, value: Node) -> Fault {
+        let at = |address| text::pointer_to(value, address, &Path::Root);
+        let issue = match stop {
+            Stop::OutOfTime => Issue::new(
+                String::new(),
+                "limit",
+                "is too large or complex to be checked in time; send less at once".to_owned(),
+            ),
+            Stop::TooLong(address) => {
+                let message = format!(
+                    "is too long to be checked against its pattern or format: the limit is {LONGEST_BACKTRACKED} bytes"
+                );
+                Issue::new(at(address), "limit", message)
+            }
+            Stop::Backtracked(address, pattern) => Issue::new(
+                at(address),
+                "pattern",
+                format!(
+                    "must match pattern \"{pattern}\" (the check gave up at its backtracking limit; send a shorter or simpler value)"
+                ),
+            ),
+        };
+        Fault::new(FaultKind::Invalid, vec![issue])
+    }
+}
+
+/// `changes` have already been applied to `text`.
+fn conclude(
+    text: Cow<'_, str>,
+    mut changes: Vec<Change>,
+    outcome: Outcome,
+    apply: bool,
+) -> Verdict<'_> {
+    let (text, fault) = match outcome.repaired {
+        Some(repaired) if apply => {
+            changes.extend(repaired.changes);
+            (Cow::Owned(repaired.text), None)
+        }
+        Some(Mended {
+            text: suggested,
+            changes,
+        }) => (
+            text,
+            outcome.fault.map(|fault| Fault {
+                suggested: Some(suggested),
+                hint: change::hint(&changes),
+                ..fault
+            }),
+        ),
+        None => (text, outcome.fault),
+    };
+    Verdict {
+        arguments: Some(text),
+        repairs: changes.into_iter().map(Into::into).collect(),
+        fault,
+    }
+}
+
+fn parse_fault(issue: Issue) -> Fault {
+    Fault::new(FaultKind::Parse, vec![issue])
+}
+
+fn unread<'a>(fault: Fault) -> Verdict<'a> {
+    Verdict {
+        arguments: None,
+        repairs: Vec::new(),
+        fault: Some(fault),
+    }
+}
+
+/// An empty `properties` is how a tool says that it takes no arguments, so that is no mistake.
+fn constrains_nothing(graph: &Graph) -> bool {
+    graph[ROOT].rules.iter().all(|rule| match rule {
+        Rule::Type { types, .. } => types.meets(Types::OBJECT),
+        Rule::Required(names) => names.is_empty(),
+        Rule::AdditionalProperties(id) => graph[*id].rules.is_empty(),
+        _ => false,
+    })
 }

@@ -1,13 +1,21 @@
 //! Schemas: dialects, the cache, issues and repair. Nothing here does I/O.
 
+mod budget;
 mod cache;
 mod change;
 mod check;
 mod decimal;
+mod dialect;
+mod engine;
+mod explain;
+mod graph;
 mod nearest;
 mod options;
+mod pattern;
+mod repair;
 mod report;
 mod text;
+mod unless;
 
 pub use cache::{CacheStats, Schemas, Source};
 pub use check::Schema;

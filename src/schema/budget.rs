@@ -1,0 +1,103 @@
+//! A limit on the time that one piece of work may take.
+//!
+//! Work reports its steps and winds down once [`spend`] says no. What it computed by then means
+//! nothing (under `not`, a loop cut short looks like success), so [`within`] returns the [`Stop`]
+//! beside it. The clock is first read after thousands of steps: a small call never reads it.
+
+use std::{
+    cell::Cell,
+    time::{Duration, Instant},
+};
+
+/// Steps between two looks at the clock. A step is some tens of nanoseconds.
+const STRIDE: usize = 4096;
+
+#[derive(Debug)]
+pub enum Stop {
+    OutOfTime,
+    /// A string, at this address in the text, is longer than a backtracking pattern may read.
+    TooLong(usize),
+    /// A pattern backtracked too often on the string at this address.
+    Backtracked(usize, String),
+}
+
+#[derive(Clone, Copy)]
+enum Clock {
+    Off,
+    Allowed(Duration),
+    Until(Instant),
+    Stopped,
+}
+
+thread_local! {
+    static STEPS: Cell<usize> = const { Cell::new(0) };
+    static CLOCK: Cell<Clock> = const { Cell::new(Clock::Off) };
+    static WHY: Cell<Option<Stop>> = const { Cell::new(None) };
+}
+
+pub fn within<R>(time: Duration, work: impl FnOnce() -> R) -> (R, Option<Stop>) {
+    let outer = (STEPS.replace(STRIDE), CLOCK.replace(Clock::Allowed(time)));
+    let result = work();
+    STEPS.set(outer.0);
+    match CLOCK.replace(outer.1) {
+        Clock::Stopped => (result, WHY.take().or(Some(Stop::OutOfTime))),
+        _ => (result, None),
+    }
+}
+
+/// Whether work may go on.
+#[inline]
+pub fn spend(steps: usize) -> bool {
+    match STEPS.get().checked_sub(steps.max(1)) {
+        Some(left) => {
+            STEPS.set(left);
+            true
+        }
+        None => has_time(),
+    }
+}
+
+/// Pays for one pass over `bytes` of text.
+#[inline]
+pub fn spend_on(bytes: usize) -> bool {
+    spend(bytes / 16)
+}
+
+/// Looks at the clock now, before a step of unknown cost.
+#[cold]
+pub fn has_time() -> bool {
+    match CLOCK.get() {
+        Clock::Allowed(time) => CLOCK.set(
+            Instant::now()
+                .checked_add(time)
+                .map_or(Clock::Off, Clock::Until),
+        ),
+        Clock::Until(deadline) if Instant::now() >= deadline => return stop(Stop::OutOfTime),
+        Clock::Stopped => return false,
+        Clock::Off | Clock::Until(_) => {}
+    }
+    STEPS.set(STRIDE);
+    true
+}
+
+/// Ends the work. Always false, like a [`spend`] that failed.
+pub fn stop(why: Stop) -> bool {
+    if !matches!(CLOCK.replace(Clock::Stopped), Clock::Stopped) {
+        WHY.set(Some(why));
+    }
+    STEPS.set(0);
+    false
+}
+
+/// Runs one level of a recursion whose depth a schema and a value decide together.
+#[inline]
+pub fn deeper<R>(work: impl FnOnce() -> R) -> R {
+    stacker::maybe_grow(512 * 1024, 4 * 1024 * 1024, work)
+}
+
+/// Runs `levels` of the validator's own recursion, which cannot ask for stack as it goes.
+#[inline]
+pub fn with_stack<R>(levels: usize, bytes_each: usize, work: impl FnOnce() -> R) -> R {
+    let needed = (levels + 16) * bytes_each * if cfg!(debug_assertions) { 8 } else { 1 };
+    stacker::maybe_grow(needed, needed, work)
+}

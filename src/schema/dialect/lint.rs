@@ -1,0 +1,101 @@
+//! Warnings about what is kept as it is, but was probably not meant.
+
+use jsonschema::Draft;
+use serde_json::Value;
+
+use super::{MOST_WARNINGS, Site, keywords};
+use crate::schema::{
+    engine::Format,
+    nearest::meant,
+    pattern::translate,
+    report::{did_you_mean, quoted},
+};
+
+impl Site<'_> {
+    pub(super) fn lint(&mut self) {
+        let is_foreign =
+            |source: &str| translate(source).is_ok_and(|translation| translation.foreign);
+        if self
+            .schema
+            .get("patternProperties")
+            .and_then(Value::as_object)
+            .is_some_and(|patterns| patterns.keys().any(|key| is_foreign(key)))
+        {
+            self.rewriter
+                .foreign_keys
+                .push(self.pointer("patternProperties"));
+            self.warn("patternProperties", FOREIGN_PATTERN);
+        }
+        let room = (MOST_WARNINGS + 1).saturating_sub(self.rewriter.warnings.len());
+        let doubts = self
+            .schema
+            .iter()
+            .take(200)
+            .filter_map(|(key, value)| Some((key.clone(), self.doubt(key, value)?)));
+        for (keyword, message) in doubts.take(room).collect::<Vec<_>>() {
+            self.warn(&keyword, message);
+        }
+    }
+
+    fn doubt(&self, key: &str, value: &Value) -> Option<String> {
+        let draft = self.dialect.draft;
+        match (key, value) {
+            _ if keywords::holds(key).is_none() => self.unknown(key, value),
+            _ if keywords::constrains(key) && !keywords::applies_in(key, draft) => Some(format!(
+                "'{key}' has no effect in the draft that this schema names"
+            )),
+            _ if keywords::constrains(key)
+                && draft <= Draft::Draft7
+                && self.schema.contains_key("$ref") =>
+            {
+                Some(format!(
+                    "'{key}' has no effect beside '$ref' before draft 2019-09"
+                ))
+            }
+            ("pattern", Value::String(source)) if source.starts_with("/^") => {
+                Some("the slashes are part of the pattern, so nothing can match it".to_owned())
+            }
+            ("pattern", Value::String(source)) => translate(source)
+                .ok()?
+                .foreign
+                .then(|| FOREIGN_PATTERN.to_owned()),
+            ("format", Value::String(name)) if Format::named(name).is_none() => Some(format!(
+                "the format {} is unknown and is not checked{}",
+                quoted(name),
+                did_you_mean(meant(name, Format::names()))
+            )),
+            _ => None,
+        }
+    }
+
+    fn unknown(&self, key: &str, value: &Value) -> Option<String> {
+        if key.starts_with("x-") {
+            return None;
+        }
+        if value.get("type").is_some() && !self.schema.contains_key("properties") {
+            return Some(format!(
+                "{} is not a keyword and has no effect; a property belongs in 'properties'",
+                quoted(key)
+            ));
+        }
+        let near = match key {
+            "min" => Some("minimum"),
+            "max" => Some("maximum"),
+            "regex" => Some("pattern"),
+            _ => meant(
+                key,
+                keywords::names().filter(|name| !self.schema.contains_key(*name)),
+            ),
+        };
+        near.map(|_| {
+            format!(
+                "{} is not a keyword and has no effect{}",
+                quoted(key),
+                did_you_mean(near)
+            )
+        })
+    }
+}
+
+const FOREIGN_PATTERN: &str =
+    "the pattern is not strict ECMA-262; it is read as Python, PCRE or a browser would read it";

@@ -1,0 +1,273 @@
+//! From the schema that someone wrote to the standard one that they meant.
+//!
+//! Only keywords are rewritten, never property names or data, and each rewrite leaves a warning.
+//! A schema that is valid as it stands keeps the meaning that its draft gives it, apart from
+//! `nullable` and Gemini's spellings.
+
+mod drafts;
+mod keywords;
+mod lint;
+mod moves;
+mod spelling;
+
+use std::collections::HashSet;
+
+use jsonschema::Draft;
+use serde_json::{Map, Value};
+
+use super::{
+    pattern::translate,
+    report::{SchemaError, Warning, child},
+};
+use keywords::Holds;
+pub use keywords::applies_in;
+use moves::Moves;
+
+const MOST_WARNINGS: usize = 100;
+
+type Object = Map<String, Value>;
+
+pub struct Standard {
+    pub schema: Value,
+    pub draft: Draft,
+    pub warnings: Vec<Warning>,
+    moves: Moves,
+    /// Where `patternProperties` has a key outside ECMA-262, as the author's pointers.
+    foreign_keys: Vec<String>,
+}
+
+impl Standard {
+    pub fn new(mut schema: Value, draft: Option<Draft>) -> Result<Self, SchemaError> {
+        if schema.is_null() {
+            schema = Value::Object(Object::new());
+        } else if !schema.is_object() && !schema.is_boolean() {
+            let found = jsonschema::JsonType::from(&schema);
+            return Err(SchemaError::new(
+                "",
+                format!("a schema must be an object or a boolean, not {found}"),
+            ));
+        }
+        let mut rewriter = Rewriter::default();
+        let dialect = Dialect {
+            draft: draft.unwrap_or_default(),
+            named: draft.is_some(),
+        };
+        rewriter.visit(&mut schema, "", dialect)?;
+        let dialect = Dialect {
+            draft: dialect.draft.detect(&schema),
+            named: dialect.named || schema.get("$schema").is_some(),
+        };
+        // A reference can lead where no keyword does, such as into OpenAPI's `components`.
+        let mut next = 0;
+        while let Some((_, target)) = rewriter.references.get(next).cloned() {
+            if !rewriter.visited.contains(&target)
+                && let Some(subschema) = schema.pointer_mut(&rewriter.moves.forward(&target))
+            {
+                rewriter.visit(subschema, &target, dialect)?;
+            }
+            next += 1;
+        }
+        let Rewriter {
+            warnings,
+            moves,
+            references,
+            foreign_keys,
+            ..
+        } = rewriter;
+        for (at, target) in references {
+            let moved = moves.forward(&target);
+            if moved != target
+                && schema.pointer(&moved).is_some()
+                && let Some(reference) = schema.pointer_mut(&moves.forward(&at))
+            {
+                *reference = format!("#{}", moved.replace('%', "%25")).into();
+            }
+        }
+        Ok(Self {
+            schema,
+            draft: dialect.draft,
+            warnings,
+            moves,
+            foreign_keys,
+        })
+    }
+
+    /// Moves an error from the standard schema to the one that was written.
+    pub fn as_written(&self, error: SchemaError) -> SchemaError {
+        SchemaError {
+            pointer: self.moves.backward(&error.pointer),
+            ..error
+        }
+    }
+
+    /// Puts the patterns that the validator compiles itself into syntax that it reads.
+    pub fn translate_keys(&mut self) {
+        for at in self.foreign_keys.iter().rev() {
+            if let Some(Value::Object(patterns)) = self.schema.pointer_mut(&self.moves.forward(at))
+            {
+                for (source, subschema) in std::mem::take(patterns) {
+                    let foreign = translate(&source)
+                        .ok()
+                        .filter(|translation| translation.foreign);
+                    let mut key = foreign.map_or(source, |translation| translation.syntax);
+                    while patterns.contains_key(&key) {
+                        key = format!("(?:{key})");
+                    }
+                    patterns.insert(key, subschema);
+                }
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Dialect {
+    draft: Draft,
+    /// Whether someone chose the draft, or it is only the default.
+    named: bool,
+}
+
+/// All pointers here are into the schema as it was written.
+#[derive(Default)]
+struct Rewriter {
+    warnings: Vec<Warning>,
+    moves: Moves,
+    visited: HashSet<String>,
+    /// Each reference by pointer: where it is, and where it leads.
+    references: Vec<(String, String)>,
+    foreign_keys: Vec<String>,
+}
+
+/// One schema object, while its own keywords are rewritten.
+struct Site<'s> {
+    schema: &'s mut Object,
+    at: &'s str,
+    dialect: Dialect,
+    rewriter: &'s mut Rewriter,
+    /// For each keyword that has moved: its key now, and as it was written.
+    renamed: Vec<(String, String)>,
+}
+
+impl Rewriter {
+    fn visit(&mut self, value: &mut Value, at: &str, dialect: Dialect) -> Result<(), SchemaError> {
+        self.visited.insert(at.to_owned());
+        let Value::Object(schema) = value else {
+            return Ok(());
+        };
+        let mut site = Site {
+            schema,
+            at,
+            dialect,
+            rewriter: self,
+            renamed: Vec::new(),
+        };
+        site.spell_keywords();
+        site.read_draft()?;
+        site.spell_values();
+        site.spell_types()?;
+        site.spell_required();
+        site.reconcile_drafts();
+        site.lint();
+        site.visit_subschemas()?;
+        site.admit_null();
+        Ok(())
+    }
+}
+
+impl Site<'_> {
+    fn written<'k>(&'k self, keyword: &'k str) -> &'k str {
+        self.renamed
+            .iter()
+            .rev()
+            .find(|(now, _)| now == keyword)
+            .map_or(keyword, |(_, written)| written)
+    }
+
+    fn pointer(&self, keyword: &str) -> String {
+        child(self.at, self.written(keyword))
+    }
+
+    fn warn(&mut self, keyword: &str, message: impl Into<String>) {
+        let warning = match self.rewriter.warnings.len() {
+            ..MOST_WARNINGS => Warning {
+                path: self.pointer(keyword),
+                message: message.into(),
+            },
+            MOST_WARNINGS => Warning {
+                path: String::new(),
+                message: "further warnings are left out".to_owned(),
+            },
+            _ => return,
+        };
+        self.rewriter.warnings.push(warning);
+    }
+
+    /// Gives a keyword another name, in the same place.
+    fn rename(&mut self, from: &str, to: &str) {
+        let index = self.schema.keys().position(|key| key == from);
+        if let Some((index, value)) = index.zip(self.schema.shift_remove(from)) {
+            self.warn(from, format!("read '{}' as '{to}'", self.written(from)));
+            self.rewriter.moves.add(self.pointer(from), child("", to));
+            self.renamed
+                .push((to.to_owned(), self.written(from).to_owned()));
+            self.schema.shift_remove(to);
+            self.schema
+                .shift_insert(index.min(self.schema.len()), to.to_owned(), value);
+        }
+    }
+
+    fn drop(&mut self, keyword: &str, why: &str) {
+        self.warn(
+            keyword,
+            format!("ignored '{}': {why}", self.written(keyword)),
+        );
+        self.schema.shift_remove(keyword);
+    }
+
+    fn visit_subschemas(&mut self) -> Result<(), SchemaError> {
+        if let Some(target) = self
+            .schema
+            .get("$ref")
+            .and_then(Value::as_str)
+            .and_then(|reference| reference.strip_prefix('#'))
+            && target.starts_with('/')
+        {
+            let target = percent_encoding::percent_decode_str(target)
+                .decode_utf8_lossy()
+                .into_owned();
+            self.rewriter
+                .references
+                .push((self.pointer("$ref"), target));
+        }
+        let holders = self
+            .schema
+            .keys()
+            .filter_map(|keyword| match keywords::holds(keyword)? {
+                holds @ (Holds::Schemas | Holds::NamedSchemas) => {
+                    Some((keyword.clone(), holds, self.pointer(keyword)))
+                }
+                _ => None,
+            });
+        for (keyword, holds, at) in holders.collect::<Vec<_>>() {
+            match (holds, self.schema.get_mut(&keyword)) {
+                (Holds::NamedSchemas, Some(Value::Object(named))) => {
+                    for (name, subschema) in named {
+                        self.rewriter
+                            .visit(subschema, &child(&at, name), self.dialect)?;
+                    }
+                }
+                (Holds::Schemas, Some(Value::Array(list))) => {
+                    for (index, subschema) in list.iter_mut().enumerate() {
+                        self.rewriter
+                            .visit(subschema, &format!("{at}/{index}"), self.dialect)?;
+                    }
+                }
+                (Holds::Schemas, Some(subschema)) => {
+                    self.rewriter.visit(subschema, &at, self.dialect)?
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,85 @@
+//! The formats that are asserted: those of draft 2020-12, whatever draft a schema names.
+
+use std::sync::OnceLock;
+
+use jsonschema::{Validator, json::Node as _};
+
+use super::metered::{Metered, MeteredText};
+use crate::schema::{
+    budget,
+    text::{self, Node},
+};
+
+/// Each name, with an example where models go wrong without one.
+const FORMATS: [(&str, Option<&str>); 19] = [
+    ("date", Some("2025-01-31")),
+    ("date-time", Some("2025-01-31T09:30:00Z")),
+    ("duration", Some("P1DT2H30M")),
+    ("email", None),
+    ("hostname", None),
+    ("idn-email", None),
+    ("idn-hostname", None),
+    ("ipv4", None),
+    ("ipv6", None),
+    ("iri", None),
+    ("iri-reference", None),
+    ("json-pointer", Some("/items/0")),
+    ("regex", None),
+    ("relative-json-pointer", None),
+    ("time", Some("09:30:00Z")),
+    ("uri", Some("https://example.com/page")),
+    ("uri-reference", None),
+    ("uri-template", None),
+    ("uuid", None),
+];
+
+static VALIDATORS: [OnceLock<Option<Box<Validator<MeteredText>>>>; FORMATS.len()] =
+    [const { OnceLock::new() }; FORMATS.len()];
+
+#[derive(Clone, Copy)]
+pub struct Format(usize);
+
+impl Format {
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        FORMATS.iter().map(|(name, _)| *name)
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::names().position(|known| known == name).map(Self)
+    }
+
+    pub fn name(self) -> &'static str {
+        FORMATS[self.0].0
+    }
+
+    pub fn example(self) -> Option<&'static str> {
+        FORMATS[self.0].1
+    }
+
+    pub fn admits(self, value: Node) -> bool {
+        /// The checks of `regex` and `idn-*` are not linear, and no real value comes near this.
+        const LONGEST_PARSED: usize = 16 * 1024;
+        if !value.is_string() {
+            return true;
+        }
+        let text = text::bytes(value);
+        if text.len() > LONGEST_PARSED
+            && (self.name() == "regex" || self.name().starts_with("idn-"))
+        {
+            return budget::stop(budget::Stop::TooLong(text.as_ptr().addr()));
+        }
+        let validator = VALIDATORS[self.0].get_or_init(|| {
+            let schema = serde_json::json!({ "format": self.name() });
+            jsonschema::options_for()
+                .offline()
+                .should_validate_formats(true)
+                .build(&schema)
+                .ok()
+                .map(Box::new)
+        });
+        budget::spend(text.len())
+            && validator
+                .as_ref()
+                .is_some_and(|validator| validator.is_valid(Metered::new(value, false)))
+    }
+}

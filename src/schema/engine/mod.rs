@@ -1,0 +1,133 @@
+//! The verdict: the `jsonschema` validator, run on scanned text under a budget.
+//!
+//! Keywords whose cost the validator does not bound are replaced by the ones that explanations use.
+
+mod format;
+mod metered;
+
+use std::{collections::HashMap, sync::Arc};
+
+use jsonschema::{Draft, Keyword, PatternOptions, ValidationError, Validator, json::Node as _};
+use serde_json::Value;
+
+use super::{
+    decimal::Decimal,
+    pattern::{self, Pattern},
+    report::{SchemaError, shown},
+    text::{self, Node},
+};
+pub use format::Format;
+pub use metered::first_repeat;
+use metered::{Metered, MeteredText};
+
+/// A schema's compiled patterns, by their source.
+pub type Patterns = HashMap<Box<str>, Arc<Pattern>>;
+
+pub struct Engine {
+    validator: Validator<MeteredText>,
+    matches_keys: bool,
+}
+
+impl Engine {
+    /// `matches_keys` says that the schema has `patternProperties`.
+    pub fn new(
+        schema: &Value,
+        draft: Draft,
+        formats: bool,
+        patterns: Patterns,
+        matches_keys: bool,
+    ) -> Result<Self, SchemaError> {
+        let limits = PatternOptions::fancy_regex()
+            .backtrack_limit(pattern::MOST_BACKTRACKS)
+            .size_limit(pattern::LARGEST);
+        let mut options = jsonschema::options_for::<MeteredText>()
+            .offline()
+            .with_draft(draft)
+            .with_registry(&referencing::SPECIFICATIONS)
+            .with_pattern_options(limits)
+            .with_keyword("pattern", move |_, source, _| {
+                let source = source.as_str().unwrap_or_default();
+                let pattern = patterns
+                    .get(source)
+                    .cloned()
+                    .map_or_else(|| Pattern::new(source).map(Arc::new), Ok);
+                let pattern = pattern.map_err(ValidationError::custom)?;
+                keyword(move |value| matches_pattern(&pattern, value))
+            })
+            .with_keyword("format", move |_, name, _| {
+                let format = name.as_str().filter(|_| formats).and_then(Format::named);
+                keyword(move |value| format.is_none_or(|format| format.admits(value)))
+            })
+            .with_keyword("multipleOf", |_, divisor, _| {
+                let divisor = divisor.to_string();
+                keyword(move |value| is_multiple(&divisor, value))
+            });
+        // Draft 7 leaves these to the implementation, and later drafts make them annotations.
+        for annotation in ["contentEncoding", "contentMediaType"] {
+            options = options.with_keyword(annotation, |_, _, _| keyword(|_| true));
+        }
+        match options.build(schema) {
+            Ok(validator) => Ok(Self {
+                validator,
+                matches_keys,
+            }),
+            Err(error) => {
+                let pointer = error.instance_path().as_str();
+                let place = shown(
+                    pointer
+                        .rsplit('/')
+                        .next()
+                        .filter(|last| !last.is_empty())
+                        .unwrap_or("schema"),
+                    80,
+                );
+                let found = error.instance().to_string();
+                let why = error.masked_with(shown(&found, 80)).to_string();
+                Err(SchemaError::new(
+                    pointer,
+                    format!("invalid {place}: {}", shown(&why, 300)),
+                ))
+            }
+        }
+    }
+
+    /// Counts only if the budget held.
+    pub fn admits(&self, value: Node) -> bool {
+        self.validator
+            .is_valid(Metered::new(value, self.matches_keys))
+    }
+}
+
+pub fn matches_pattern(pattern: &Pattern, value: Node) -> bool {
+    Metered::new(value, false)
+        .as_string()
+        .is_none_or(|string| pattern.is_match(&string, text::bytes(value).as_ptr().addr()))
+}
+
+pub fn is_multiple(divisor: &str, value: Node) -> bool {
+    Metered::new(value, false)
+        .as_number()
+        .is_none_or(|number| Decimal::new(number.0).is_multiple_of(Decimal::new(divisor)))
+}
+
+type AnyKeyword = Box<dyn for<'i> Keyword<'i, MeteredText>>;
+
+fn keyword<'a>(
+    check: impl Fn(Node) -> bool + Send + Sync + 'static,
+) -> Result<AnyKeyword, ValidationError<'a>> {
+    Ok(Box::new(Check(check)))
+}
+
+struct Check<F>(F);
+
+impl<'i, F: Fn(Node) -> bool + Send + Sync> Keyword<'i, MeteredText> for Check<F> {
+    fn validate(&self, instance: Metered<'i>) -> Result<(), ValidationError<'i>> {
+        self.is_valid(instance)
+            .then_some(())
+            .ok_or_else(|| ValidationError::custom("is not valid"))
+    }
+
+    fn is_valid(&self, instance: Metered<'i>) -> bool {
+        self.0(instance.node)
+    }
+}

@@ -1,0 +1,290 @@
+//! The rules that look inside objects and arrays.
+
+use jsonschema::json::{Json, JsonText, Node as _, Object};
+
+use super::{Findings, Walker, wording};
+use crate::schema::{
+    budget,
+    engine::first_repeat,
+    graph::{Id, Rule, Sub},
+    nearest::meant,
+    report::{Path, did_you_mean, quoted, shown},
+    text::{self, Node},
+};
+
+/// A member or an item, for the question of whether some keyword has evaluated it.
+#[derive(Clone, Copy)]
+enum Part<'a> {
+    Key(&'a str),
+    Item(usize, Node<'a>),
+}
+
+fn member<'a>(object: Node<'a>, name: &str) -> Option<Node<'a>> {
+    budget::spend(object.as_object()?.len() / 4).then(|| text::member(object, name))?
+}
+
+impl Walker<'_> {
+    pub(super) fn object(
+        &self,
+        id: Id,
+        rule: &Rule,
+        object: Node,
+        path: &Path,
+        findings: &mut Findings,
+    ) {
+        let sub = &self.graph[id];
+        match rule {
+            Rule::Required(names) => {
+                for name in names.iter().filter(|name| member(object, name).is_none()) {
+                    findings.add(path, "required", || self.missing(id, name, object));
+                }
+            }
+            Rule::DependentRequired(keyword, name, needs) => {
+                if member(object, name).is_some()
+                    && needs.iter().any(|need| member(object, need).is_none())
+                {
+                    findings.add(path, keyword, || wording::dependency(name, needs));
+                }
+            }
+            Rule::Properties(properties) => {
+                for (name, schema) in properties {
+                    if findings.wants_more()
+                        && let Some(value) = member(object, name)
+                    {
+                        self.walk(*schema, value, &Path::Key(path, name), findings);
+                    }
+                }
+            }
+            Rule::PatternProperties(_)
+            | Rule::AdditionalProperties(_)
+            | Rule::UnevaluatedProperties(_)
+            | Rule::PropertyNames(_) => {
+                for (key, value) in text::members(object) {
+                    if !findings.wants_more() {
+                        break;
+                    }
+                    let (keyword, adjective, schema) = match rule {
+                        Rule::AdditionalProperties(schema) if !sub.declares(&key) => {
+                            ("additionalProperties", "additional", *schema)
+                        }
+                        Rule::UnevaluatedProperties(schema)
+                            if !self.evaluated(sub, object, Part::Key(&key)) =>
+                        {
+                            ("unevaluatedProperties", "unevaluated", *schema)
+                        }
+                        _ => {
+                            self.key(rule, &key, value, path, findings);
+                            continue;
+                        }
+                    };
+                    if self.graph[schema].is_false() {
+                        findings.add(path, keyword, || {
+                            format!(
+                                "must NOT have {adjective} properties: {}",
+                                self.unexpected(id, &key, object)
+                            )
+                        });
+                    } else {
+                        self.walk(schema, value, &Path::Key(path, &key), findings);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// The rules that go by the text of a key.
+    fn key(&self, rule: &Rule, key: &str, value: Node, path: &Path, findings: &mut Findings) {
+        match rule {
+            Rule::PatternProperties(patterns) => {
+                for (_, schema) in patterns
+                    .iter()
+                    .filter(|(pattern, _)| pattern.is_match(key, 0))
+                {
+                    self.walk(*schema, value, &Path::Key(path, key), findings);
+                }
+            }
+            Rule::PropertyNames(schema) => {
+                JsonText::with_string_node(&mut Default::default(), key, |name| {
+                    if !self.passes(*schema, name) {
+                        findings.add(path, "propertyNames", || {
+                            let mut why = Findings::listing(1);
+                            self.walk(*schema, name, &Path::Root, &mut why);
+                            let why = why
+                                .listed
+                                .pop()
+                                .map(|issue| issue.message)
+                                .unwrap_or_default();
+                            format!("property name must be valid: {} {why}", quoted(key))
+                        });
+                    }
+                })
+            }
+            _ => {}
+        }
+    }
+
+    fn missing(&self, id: Id, name: &str, object: Node) -> String {
+        let sub = &self.graph[id];
+        let strays: Vec<_> = text::members(object)
+            .take(100)
+            .map(|(key, _)| key)
+            .filter(|key| !sub.declares(key))
+            .collect();
+        let stray = meant(
+            name,
+            strays
+                .iter()
+                .map(AsRef::as_ref)
+                .filter(|key| !sub.required().iter().any(|name| **name == **key)),
+        );
+        let note = match (
+            stray,
+            sub.property(name)
+                .and_then(|schema| self.graph.listed(schema)),
+        ) {
+            (Some(key), _) => format!(" (not {})", quoted(key)),
+            (None, Some(values)) => format!(" (one of {})", wording::values(&values, None)),
+            (None, None) => String::new(),
+        };
+        format!("must have required property '{}'{note}", shown(name, 200))
+    }
+
+    /// Names the key, and the one that was probably meant, or else those that are allowed.
+    fn unexpected(&self, id: Id, key: &str, object: Node) -> String {
+        let names = self
+            .graph
+            .describing(id)
+            .flat_map(Sub::properties)
+            .map(|(name, _)| &**name)
+            .filter(|name| *name != key);
+        let patterns = self.graph[id]
+            .patterns()
+            .iter()
+            .map(|(pattern, _)| format!("keys that match \"{}\"", shown(&pattern.source, 80)));
+        let absent = crate::schema::nearest(key, names.clone(), 3)
+            .into_iter()
+            .find(|name| member(object, name).is_none());
+        let note = match absent {
+            Some(_) => did_you_mean(absent),
+            None => match wording::list(names.map(quoted).chain(patterns), 200) {
+                allowed if allowed.is_empty() => " (none is allowed)".to_owned(),
+                allowed => format!(" (allowed: {allowed})"),
+            },
+        };
+        quoted(key) + &note
+    }
+
+    pub(super) fn array(
+        &self,
+        id: Id,
+        rule: &Rule,
+        array: Node,
+        path: &Path,
+        findings: &mut Findings,
+    ) {
+        let items = text::elements(array)
+            .take_while(|_| budget::spend(1))
+            .enumerate();
+        match rule {
+            Rule::PrefixItems(schemas) => {
+                for ((index, item), schema) in items.zip(schemas) {
+                    self.walk(*schema, item, &Path::Index(path, index), findings);
+                }
+            }
+            Rule::Items(keyword, start, schema) => {
+                self.rest(keyword, *schema, items.skip(*start), path, findings)
+            }
+            Rule::UnevaluatedItems(schema) => {
+                let left = items.filter(|(index, item)| {
+                    !self.evaluated(&self.graph[id], array, Part::Item(*index, *item))
+                });
+                self.rest("unevaluatedItems", *schema, left, path, findings);
+            }
+            Rule::Contains {
+                schema,
+                least,
+                most,
+                ..
+            } => {
+                let found = items
+                    .filter(|(_, item)| self.passes(*schema, *item))
+                    .count() as u64;
+                if found < *least || most.is_some_and(|most| found > most) {
+                    findings.add(path, "contains", || {
+                        wording::contains(self.graph, *schema, *least, *most)
+                    });
+                }
+            }
+            Rule::UniqueItems => {
+                if let Some(pair) = first_repeat(text::elements(array)) {
+                    findings.add(path, "uniqueItems", || {
+                        wording::repeat(self.graph, id, pair)
+                    });
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn rest<'a>(
+        &self,
+        keyword: &'static str,
+        schema: Id,
+        items: impl Iterator<Item = (usize, Node<'a>)>,
+        path: &Path,
+        findings: &mut Findings,
+    ) {
+        for (index, item) in items {
+            if self.graph[schema].is_false() {
+                return findings.add(path, keyword, || {
+                    format!("must NOT have more than {index} items")
+                });
+            }
+            self.walk(schema, item, &Path::Index(path, index), findings);
+            if !findings.wants_more() {
+                return;
+            }
+        }
+    }
+
+    /// Whether a keyword beside `unevaluated*` in `sub` has looked at this part. A subschema that
+    /// fails counts as having looked, since its own issues say more.
+    fn evaluated(&self, sub: &Sub, value: Node, part: Part) -> bool {
+        let through = |id: Id| {
+            let takes_the_rest = |rule: &Rule| {
+                matches!(
+                    (rule, part),
+                    (Rule::UnevaluatedProperties(_), Part::Key(_))
+                        | (Rule::UnevaluatedItems(_), Part::Item(..))
+                )
+            };
+            budget::spend(1)
+                && (self.graph[id].rules.iter().any(takes_the_rest)
+                    || self.evaluated(&self.graph[id], value, part))
+        };
+        sub.rules.iter().any(|rule| match (rule, part) {
+            (Rule::Properties(_) | Rule::PatternProperties(_), Part::Key(key)) => sub.declares(key),
+            (Rule::AdditionalProperties(_), Part::Key(_)) | (Rule::Items(..), Part::Item(..)) => {
+                true
+            }
+            (Rule::PrefixItems(schemas), Part::Item(index, _)) => index < schemas.len(),
+            (
+                Rule::Contains {
+                    schema, evaluates, ..
+                },
+                Part::Item(_, item),
+            ) => *evaluates && self.passes(*schema, item),
+            (Rule::Also(id), _) => through(*id),
+            (Rule::Union(union), _) => {
+                let none_passes = !union.branches.iter().any(|id| self.passes(*id, value));
+                union
+                    .branches
+                    .iter()
+                    .any(|id| (none_passes || self.passes(*id, value)) && through(*id))
+            }
+            (Rule::If { test, .. }, _) if self.passes(*test, value) && through(*test) => true,
+            _ => self.consequence(rule, value).is_some_and(through),
+        })
+    }
+}

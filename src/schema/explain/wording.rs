@@ -1,0 +1,231 @@
+//! Messages: Ajv 8's words first, then what Ajv leaves out.
+
+use std::collections::HashSet;
+
+use jsonschema::json::Node as _;
+use serde_json::Value;
+
+use crate::schema::{
+    graph::{Bound, Graph, Id, Rule, Sub, Types, Union},
+    nearest::meant,
+    report::{Issue, quoted, shown},
+    text::Node,
+};
+
+/// The keyword of a rule that looks at the value alone.
+pub fn keyword(rule: &Rule) -> &'static str {
+    match rule {
+        Rule::Type { .. } => "type",
+        Rule::Among(keyword, _) => keyword,
+        Rule::Bound(bound, _) => comparison(*bound).0,
+        Rule::MultipleOf(_) => "multipleOf",
+        Rule::Size(size, _) => size.keyword,
+        Rule::Pattern(_) => "pattern",
+        Rule::Format(_) => "format",
+        _ => "false schema",
+    }
+}
+
+pub fn assertion(rule: &Rule, value: Node) -> String {
+    match rule {
+        Rule::Type { names, .. } => ["must be ", names].concat(),
+        Rule::Among("const", constant) => format!(
+            "must be equal to constant: {}",
+            values(&constant.iter().collect::<Vec<_>>(), None)
+        ),
+        Rule::Among(_, allowed) => among(&allowed.iter().collect::<Vec<_>>(), value),
+        Rule::Bound(bound, limit) => format!("must be {} {}", comparison(*bound).1, number(limit)),
+        Rule::MultipleOf(divisor) => format!("must be multiple of {}", number(divisor)),
+        Rule::Size(size, limit) => {
+            let side = if size.keyword.starts_with("max") {
+                "more"
+            } else {
+                "fewer"
+            };
+            let unit = match size.of {
+                Types::STRING => "characters",
+                Types::ARRAY => "items",
+                _ => "properties",
+            };
+            format!("must NOT have {side} than {limit} {unit}")
+        }
+        Rule::Pattern(pattern) => format!("must match pattern \"{}\"", shown(&pattern.source, 400)),
+        Rule::Format(format) => {
+            let example = format
+                .example()
+                .map(|example| format!(", such as {example}"))
+                .unwrap_or_default();
+            format!("must match format \"{}\"{example}", format.name())
+        }
+        _ => "boolean schema is false: leave this out".to_owned(),
+    }
+}
+
+fn comparison(bound: Bound) -> (&'static str, &'static str) {
+    match (bound.upper, bound.exclusive) {
+        (false, false) => ("minimum", ">="),
+        (false, true) => ("exclusiveMinimum", ">"),
+        (true, false) => ("maximum", "<="),
+        (true, true) => ("exclusiveMaximum", "<"),
+    }
+}
+
+/// A limit as JavaScript prints it (`1.0` is `1`), unless that would round it.
+fn number(text: &str) -> String {
+    use crate::schema::decimal::Decimal;
+    let printed = text
+        .parse::<f64>()
+        .ok()
+        .filter(|float| float.is_finite())
+        .map(|float| match float.abs() {
+            0.0 => "0".to_owned(),
+            1e-6..1e21 => float.to_string(),
+            ..1.0 => format!("{float:e}"),
+            _ => format!("{float:e}").replace('e', "e+"),
+        });
+    printed
+        .filter(|printed| Decimal::new(printed).compare(Decimal::new(text)).is_eq())
+        .unwrap_or_else(|| shown(text, 80).into_owned())
+}
+
+pub fn among(allowed: &[&Value], value: Node) -> String {
+    format!(
+        "must be equal to one of the allowed values: {}",
+        values(allowed, Some(value))
+    )
+}
+
+/// Lists values. Where they may not all fit, the one nearest to what was `sent` goes first.
+pub fn values(values: &[&Value], sent: Option<Node>) -> String {
+    let sent = sent
+        .filter(|_| values.len() > 20)
+        .and_then(|sent| sent.as_string());
+    let near = sent
+        .and_then(|sent| meant(&sent, values.iter().filter_map(|value| value.as_str())))
+        .map(Value::from);
+    list(
+        near.iter()
+            .chain(values.iter().copied())
+            .map(|value| shown(&value.to_string(), 120).into_owned()),
+        600,
+    )
+}
+
+/// Joins distinct items until `room` bytes are taken, then counts the rest.
+pub fn list(items: impl Iterator<Item = String>, room: usize) -> String {
+    let mut seen = HashSet::new();
+    let mut items = items.filter(|item| seen.insert(item.clone()));
+    let mut line = items.next().unwrap_or_default();
+    while line.len() < room
+        && let Some(item) = items.next()
+    {
+        line = line + ", " + &item;
+    }
+    match items.count() {
+        0 => line,
+        more => format!("{line} and {more} more"),
+    }
+}
+
+pub fn dependency(name: &str, needs: &[Box<str>]) -> String {
+    let noun = if needs.len() == 1 {
+        "property"
+    } else {
+        "properties"
+    };
+    format!(
+        "must have {noun} {} when property {} is present",
+        shown(&needs.join(", "), 400),
+        shown(name, 80)
+    )
+}
+
+pub fn contains(graph: &Graph, schema: Id, least: u64, most: Option<u64>) -> String {
+    let most = most
+        .map(|most| format!(" and no more than {most}"))
+        .unwrap_or_default();
+    format!(
+        "must contain at least {least}{most} valid item(s){}",
+        outline(graph, schema, ": an item that")
+    )
+}
+
+pub fn not(graph: &Graph, schema: Id) -> String {
+    format!(
+        "must NOT be valid{}",
+        outline(graph, schema, ": not a value that")
+    )
+}
+
+/// What a subschema asks for, after `lead`, if that can be said in a few words.
+fn outline(graph: &Graph, schema: Id, lead: &str) -> String {
+    let clause = |rule: &Rule| match rule {
+        Rule::Type { names, .. } => Some(format!("is {names}")),
+        Rule::Among(_, allowed) => Some(format!(
+            "is one of {}",
+            values(&allowed.iter().collect::<Vec<_>>(), None)
+        )),
+        Rule::Required(names) => Some(format!(
+            "has {}",
+            list(names.iter().map(|name| quoted(name)), 200)
+        )),
+        Rule::Pattern(pattern) => Some(format!("matches \"{}\"", shown(&pattern.source, 200))),
+        Rule::Bound(bound, limit) => Some(format!("is {} {}", comparison(*bound).1, number(limit))),
+        _ => None,
+    };
+    let clauses: Option<Vec<_>> = graph[schema].rules.iter().map(clause).collect();
+    clauses
+        .filter(|clauses| !clauses.is_empty())
+        .map(|clauses| format!("{lead} {}", clauses.join(" and ")))
+        .unwrap_or_default()
+}
+
+pub fn several(graph: &Graph, union: &Union, matched: [Id; 2]) -> String {
+    let [first, second] = matched.map(|branch| {
+        match list(
+            graph
+                .describing(branch)
+                .flat_map(Sub::required)
+                .map(|name| quoted(name)),
+            100,
+        ) {
+            names if names.is_empty() => format!(
+                "number {}",
+                union
+                    .branches
+                    .iter()
+                    .take_while(|id| **id != branch)
+                    .count()
+                    + 1
+            ),
+            names => format!("the one with {names}"),
+        }
+    });
+    format!("must match exactly one schema in oneOf, but matches both {first} and {second}")
+}
+
+/// Ajv names the later item first when the items have a scalar type.
+pub fn repeat(graph: &Graph, array: Id, (earlier, later): (usize, usize)) -> String {
+    let is_scalar = |rule: &Rule| matches!(rule, Rule::Type { types, .. } if !types.meets(Types::ARRAY | Types::OBJECT));
+    let scalars = graph[array].rules.iter().any(|rule| matches!(rule, Rule::Items(_, _, items) if graph[*items].rules.iter().any(is_scalar)));
+    let (first, second) = if scalars {
+        (later, earlier)
+    } else {
+        (earlier, later)
+    };
+    format!("must NOT have duplicate items (items ## {first} and {second} are identical)")
+}
+
+/// Two subschemas can find the same fault, and differ only in the note that they add in brackets.
+pub fn says_the_same(a: &Issue, b: &Issue) -> bool {
+    a.path == b.path
+        && a.keyword == b.keyword
+        && a.message
+            .split("' (")
+            .next()
+            .map(|head| head.trim_end_matches('\''))
+            == b.message
+                .split("' (")
+                .next()
+                .map(|head| head.trim_end_matches('\''))
+}

@@ -1,0 +1,459 @@
+//! Reading a standard schema into a [`Graph`]. A malformed keyword is passed over here, and
+//! refused by the meta-schema afterwards.
+
+use std::{collections::HashMap, sync::Arc};
+
+use referencing::{Draft, Error, Resolver, SPECIFICATIONS, uri};
+use serde_json::{Map, Value};
+
+use super::{Bound, Graph, Id, Rule, Size, Sub, Types, Union, measure::measure};
+use crate::schema::{
+    decimal::Decimal,
+    dialect::applies_in,
+    engine::{Format, Patterns},
+    pattern::Pattern,
+    report::{SchemaError, child, quoted},
+};
+
+/// The memory that one schema's patterns may take together.
+const PATTERN_BYTES: usize = 128 * 1024 * 1024;
+const REMOTE: &str = "is remote, and nothing is fetched; put the schema in $defs";
+
+const SIZES: [Size; 6] = [
+    Size {
+        keyword: "minLength",
+        of: Types::STRING,
+    },
+    Size {
+        keyword: "maxLength",
+        of: Types::STRING,
+    },
+    Size {
+        keyword: "minItems",
+        of: Types::ARRAY,
+    },
+    Size {
+        keyword: "maxItems",
+        of: Types::ARRAY,
+    },
+    Size {
+        keyword: "minProperties",
+        of: Types::OBJECT,
+    },
+    Size {
+        keyword: "maxProperties",
+        of: Types::OBJECT,
+    },
+];
+
+pub fn build(root: &Value, draft: Draft, formats: bool) -> Result<(Graph, Patterns), SchemaError> {
+    let unresolved = |error| registry_error(root, &error);
+    let resource = draft.create_resource_ref(root);
+    let base = uri::from_str(resource.id().unwrap_or("json-schema:///")).map_err(unresolved)?;
+    let registry = SPECIFICATIONS
+        .add(base.as_str(), resource)
+        .and_then(|builder| builder.draft(draft).prepare())
+        .map_err(unresolved)?;
+    let mut builder = Builder {
+        root,
+        formats,
+        places: Vec::new(),
+        ids: HashMap::new(),
+        patterns: Patterns::new(),
+        pattern_bytes: 0,
+        dynamic: false,
+    };
+    builder.id(Place {
+        value: root,
+        resolver: registry.resolver(base.clone()),
+        draft,
+    });
+    let mut subs = Vec::new();
+    while let Some(place) = builder.places.get(subs.len()).cloned() {
+        subs.push(Sub {
+            rules: builder.rules(&place)?,
+            types: Types::ANY,
+        });
+    }
+    let mut measures = measure(&mut subs).map_err(|(id, why)| {
+        let value = builder.places[id].value;
+        match value.get("$ref") {
+            Some(reference) => builder.error(
+                reference,
+                format!(
+                    "$ref {} {why}",
+                    quoted(reference.as_str().unwrap_or_default())
+                ),
+            ),
+            None => builder.error(value, format!("a $ref here {why}")),
+        }
+    })?;
+    measures.dynamic = builder.dynamic;
+    measures.pattern_bytes = builder.pattern_bytes;
+    Ok((Graph { subs, measures }, builder.patterns))
+}
+
+#[derive(Clone)]
+struct Place<'r> {
+    value: &'r Value,
+    resolver: Resolver<'r>,
+    draft: Draft,
+}
+
+struct Builder<'r> {
+    root: &'r Value,
+    formats: bool,
+    /// Every subschema met so far, by id.
+    places: Vec<Place<'r>>,
+    ids: HashMap<*const Value, Id>,
+    patterns: Patterns,
+    pattern_bytes: usize,
+    dynamic: bool,
+}
+
+impl<'r> Builder<'r> {
+    fn id(&mut self, place: Place<'r>) -> Id {
+        *self.ids.entry(place.value).or_insert_with(|| {
+            self.places.push(place);
+            self.places.len() - 1
+        })
+    }
+
+    fn sub(&mut self, parent: &Place<'r>, value: &'r Value) -> Id {
+        let draft = parent.draft.detect(value);
+        let resolver = parent
+            .resolver
+            .descend_into(draft.create_resource_ref(value))
+            .unwrap_or_else(|_| parent.resolver.clone());
+        self.id(Place {
+            value,
+            resolver,
+            draft,
+        })
+    }
+
+    fn subs(&mut self, parent: &Place<'r>, list: &'r Value) -> Vec<Id> {
+        list.as_array()
+            .into_iter()
+            .flatten()
+            .map(|value| self.sub(parent, value))
+            .collect()
+    }
+
+    fn error(&self, at: &Value, message: String) -> SchemaError {
+        SchemaError::new(
+            find(self.root, &|_, value| std::ptr::eq(value, at)).unwrap_or_default(),
+            message,
+        )
+    }
+
+    fn rules(&mut self, place: &Place<'r>) -> Result<Vec<Rule>, SchemaError> {
+        let Value::Object(schema) = place.value else {
+            return Ok(if *place.value == false {
+                vec![Rule::False]
+            } else {
+                Vec::new()
+            });
+        };
+        let only_reference = place.draft <= Draft::Draft7 && schema.contains_key("$ref");
+        let mut rules = Vec::new();
+        for (keyword, value) in schema {
+            match keyword.as_str() {
+                other if !applies_in(other, place.draft) || only_reference && other != "$ref" => {}
+                "allOf" => rules.extend(self.subs(place, value).into_iter().map(Rule::Also)),
+                "dependencies" | "dependentRequired" | "dependentSchemas" => {
+                    let keyword = if keyword == "dependencies" {
+                        "dependencies"
+                    } else {
+                        "dependentRequired"
+                    };
+                    rules.extend(entries(value).map(|(name, needs)| match needs {
+                        Value::Array(_) => {
+                            Rule::DependentRequired(keyword, name.as_str().into(), names(needs))
+                        }
+                        _ => Rule::DependentSchema(name.as_str().into(), self.sub(place, needs)),
+                    }));
+                }
+                "$ref" | "$dynamicRef" | "$recursiveRef" => {
+                    rules.push(Rule::Also(self.reference(place, keyword, value)?))
+                }
+                "pattern" => rules.push(Rule::Pattern(
+                    self.pattern(value.as_str().unwrap_or_default(), value)?,
+                )),
+                "patternProperties" => {
+                    let patterns = entries(value).map(|(source, sub)| {
+                        Ok((self.pattern(source, sub)?, self.sub(place, sub)))
+                    });
+                    rules.push(Rule::PatternProperties(patterns.collect::<Result<_, _>>()?));
+                }
+                "multipleOf" if let Value::Number(divisor) = value => {
+                    match Decimal::new(divisor.as_str()).as_divisor() {
+                        Some(_) => rules.push(Rule::MultipleOf(divisor.as_str().into())),
+                        None => {
+                            return Err(self.error(
+                                value,
+                                "multipleOf must be above 0, with at most 37 significant digits"
+                                    .to_owned(),
+                            ));
+                        }
+                    }
+                }
+                "format" if self.formats => {
+                    rules.extend(value.as_str().and_then(Format::named).map(Rule::Format))
+                }
+                other => rules.extend(
+                    self.applicator(place, schema, other, value)
+                        .or_else(|| assertion(place.draft, schema, other, value)),
+                ),
+            }
+        }
+        rules.shrink_to_fit();
+        Ok(rules)
+    }
+
+    fn applicator(
+        &mut self,
+        place: &Place<'r>,
+        schema: &'r Map<String, Value>,
+        keyword: &str,
+        value: &'r Value,
+    ) -> Option<Rule> {
+        let sibling = |keyword: &str| {
+            schema
+                .get(keyword)
+                .filter(|_| applies_in(keyword, place.draft))
+        };
+        let length = |keyword: &str| sibling(keyword).and_then(Value::as_array).map(Vec::len);
+        Some(match keyword {
+            "properties" => Rule::Properties(
+                entries(value)
+                    .map(|(name, sub)| (name.as_str().into(), self.sub(place, sub)))
+                    .collect(),
+            ),
+            "additionalProperties" => Rule::AdditionalProperties(self.sub(place, value)),
+            "unevaluatedProperties" => Rule::UnevaluatedProperties(self.sub(place, value)),
+            "propertyNames" => Rule::PropertyNames(self.sub(place, value)),
+            "prefixItems" | "items" if value.is_array() => {
+                Rule::PrefixItems(self.subs(place, value))
+            }
+            "items" => Rule::Items(
+                "items",
+                length("prefixItems").unwrap_or(0),
+                self.sub(place, value),
+            ),
+            "additionalItems" => {
+                Rule::Items("additionalItems", length("items")?, self.sub(place, value))
+            }
+            "unevaluatedItems" => Rule::UnevaluatedItems(self.sub(place, value)),
+            "contains" => Rule::Contains {
+                schema: self.sub(place, value),
+                least: sibling("minContains").and_then(count).unwrap_or(1),
+                most: sibling("maxContains").and_then(count),
+                evaluates: place.draft >= Draft::Draft202012,
+            },
+            "anyOf" | "oneOf" => {
+                let branches = self.subs(place, value);
+                let mapping = schema
+                    .get("discriminator")
+                    .and_then(|discriminator| mapping(discriminator, value, &branches));
+                Rule::Union(Box::new(Union {
+                    exclusive: keyword == "oneOf",
+                    branches,
+                    mapping: mapping.unwrap_or_default(),
+                }))
+            }
+            "not" => Rule::Not(self.sub(place, value)),
+            "if" => Rule::If {
+                test: self.sub(place, value),
+                then: sibling("then").map(|sub| self.sub(place, sub)),
+                otherwise: sibling("else").map(|sub| self.sub(place, sub)),
+            },
+            _ => return None,
+        })
+    }
+
+    /// A dynamic reference leads where it does on the first way there, which is nearly always the only one.
+    fn reference(
+        &mut self,
+        place: &Place<'r>,
+        keyword: &str,
+        value: &Value,
+    ) -> Result<Id, SchemaError> {
+        let reference = value
+            .as_str()
+            .ok_or_else(|| self.error(value, format!("{keyword} must be a string")))?;
+        self.dynamic |= keyword != "$ref";
+        let target = match keyword {
+            "$ref" => place.resolver.lookup(reference),
+            "$dynamicRef" => place.resolver.lookup_dynamic_ref(reference),
+            _ => place.resolver.lookup_recursive_ref(),
+        };
+        let why = match target.map(referencing::Resolved::into_inner) {
+            Ok((value @ (Value::Object(_) | Value::Bool(_)), resolver, draft)) => {
+                return Ok(self.id(Place {
+                    value,
+                    resolver,
+                    draft,
+                }));
+            }
+            Ok(_) => "points to something that is not a schema",
+            Err(Error::Unretrievable { .. }) => REMOTE,
+            Err(_) => "points to nothing in this schema",
+        };
+        Err(self.error(value, format!("{keyword} {} {why}", quoted(reference))))
+    }
+
+    fn pattern(&mut self, source: &str, at: &Value) -> Result<Arc<Pattern>, SchemaError> {
+        if let Some(pattern) = self.patterns.get(source) {
+            return Ok(Arc::clone(pattern));
+        }
+        let pattern =
+            Arc::new(Pattern::new(source).map_err(|why| {
+                self.error(at, format!("invalid pattern {}: {why}", quoted(source)))
+            })?);
+        self.pattern_bytes += pattern.weight();
+        if self.pattern_bytes > PATTERN_BYTES {
+            return Err(self.error(
+                at,
+                format!(
+                    "the patterns need more than {} MiB together",
+                    PATTERN_BYTES >> 20
+                ),
+            ));
+        }
+        self.patterns.insert(source.into(), Arc::clone(&pattern));
+        Ok(pattern)
+    }
+}
+
+fn assertion(
+    draft: Draft,
+    schema: &Map<String, Value>,
+    keyword: &str,
+    value: &Value,
+) -> Option<Rule> {
+    let bound = |upper, exclusive| {
+        Some(Rule::Bound(
+            Bound { upper, exclusive },
+            value.as_number()?.as_str().into(),
+        ))
+    };
+    let flagged = |flag: &str| schema.get(flag).is_some_and(|value| *value == true);
+    match keyword {
+        "type" => {
+            let names = value
+                .as_str()
+                .map_or_else(|| names(value), |name| vec![name.into()]);
+            let types = names.iter().filter_map(|name| Types::named(name)).collect();
+            Some(Rule::Type {
+                names: names.join(",").into(),
+                types,
+                by_spelling: draft == Draft::Draft4,
+            })
+        }
+        "enum" => Some(Rule::Among("enum", value.as_array()?.clone())),
+        "const" => Some(Rule::Among("const", vec![value.clone()])),
+        "minimum" => bound(false, flagged("exclusiveMinimum")),
+        "maximum" => bound(true, flagged("exclusiveMaximum")),
+        "exclusiveMinimum" => bound(false, true),
+        "exclusiveMaximum" => bound(true, true),
+        "required" => Some(Rule::Required(names(value))),
+        "uniqueItems" => (*value == true).then_some(Rule::UniqueItems),
+        _ => Some(Rule::Size(
+            *SIZES.iter().find(|size| size.keyword == keyword)?,
+            count(value)?,
+        )),
+    }
+}
+
+/// OpenAPI names a branch by its entry in `mapping`, or else by the last part of its `$ref`.
+fn mapping(
+    discriminator: &Value,
+    branches: &Value,
+    ids: &[Id],
+) -> Option<Vec<(Box<str>, Box<str>, Id)>> {
+    fn last_part(reference: &Value) -> Option<&str> {
+        reference.as_str()?.rsplit('/').next()
+    }
+    let property = discriminator["propertyName"].as_str()?;
+    let by_name: HashMap<_, _> = branches
+        .as_array()?
+        .iter()
+        .zip(ids)
+        .filter_map(|(branch, id)| Some((last_part(&branch["$ref"])?, *id)))
+        .collect();
+    let mapped = entries(&discriminator["mapping"])
+        .filter_map(|(tag, target)| Some((tag.as_str(), *by_name.get(last_part(target)?)?)));
+    Some(
+        mapped
+            .chain(by_name.iter().map(|(name, id)| (*name, *id)))
+            .map(|(tag, id)| (property.into(), tag.into(), id))
+            .collect(),
+    )
+}
+
+fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+fn names(value: &Value) -> Vec<Box<str>> {
+    value
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_str)
+        .map(Box::from)
+        .collect()
+}
+
+/// A count may be written `2.0`, or be larger than any real one.
+fn count(value: &Value) -> Option<u64> {
+    value
+        .as_u64()
+        .or_else(|| Some(value.as_number()?.as_str().parse::<f64>().ok()? as u64))
+}
+
+/// The pointer of the first value that is `wanted`, given its key.
+fn find(value: &Value, wanted: &dyn Fn(&str, &Value) -> bool) -> Option<String> {
+    let within = |key: &str, value: &Value| {
+        let below = if wanted(key, value) {
+            String::new()
+        } else {
+            find(value, wanted)?
+        };
+        Some(child("", key) + &below)
+    };
+    match value {
+        Value::Object(members) => members.iter().find_map(|(key, value)| within(key, value)),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .find_map(|(index, value)| within(&index.to_string(), value)),
+        _ => None,
+    }
+}
+
+/// The registry names the address that it could not read, but not the place that gave it.
+fn registry_error(root: &Value, error: &Error) -> SchemaError {
+    let text = error.to_string();
+    let is_cause = |key: &str, value: &Value| {
+        let address = value
+            .as_str()
+            .unwrap_or_default()
+            .split('#')
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches(['.', '/']);
+        matches!(key, "$ref" | "$dynamicRef" | "$id")
+            && !address.is_empty()
+            && text.contains(&format!("{address}'"))
+    };
+    let pointer = find(root, &is_cause).unwrap_or_default();
+    let message = match (error, root.pointer(&pointer).and_then(Value::as_str)) {
+        (Error::Unretrievable { uri, .. }, written) => {
+            format!("$ref {} {REMOTE}", quoted(written.unwrap_or(uri)))
+        }
+        _ => text,
+    };
+    SchemaError::new(pointer, message)
+}

@@ -1,0 +1,297 @@
+//! A schema with its references resolved and its drafts' differences gone.
+//!
+//! Explanations, repairs and `approval.unless` read this; the verdict does not. Rules keep the order
+//! in which they were written. No subschema applies to the same value again through itself, so any
+//! walk that stays on one value ends.
+
+mod build;
+mod measure;
+mod types;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::{budget, engine::Format, pattern::Pattern};
+pub use build::build;
+pub use measure::Measures;
+pub use types::Types;
+
+pub type Id = usize;
+pub const ROOT: Id = 0;
+
+pub struct Graph {
+    subs: Vec<Sub>,
+    pub measures: Measures,
+}
+
+#[derive(Default)]
+pub struct Sub {
+    pub rules: Vec<Rule>,
+    /// The types that can pass, counting every subschema that applies to the same value.
+    pub types: Types,
+}
+
+pub enum Rule {
+    False,
+    /// The types as written, and whether `1.0` is no integer (draft 4).
+    Type {
+        names: Box<str>,
+        types: Types,
+        by_spelling: bool,
+    },
+    /// `enum` or `const`.
+    Among(&'static str, Vec<Value>),
+    Bound(Bound, Box<str>),
+    MultipleOf(Box<str>),
+    Size(Size, u64),
+    Pattern(Arc<Pattern>),
+    Format(Format),
+    Required(Vec<Box<str>>),
+    Properties(Vec<(Box<str>, Id)>),
+    PatternProperties(Vec<(Arc<Pattern>, Id)>),
+    AdditionalProperties(Id),
+    UnevaluatedProperties(Id),
+    PropertyNames(Id),
+    /// The keyword, a property, and the properties that it brings along.
+    DependentRequired(&'static str, Box<str>, Vec<Box<str>>),
+    DependentSchema(Box<str>, Id),
+    PrefixItems(Vec<Id>),
+    /// The keyword, the index that it starts at, and the schema.
+    Items(&'static str, usize, Id),
+    UnevaluatedItems(Id),
+    Contains {
+        schema: Id,
+        least: u64,
+        most: Option<u64>,
+        evaluates: bool,
+    },
+    UniqueItems,
+    /// A reference, or one entry of `allOf`.
+    Also(Id),
+    Union(Box<Union>),
+    Not(Id),
+    If {
+        test: Id,
+        then: Option<Id>,
+        otherwise: Option<Id>,
+    },
+}
+
+pub struct Union {
+    /// `oneOf` rather than `anyOf`.
+    pub exclusive: bool,
+    pub branches: Vec<Id>,
+    /// From OpenAPI's `discriminator`: a property, a value of it, and the branch that it names.
+    pub mapping: Vec<(Box<str>, Box<str>, Id)>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Bound {
+    pub upper: bool,
+    pub exclusive: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub keyword: &'static str,
+    pub of: Types,
+}
+
+impl Rule {
+    /// The subschemas that apply to the same value as this rule.
+    pub fn in_place(&self) -> Vec<Id> {
+        match self {
+            Self::Also(id) | Self::Not(id) | Self::DependentSchema(_, id) => vec![*id],
+            Self::Union(union) => union.branches.clone(),
+            Self::If {
+                test,
+                then,
+                otherwise,
+            } => [Some(*test), *then, *otherwise]
+                .into_iter()
+                .flatten()
+                .collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// The subschemas that apply to members, keys or items.
+    fn below(&self) -> Vec<Id> {
+        match self {
+            Self::Properties(properties) => properties.iter().map(|(_, id)| *id).collect(),
+            Self::PatternProperties(patterns) => patterns.iter().map(|(_, id)| *id).collect(),
+            Self::PrefixItems(ids) => ids.clone(),
+            Self::AdditionalProperties(id)
+            | Self::UnevaluatedProperties(id)
+            | Self::PropertyNames(id)
+            | Self::Items(_, _, id)
+            | Self::UnevaluatedItems(id)
+            | Self::Contains { schema: id, .. } => vec![*id],
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Sub {
+    pub fn properties(&self) -> &[(Box<str>, Id)] {
+        self.rules
+            .iter()
+            .find_map(|rule| {
+                if let Rule::Properties(all) = rule {
+                    Some(&all[..])
+                } else {
+                    None
+                }
+            })
+            .unwrap_or_default()
+    }
+
+    pub fn required(&self) -> &[Box<str>] {
+        self.rules
+            .iter()
+            .find_map(|rule| {
+                if let Rule::Required(all) = rule {
+                    Some(&all[..])
+                } else {
+                    None
+                }
+            })
+            .unwrap_or_default()
+    }
+
+    pub fn patterns(&self) -> &[(Arc<Pattern>, Id)] {
+        self.rules
+            .iter()
+            .find_map(|rule| {
+                if let Rule::PatternProperties(all) = rule {
+                    Some(&all[..])
+                } else {
+                    None
+                }
+            })
+            .unwrap_or_default()
+    }
+
+    pub fn property(&self, name: &str) -> Option<Id> {
+        let properties = self.properties();
+        budget::spend(properties.len() / 4);
+        properties
+            .iter()
+            .find_map(|(known, id)| (**known == *name).then_some(*id))
+    }
+
+    /// The subschemas that `properties` and `patternProperties` give this key.
+    pub fn declared(&self, key: &str) -> impl Iterator<Item = Id> {
+        let by_pattern = self
+            .patterns()
+            .iter()
+            .filter(|(pattern, _)| pattern.is_match(key, 0));
+        self.property(key)
+            .into_iter()
+            .chain(by_pattern.map(|(_, id)| *id))
+    }
+
+    pub fn declares(&self, key: &str) -> bool {
+        self.declared(key).next().is_some()
+    }
+
+    pub fn is_false(&self) -> bool {
+        matches!(self.rules[..], [Rule::False])
+    }
+}
+
+impl std::ops::Index<Id> for Graph {
+    type Output = Sub;
+
+    fn index(&self, id: Id) -> &Sub {
+        &self.subs[id]
+    }
+}
+
+impl Graph {
+    pub fn len(&self) -> usize {
+        self.subs.len()
+    }
+
+    /// Adds `id` to `found`, and every subschema that `follow` leads to from there.
+    fn gather(&self, id: Id, found: &mut Vec<Id>, follow: fn(&Rule) -> bool) {
+        if budget::spend(found.len() / 16) && !found.contains(&id) {
+            found.push(id);
+            for next in self[id]
+                .rules
+                .iter()
+                .filter(|rule| follow(rule))
+                .flat_map(Rule::in_place)
+            {
+                self.gather(next, found, follow);
+            }
+        }
+    }
+
+    /// Adds `id` to `found`, with the subschemas that always apply together with it.
+    pub fn conjoin(&self, id: Id, found: &mut Vec<Id>) {
+        self.gather(id, found, |rule| matches!(rule, Rule::Also(_)));
+    }
+
+    /// `id` and the subschemas that may describe the same value.
+    pub fn describing(&self, id: Id) -> impl Iterator<Item = &Sub> + Clone {
+        let mut found = Vec::new();
+        self.gather(id, &mut found, |rule| !matches!(rule, Rule::Not(_)));
+        found.into_iter().map(|id| &self[id])
+    }
+
+    /// The values that `id` lists, if it admits no others.
+    pub fn listed(&self, id: Id) -> Option<Vec<&Value>> {
+        budget::spend(1).then_some(())?;
+        self[id].rules.iter().find_map(|rule| match rule {
+            Rule::Among(_, values) => Some(values.iter().collect()),
+            Rule::Type {
+                types: Types::NULL, ..
+            } => Some(vec![&Value::Null]),
+            Rule::Also(other) => self.listed(*other),
+            Rule::Union(union) => self.listed_by_all(union.branches.iter().copied()),
+            _ => None,
+        })
+    }
+
+    pub fn listed_by_all(&self, ids: impl Iterator<Item = Id>) -> Option<Vec<&Value>> {
+        Some(
+            ids.map(|id| self.listed(id))
+                .collect::<Option<Vec<_>>>()?
+                .concat(),
+        )
+    }
+
+    /// Adds a schema that admits only the top-level keys that the root names.
+    pub fn close_root(&mut self) -> Id {
+        let (any, none, closed) = (self.len(), self.len() + 1, self.len() + 2);
+        let mut seen = std::collections::HashSet::new();
+        let subs = self.describing(ROOT);
+        let names = subs.clone().flat_map(|sub| {
+            sub.properties()
+                .iter()
+                .map(|(name, _)| name)
+                .chain(sub.required())
+        });
+        let names = names
+            .filter(|name| seen.insert(*name))
+            .map(|name| (name.clone(), any))
+            .collect();
+        let patterns = subs
+            .flat_map(Sub::patterns)
+            .map(|(pattern, _)| (Arc::clone(pattern), any))
+            .collect();
+        let rules = vec![
+            Rule::Properties(names),
+            Rule::PatternProperties(patterns),
+            Rule::AdditionalProperties(none),
+        ];
+        self.subs
+            .extend([Vec::new(), vec![Rule::False], rules].map(|rules| Sub {
+                rules,
+                types: Types::ANY,
+            }));
+        closed
+    }
+}

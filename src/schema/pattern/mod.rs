@@ -1,0 +1,171 @@
+//! Regular expressions, in the dialects that schemas use.
+//!
+//! A pattern runs in linear time wherever it can, and that includes the usual lookaheads after `^`.
+//! The rest backtrack, under limits that stop the whole check rather than give a wrong answer.
+
+mod escape;
+mod translate;
+
+use std::sync::OnceLock;
+
+use regex_automata::{Input, hybrid::dfa::DFA, meta};
+
+use super::{
+    budget::{self, Stop},
+    report::shown,
+};
+pub use translate::translate;
+
+/// One match cannot be interrupted, and may cost these two multiplied.
+pub const LONGEST_BACKTRACKED: usize = 16 * 1024;
+pub const MOST_BACKTRACKS: usize = 20_000;
+
+/// The memory of one compiled pattern.
+pub const LARGEST: usize = 16 * 1024 * 1024;
+
+pub struct Pattern {
+    pub source: Box<str>,
+    engine: Engine,
+}
+
+enum Engine {
+    /// Matches when every part gives its expected answer.
+    Linear(Vec<Part>),
+    Backtracking(fancy_regex::Regex),
+}
+
+struct Part {
+    syntax: String,
+    expected: bool,
+    regex: meta::Regex,
+    stepwise: OnceLock<Option<Box<DFA>>>,
+}
+
+impl Pattern {
+    pub fn new(source: &str) -> Result<Self, String> {
+        let translation = translate(source)?;
+        let engine = match translation.linear_parts() {
+            Some(parts) => {
+                Engine::Linear(parts.into_iter().map(Part::new).collect::<Result<_, _>>()?)
+            }
+            None => {
+                let mut builder = fancy_regex::RegexBuilder::new(&translation.syntax);
+                let regex = builder
+                    .backtrack_limit(MOST_BACKTRACKS)
+                    .delegate_size_limit(LARGEST)
+                    .build();
+                Engine::Backtracking(regex.map_err(|error| error.to_string())?)
+            }
+        };
+        Ok(Self {
+            source: source.into(),
+            engine,
+        })
+    }
+
+    pub fn backtracks(&self) -> bool {
+        matches!(self.engine, Engine::Backtracking(_))
+    }
+
+    /// Its memory, by estimate.
+    pub fn weight(&self) -> usize {
+        const SCRATCH: usize = 8 * 1024;
+        match &self.engine {
+            Engine::Linear(parts) => parts
+                .iter()
+                .map(|part| SCRATCH + 2 * part.regex.memory_usage())
+                .sum(),
+            Engine::Backtracking(regex) => SCRATCH + 512 * regex.as_str().len(),
+        }
+    }
+
+    /// `address` locates the string in its document, should the match have to stop the check.
+    pub fn is_match(&self, text: &str, address: usize) -> bool {
+        match &self.engine {
+            Engine::Linear(parts) => parts
+                .iter()
+                .all(|part| part.is_match(text) == part.expected),
+            Engine::Backtracking(_) if text.len() > LONGEST_BACKTRACKED => {
+                budget::stop(Stop::TooLong(address))
+            }
+            Engine::Backtracking(regex) => {
+                budget::has_time()
+                    && regex.is_match(text).unwrap_or_else(|_| {
+                        budget::stop(Stop::Backtracked(
+                            address,
+                            shown(&self.source, 400).into_owned(),
+                        ))
+                    })
+            }
+        }
+    }
+}
+
+impl Part {
+    fn new((syntax, expected): (String, bool)) -> Result<Self, String> {
+        let config = meta::Config::new()
+            .nfa_size_limit(Some(LARGEST))
+            .hybrid_cache_capacity(256 * 1024)
+            .dfa(false);
+        match meta::Builder::new().configure(config).build(&syntax) {
+            Ok(regex) => Ok(Self {
+                syntax,
+                expected,
+                regex,
+                stepwise: OnceLock::new(),
+            }),
+            Err(error) => Err(match error.syntax_error() {
+                Some(error) => error
+                    .to_string()
+                    .rsplit("error: ")
+                    .next()
+                    .unwrap_or_default()
+                    .to_owned(),
+                None => {
+                    "it is too large; use minLength and maxLength for long repetitions".to_owned()
+                }
+            }),
+        }
+    }
+
+    fn is_match(&self, text: &str) -> bool {
+        // Linear time is still the text's length times the pattern's size.
+        let worst_steps = text
+            .len()
+            .saturating_mul(1 + self.regex.memory_usage() / 512);
+        if worst_steps < 1 << 20 {
+            return budget::spend(worst_steps) && self.regex.is_match(text);
+        }
+        self.match_stepwise(text)
+            .unwrap_or_else(|| budget::stop(Stop::OutOfTime))
+    }
+
+    /// The same match, a few bytes at a time, so that the budget can end it.
+    fn match_stepwise(&self, text: &str) -> Option<bool> {
+        let config = DFA::config().skip_cache_capacity_check(true);
+        let dfa = self
+            .stepwise
+            .get_or_init(|| {
+                DFA::builder()
+                    .configure(config)
+                    .build(&self.syntax)
+                    .ok()
+                    .map(Box::new)
+            })
+            .as_ref()?;
+        let mut cache = dfa.create_cache();
+        let mut state = dfa
+            .start_state_forward(&mut cache, &Input::new(text))
+            .ok()?;
+        for chunk in text.as_bytes().chunks(256) {
+            budget::has_time().then_some(())?;
+            for byte in chunk {
+                state = dfa.next_state(&mut cache, state, *byte).ok()?;
+                if state.is_match() || state.is_dead() {
+                    return Some(state.is_match());
+                }
+            }
+        }
+        Some(dfa.next_eoi_state(&mut cache, state).ok()?.is_match())
+    }
+}

@@ -1,0 +1,378 @@
+//! From a schema's pattern to the syntax of the Rust engines.
+//!
+//! What ECMA-262 defines keeps that meaning: `\d` and `\w` are ASCII, and `.` stops at any line
+//! break. What it does not define is read as Python, PCRE or a browser would read it.
+
+use std::ops::Range;
+
+use super::escape::{Atom, Cursor, range};
+
+const ANY: &str = r"[\x{0}-\x{10ffff}]";
+
+#[derive(Default)]
+pub struct Translation {
+    pub syntax: String,
+    /// Whether the source is outside strict ECMA-262.
+    pub foreign: bool,
+    /// Constructs that only a backtracking engine runs.
+    hard: usize,
+    /// Where the flags and `^` end, if the pattern opens with them.
+    anchor_end: Option<usize>,
+    /// The lookaheads that directly follow.
+    lookaheads: Vec<Range<usize>>,
+    /// Whether a match could start elsewhere than at the anchor.
+    floats: bool,
+}
+
+impl Translation {
+    /// Linear patterns, each with the answer that it must give, that together decide a match.
+    pub fn linear_parts(&self) -> Option<Vec<(String, bool)>> {
+        let syntax = |text: String| {
+            text.replace(r"(?:\b)", r"(?-u:\b)")
+                .replace(r"(?:\B)", r"(?-u:\B)")
+        };
+        if self.hard == 0 {
+            return Some(vec![(syntax(self.syntax.clone()), true)]);
+        }
+        let anchor = self.syntax.get(..self.anchor_end?)?;
+        let rest = self.syntax.get(self.lookaheads.last()?.end..)?;
+        if self.floats
+            || self.hard > self.lookaheads.len()
+            || rest.starts_with(['?', '*', '+', '{'])
+        {
+            return None;
+        }
+        let part = |span: &Range<usize>| {
+            let (opening, body) = self.syntax.get(span.clone())?.split_at_checked(3)?;
+            Some((syntax(format!("{anchor}(?:{body}")), opening == "(?="))
+        };
+        self.lookaheads
+            .iter()
+            .map(part)
+            .chain([Some((syntax(format!("{anchor}{rest}")), true))])
+            .collect()
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Flags {
+    dot_all: bool,
+    verbose: bool,
+}
+
+struct Translator<'p> {
+    source: Cursor<'p>,
+    out: Translation,
+    flags: Flags,
+    /// For each open group, where it starts in the output and the flags outside it.
+    open: Vec<(usize, Flags)>,
+    /// The name of each capturing group so far, or "".
+    groups: Vec<&'p str>,
+    /// Where the last atom starts in the output.
+    atom: usize,
+    /// Where the flags that open the pattern end.
+    flags_end: usize,
+}
+
+pub fn translate(pattern: &str) -> Result<Translation, String> {
+    let mut translator = Translator {
+        source: Cursor {
+            rest: pattern,
+            foreign: false,
+        },
+        out: Translation::default(),
+        flags: Flags::default(),
+        open: Vec::new(),
+        groups: Vec::new(),
+        atom: 0,
+        flags_end: 0,
+    };
+    while let Some(character) = translator.source.next() {
+        translator.step(character)?;
+    }
+    Ok(Translation {
+        foreign: translator.source.foreign,
+        ..translator.out
+    })
+}
+
+impl Translator<'_> {
+    fn step(&mut self, character: char) -> Result<(), String> {
+        match character {
+            c if self.flags.verbose && c.is_ascii_whitespace() => {}
+            '#' if self.flags.verbose => {
+                self.source.rest = self.source.rest.split_once('\n').unwrap_or_default().1
+            }
+            '\\' => self.escape()?,
+            '[' => self.class()?,
+            '(' => self.open_group()?,
+            ')' => self.close_group()?,
+            '.' => self.push_atom(if self.flags.dot_all {
+                ANY
+            } else {
+                r"[^\n\r\x{2028}\x{2029}]"
+            }),
+            '^' => self.anchor("^"),
+            '$' => self.push_atom("$"),
+            '|' => {
+                self.out.floats |= self.open.is_empty();
+                self.out.syntax.push('|');
+            }
+            '*' | '+' | '?' => self.repeat(&character.to_string()),
+            '{' if let Some(count) = self.count() => self.repeat(&count),
+            other => {
+                self.source.foreign |= matches!(other, '{' | '}' | ']');
+                self.literal(other.into());
+            }
+        }
+        Ok(())
+    }
+
+    fn push_atom(&mut self, syntax: &str) {
+        self.atom = self.out.syntax.len();
+        self.out.syntax.push_str(syntax);
+    }
+
+    fn literal(&mut self, code: u32) {
+        self.push_atom(&match char::from_u32(code) {
+            Some(c) if c.is_alphanumeric() => c.to_string(),
+            Some(_) => format!("\\x{{{code:x}}}"),
+            None => range(code, code),
+        });
+    }
+
+    fn anchor(&mut self, syntax: &str) {
+        let opens = self.out.syntax.len() == self.flags_end;
+        self.push_atom(syntax);
+        if opens {
+            self.out.anchor_end = Some(self.out.syntax.len());
+        }
+    }
+
+    /// `{2,5}`, if that is what the brace opens.
+    fn count(&mut self) -> Option<String> {
+        let length = self
+            .source
+            .rest
+            .bytes()
+            .take_while(|byte| byte.is_ascii_digit() || *byte == b',')
+            .count();
+        let (count, rest) = self.source.rest.split_at(length);
+        self.source.rest = rest
+            .strip_prefix('}')
+            .filter(|_| !matches!(count, "" | ","))?;
+        self.source.foreign |= count.starts_with(',');
+        Some(format!(
+            "{{{}{count}}}",
+            if count.starts_with(',') { "0" } else { "" }
+        ))
+    }
+
+    fn repeat(&mut self, quantifier: &str) {
+        self.out.syntax.push_str(quantifier);
+        self.out.floats |= self.out.anchor_end.is_some_and(|end| self.atom < end);
+        if self.source.eat("?") {
+            self.out.syntax.push('?');
+        } else if self.source.eat_foreign("+") {
+            self.out.hard += 1;
+            self.out.syntax.push('+');
+        }
+    }
+
+    fn escape(&mut self) -> Result<(), String> {
+        let source = &mut self.source;
+        if source.eat_foreign("A") {
+            self.anchor(r"\A");
+        } else if source.eat_foreign("Z") || source.eat_foreign("z") {
+            self.push_atom(r"\z");
+        } else if source.eat("b") {
+            self.push_atom(r"(?:\b)");
+        } else if source.eat("B") {
+            self.push_atom(r"(?:\B)");
+        } else if source.eat_foreign("R") {
+            self.push_atom(r"(?:\r\n|[\n-\r\x{85}\x{2028}\x{2029}])");
+        } else if source.eat_foreign("Q") {
+            let (quoted, rest) = source.rest.split_once(r"\E").unwrap_or((source.rest, ""));
+            source.rest = rest;
+            quoted.chars().for_each(|c| self.literal(c.into()));
+        } else if source.eat("k<") {
+            self.named_reference(">")?;
+        } else if !source.rest.starts_with('0')
+            && let Some(number) = source.number(10, 1, 2)
+        {
+            self.reference(number as usize);
+        } else {
+            source.foreign |= source.rest.starts_with('-');
+            match source.escape()? {
+                Atom::Code(code) => self.literal(code),
+                Atom::Set(set) => self.push_atom(&set),
+            }
+        }
+        Ok(())
+    }
+
+    fn named_reference(&mut self, end: &str) -> Result<(), String> {
+        let name = self.source.until(end)?;
+        let index = self
+            .groups
+            .iter()
+            .position(|group| *group == name)
+            .ok_or_else(|| format!("no group is named {name}"))?;
+        self.reference(index + 1);
+        Ok(())
+    }
+
+    /// A group that took no part in the match stands for the empty string.
+    fn reference(&mut self, number: usize) {
+        self.out.hard += 1;
+        self.push_atom(&format!(r"(?:(?({number})\{number}))"));
+    }
+
+    fn open_group(&mut self) -> Result<(), String> {
+        if self.source.eat_foreign("?#") {
+            return self.source.until(")").map(|_| ());
+        }
+        if self.source.eat_foreign("?P=") {
+            return self.named_reference(")");
+        }
+        self.open.push((self.out.syntax.len(), self.flags));
+        self.out.syntax.push('(');
+        if let Some(kind) = ["?:", "?=", "?!", "?<=", "?<!", "?>"]
+            .into_iter()
+            .find(|kind| self.source.eat(kind))
+        {
+            self.out.hard += usize::from(kind != "?:");
+            self.source.foreign |= kind == "?>";
+            self.out.syntax.push_str(kind);
+        } else if self.source.eat("?<") || self.source.eat_foreign("?P<") {
+            self.groups.push(self.source.until(">")?);
+        } else if self.source.eat_foreign("?'") {
+            self.groups.push(self.source.until("'")?);
+        } else if self.source.eat_foreign("?(") {
+            let group = self.source.until(")")?;
+            let named = self
+                .groups
+                .iter()
+                .position(|name| *name == group)
+                .map(|index| (index + 1).to_string());
+            self.out.hard += 1;
+            self.out
+                .syntax
+                .push_str(&format!("?({})", named.as_deref().unwrap_or(group)));
+        } else if self.source.eat_foreign("?") {
+            self.set_flags()?;
+        } else {
+            self.groups.push("");
+        }
+        Ok(())
+    }
+
+    /// Reads `i)` or `i:` after `(?`.
+    fn set_flags(&mut self) -> Result<(), String> {
+        let (mut on, mut kept) = (true, String::new());
+        let end = loop {
+            match self.source.next() {
+                Some('-') => on = false,
+                Some('s') => self.flags.dot_all = on,
+                Some('x') => self.flags.verbose = on,
+                Some(flag @ ('i' | 'm')) => {
+                    self.out.floats |= flag == 'm';
+                    kept.push_str(&format!("(?{}{flag})", if on { "" } else { "-" }));
+                }
+                Some('a' | 'u' | 'L' | 'U') => {}
+                Some(end @ (':' | ')')) => break end,
+                _ => return Err("a group of this kind is not supported".to_owned()),
+            }
+        };
+        if end == ':' {
+            self.out.syntax.push_str(&format!("?:{kept}"));
+        } else if let Some((start, _)) = self.open.pop() {
+            self.out.syntax.replace_range(start.., &kept);
+            if start == self.flags_end {
+                self.flags_end = self.out.syntax.len();
+            }
+        }
+        Ok(())
+    }
+
+    fn close_group(&mut self) -> Result<(), String> {
+        (self.atom, self.flags) = self.open.pop().ok_or("a ) closes no group")?;
+        let out = &mut self.out;
+        out.syntax.push(')');
+        let follows_anchor = out
+            .lookaheads
+            .last()
+            .map(|last| last.end)
+            .or(out.anchor_end)
+            == Some(self.atom);
+        if follows_anchor
+            && matches!(
+                out.syntax.get(self.atom..self.atom + 3),
+                Some("(?=" | "(?!")
+            )
+        {
+            out.lookaheads.push(self.atom..out.syntax.len());
+        }
+        Ok(())
+    }
+
+    fn class(&mut self) -> Result<(), String> {
+        let negated = self.source.eat("^");
+        let mut members = String::new();
+        // `[]` is an empty class to ECMA-262, but where another `]` closes it, Python's reading holds.
+        let next_bracket = self
+            .source
+            .rest
+            .get(1..)
+            .and_then(|rest| rest.matches(['[', ']']).next());
+        if next_bracket == Some("]") && self.source.eat_foreign("]") {
+            members.push_str(r"\]");
+        }
+        while !self.source.eat("]") {
+            let first = self.class_atom()?;
+            let spans = !self.source.rest.starts_with("-]") && self.source.eat("-");
+            match (first, spans.then(|| self.class_atom()).transpose()?) {
+                (Atom::Code(low), Some(Atom::Code(high))) if low > high => {
+                    return Err("a range in a class is out of order".to_owned());
+                }
+                (Atom::Code(low), Some(Atom::Code(high))) => members.push_str(&range(low, high)),
+                // Next to a set, as in `[\w-.]`, the hyphen stands for itself.
+                (first, second) => {
+                    self.source.foreign |= spans;
+                    for atom in [Some(first), spans.then_some(Atom::Code('-'.into())), second]
+                        .into_iter()
+                        .flatten()
+                    {
+                        members.push_str(&match atom {
+                            Atom::Code(code) => range(code, code),
+                            Atom::Set(set) => set,
+                        });
+                    }
+                }
+            }
+        }
+        let members = if members.is_empty() {
+            format!("[^{ANY}]")
+        } else {
+            members
+        };
+        self.push_atom(&format!("[{}{members}]", if negated { "^" } else { "" }));
+        Ok(())
+    }
+
+    fn class_atom(&mut self) -> Result<Atom, String> {
+        const POSIX: &str =
+            "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit";
+        if self.source.rest.starts_with("[:")
+            && let Some(name) = POSIX
+                .split(' ')
+                .find(|name| self.source.eat_foreign(&format!("[:{name}:]")))
+        {
+            return Ok(Atom::Set(format!("[:{name}:]")));
+        }
+        match self.source.next().ok_or("a closing ] is missing")? {
+            '\\' => self.source.escape(),
+            other => Ok(Atom::Code(other.into())),
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! Repairs of values, guided by the schema.
+//!
+//! They turn text into text, so whatever is not repaired keeps its digits. A value that passes is
+//! left alone (`3.0` for an integer aside), and one with two readings is not repaired. The caller
+//! validates the result again.
+
+mod object;
+mod readings;
+
+use std::borrow::Cow;
+
+use jsonschema::json::Node as _;
+
+use super::{
+    budget,
+    change::{Change, Kind, MOST_CHANGES},
+    explain::Walker,
+    graph::{Graph, Id, Rule, Sub, Types, Union},
+    report::Path,
+    text::{self, Mended, Node},
+};
+
+/// The repaired text of `value`, if anything was changed and nothing was beyond repair.
+pub fn repair(graph: &Graph, roots: &[Id], value: Node, nesting: usize) -> Option<Mended> {
+    let mut changes = Vec::new();
+    let mut round = |value: Node, conditions: bool| {
+        let mender = Mender {
+            walker: Walker::new(graph),
+            conditions,
+            nesting,
+        };
+        mender
+            .fix(roots, value, &Path::Root, &mut changes)
+            .map(Cow::into_owned)
+    };
+    let mut text = round(value, false)?;
+    // Which of `then` and `else` applies is known only once the values that `if` reads are right.
+    if graph.measures.has_conditions {
+        for _ in 0..2 {
+            text = round(text::scan(text.as_bytes()).ok()?.root(), true)?;
+        }
+    }
+    (!changes.is_empty()).then_some(Mended { text, changes })
+}
+
+/// Repairs the values of one document.
+struct Mender<'g> {
+    walker: Walker<'g>,
+    conditions: bool,
+    /// Levels of nesting still allowed in JSON that a string holds.
+    nesting: usize,
+}
+
+/// The text of a value after repair: borrowed if it is unchanged, `None` if it cannot pass.
+type Fixed<'a> = Option<Cow<'a, str>>;
+
+impl<'g> Mender<'g> {
+    fn subs<'s>(&self, ids: &'s [Id]) -> impl Iterator<Item = &'g Sub> + Clone + use<'g, 's> {
+        let graph = self.walker.graph;
+        ids.iter().map(move |id| &graph[*id])
+    }
+
+    fn rules<'s>(&self, ids: &'s [Id]) -> impl Iterator<Item = &'g Rule> + use<'g, 's> {
+        self.subs(ids).flat_map(|sub| &sub.rules)
+    }
+
+    fn types(&self, ids: &[Id]) -> Types {
+        self.subs(ids)
+            .fold(Types::ANY, |types, sub| types & sub.types)
+    }
+
+    fn passes(&self, ids: &[Id], value: Node) -> bool {
+        ids.iter().all(|id| self.walker.passes(*id, value))
+    }
+
+    /// Calls `f` on new text, with a mender of its own.
+    fn on_text<R>(&self, text: &str, f: impl FnOnce(&Self, Node) -> Option<R>) -> Option<R> {
+        budget::spend_on(text.len()).then_some(())?;
+        let mender = Self {
+            walker: Walker::new(self.walker.graph),
+            ..*self
+        };
+        f(&mender, text::scan(text.as_bytes()).ok()?.root())
+    }
+
+    fn text_passes(&self, ids: &[Id], text: &str) -> bool {
+        self.on_text(text, |mender, value| {
+            mender.passes(ids, value).then_some(())
+        })
+        .is_some()
+    }
+
+    /// Repairs `value` for all of `schemas`. After `None`, `changes` holds leftovers.
+    fn fix<'a>(
+        &self,
+        schemas: &[Id],
+        value: Node<'a>,
+        path: &Path,
+        changes: &mut Vec<Change>,
+    ) -> Fixed<'a> {
+        (budget::spend(4) && changes.len() <= MOST_CHANGES).then_some(())?;
+        let valid = self.passes(schemas, value);
+        if valid && (schemas.is_empty() || !may_hold_whole_fraction(text::bytes(value))) {
+            return Some(Cow::Borrowed(text::raw(value)));
+        }
+        let mut ids = Vec::new();
+        schemas
+            .iter()
+            .for_each(|id| self.walker.graph.conjoin(*id, &mut ids));
+        budget::deeper(|| match self.fix_under(ids, 0, value, path, changes) {
+            None if valid => Some(Cow::Borrowed(text::raw(value))),
+            fixed => fixed,
+        })
+    }
+
+    /// Settles the unions of `ids` after the first `settled`, then repairs the value.
+    fn fix_under<'a>(
+        &self,
+        mut ids: Vec<Id>,
+        settled: usize,
+        value: Node<'a>,
+        path: &Path,
+        changes: &mut Vec<Change>,
+    ) -> Fixed<'a> {
+        let mut index = 0;
+        while self.conditions
+            && let Some(id) = ids.get(index)
+        {
+            for consequence in self.walker.graph[*id]
+                .rules
+                .iter()
+                .filter_map(|rule| self.walker.consequence(rule, value))
+            {
+                self.walker.graph.conjoin(consequence, &mut ids);
+            }
+            index += 1;
+        }
+        let union = self
+            .rules(&ids)
+            .filter_map(|rule| {
+                if let Rule::Union(union) = rule {
+                    Some(union)
+                } else {
+                    None
+                }
+            })
+            .nth(settled);
+        match union {
+            Some(union) => self.fix_union(union, &ids, settled + 1, value, path, changes),
+            None => self.fix_plain(&ids, value, path, changes),
+        }
+    }
+
+    fn fix_union<'a>(
+        &self,
+        union: &Union,
+        ids: &[Id],
+        settled: usize,
+        value: Node<'a>,
+        path: &Path,
+        changes: &mut Vec<Change>,
+    ) -> Fixed<'a> {
+        let valid = self.passes(ids, value);
+        let mut readings = Readings::default();
+        for branch in union
+            .branches
+            .iter()
+            .filter(|branch| !valid || self.walker.passes(**branch, value))
+        {
+            budget::spend(ids.len()).then_some(())?;
+            let mut with_branch = ids.to_vec();
+            self.walker.graph.conjoin(*branch, &mut with_branch);
+            readings.consider(|changes| {
+                let text =
+                    budget::deeper(|| self.fix_under(with_branch, settled, value, path, changes))?;
+                self.text_passes(&[*branch], &text).then_some(text)
+            });
+        }
+        readings.only(changes)
+    }
+
+    fn fix_plain<'a>(
+        &self,
+        ids: &[Id],
+        value: Node<'a>,
+        path: &Path,
+        changes: &mut Vec<Change>,
+    ) -> Fixed<'a> {
+        let (kind, wanted) = (Types::of(value), self.types(ids));
+        match kind {
+            Types::OBJECT if wanted.meets(kind) => self.fix_object(ids, value, path, changes),
+            Types::ARRAY if wanted.meets(kind) => self.fix_array(ids, value, path, changes),
+            Types::INTEGER
+                if wanted & Types::NUMBER == kind
+                    && let Some(whole) = without_fraction(text::raw(value)) =>
+            {
+                changes.push(Change::new(Kind::WholeNumber, path));
+                self.text_passes(ids, whole)
+                    .then(|| Cow::Owned(whole.to_owned()))
+            }
+            _ if self.passes(ids, value) => Some(Cow::Borrowed(text::raw(value))),
+            _ => self.reread(ids, value, path, changes),
+        }
+    }
+
+    fn item_schemas(&self, ids: &[Id], index: usize) -> Vec<Id> {
+        let schema = |rule: &Rule| match rule {
+            Rule::PrefixItems(schemas) => schemas.get(index).copied(),
+            Rule::Items(_, start, schema) => (index >= *start).then_some(*schema),
+            _ => None,
+        };
+        self.rules(ids).filter_map(schema).collect()
+    }
+
+    fn fix_array<'a>(
+        &self,
+        ids: &[Id],
+        array: Node<'a>,
+        path: &Path,
+        changes: &mut Vec<Change>,
+    ) -> Fixed<'a> {
+        let before = changes.len();
+        let mut out = String::from("[");
+        for (index, item) in text::elements(array).enumerate() {
+            out.push_str(if index == 0 { "" } else { "," });
+            out.push_str(&self.fix(
+                &self.item_schemas(ids, index),
+                item,
+                &Path::Index(path, index),
+                changes,
+            )?);
+        }
+        Some(if changes.len() == before {
+            Cow::Borrowed(text::raw(array))
+        } else {
+            Cow::Owned(out + "]")
+        })
+    }
+}
+
+/// The ways in which one value could be made to pass.
+#[derive(Default)]
+struct Readings<'a>(Vec<(Cow<'a, str>, Vec<Change>)>);
+
+impl<'a> Readings<'a> {
+    fn consider(&mut self, read: impl FnOnce(&mut Vec<Change>) -> Fixed<'a>) {
+        let mut changes = Vec::new();
+        self.0
+            .extend(read(&mut changes).map(|text| (text, changes)));
+    }
+
+    /// The reading that all others agree with, or only add to: `"5"` is `5` rather than `[5]`.
+    fn only(mut self, changes: &mut Vec<Change>) -> Fixed<'a> {
+        self.0.sort_by_key(|(_, changes)| changes.len());
+        let mut readings = self.0.into_iter();
+        let (text, least) = readings.next()?;
+        let adds_to_least = |more: &[Change]| {
+            let is_made = |change: &Change| {
+                budget::spend(more.len() / 4)
+                    && more.iter().any(|other| {
+                        other.kind == change.kind && other.path.starts_with(&change.path)
+                    })
+            };
+            more.len() > least.len() && least.iter().all(is_made)
+        };
+        readings
+            .all(|(other, more)| other == text || adds_to_least(&more))
+            .then_some(())?;
+        changes.extend(least);
+        Some(text)
+    }
+}
+
+/// `3` for `3.0`. An exponent stays, as writing it out would make up digits.
+fn without_fraction(number: &str) -> Option<&str> {
+    let (whole, _) = number
+        .split_once('.')
+        .filter(|(_, fraction)| fraction.bytes().all(|digit| digit == b'0'))?;
+    Some(if whole == "-0" { "0" } else { whole })
+}
+
+/// A quick look for a number such as `3.0`, the one thing that is repaired in a valid call.
+pub fn may_hold_whole_fraction(text: &[u8]) -> bool {
+    budget::spend(text.len() / 256);
+    memchr::memmem::find_iter(text, b".0").any(|at| {
+        text[at + 1..]
+            .iter()
+            .find(|byte| **byte != b'0')
+            .is_none_or(|byte| matches!(byte, b',' | b'}' | b']') || byte.is_ascii_whitespace())
+    })
+}
+
+/// Whether a string is blank, or the value null.
+fn is_empty(value: Node) -> bool {
+    value.is_null() || text::bytes(value) == b"\"\""
+}

@@ -1,0 +1,192 @@
+//! Repairs of an object's keys: their style, empty optionals, and a wrapper around them all.
+
+use std::borrow::Cow;
+
+use jsonschema::json::Node as _;
+
+use super::{Fixed, Mender, is_empty};
+use crate::schema::{
+    budget,
+    change::{Change, Kind},
+    graph::{Id, Rule, Sub},
+    nearest::{folded, meant},
+    report::Path,
+    text::{self, Node},
+};
+
+/// Keys that wrap arguments even when there are none.
+const ENVELOPES: [&str; 7] = [
+    "arguments",
+    "args",
+    "input",
+    "parameters",
+    "params",
+    "properties",
+    "kwargs",
+];
+
+impl<'g> Mender<'g> {
+    pub(super) fn fix_object<'a>(
+        &self,
+        ids: &[Id],
+        object: Node<'a>,
+        path: &Path,
+        changes: &mut Vec<Change>,
+    ) -> Fixed<'a> {
+        let valid = self.passes(ids, object);
+        if !valid && let Some((key, inner)) = self.wrapper(ids, object) {
+            let mut made = vec![Change::of_key(Kind::WrapperKey, path, &key)];
+            if let Some(text) = self.unwrapped(ids, &key, inner, path, &mut made) {
+                changes.append(&mut made);
+                return Some(Cow::Owned(text));
+            }
+        }
+        let renames = if valid {
+            Vec::new()
+        } else {
+            self.renames(ids, object)?
+        };
+        let before = changes.len();
+        let mut out = String::from("{");
+        for (sent, value) in text::members(object) {
+            let renamed = renames
+                .iter()
+                .find_map(|(from, to)| (*from == sent).then_some(*to));
+            let key = renamed.unwrap_or(&sent);
+            let (path, schemas) = (Path::Key(path, key), self.member_schemas(ids, key));
+            if renamed.is_some() {
+                changes.push(Change::of_key(Kind::KeyStyle, &path, &sent));
+            }
+            if is_empty(value) && !self.passes(&schemas, value) && self.is_optional(ids, key) {
+                changes.push(Change::new(Kind::EmptyOptional, &path));
+                continue;
+            }
+            let fixed = self.fix(&schemas, value, &path, changes)?;
+            out.push_str(if out.len() == 1 { "" } else { "," });
+            text::push_string(&mut out, key);
+            out.push(':');
+            out.push_str(&fixed);
+        }
+        Some(if changes.len() == before {
+            Cow::Borrowed(text::raw(object))
+        } else {
+            Cow::Owned(out + "}")
+        })
+    }
+
+    fn names<'s>(&self, ids: &'s [Id]) -> impl Iterator<Item = &'g str> + use<'g, 's> {
+        self.subs(ids)
+            .flat_map(|sub| {
+                sub.properties()
+                    .iter()
+                    .map(|(name, _)| name)
+                    .chain(sub.required())
+            })
+            .map(|name| &**name)
+    }
+
+    fn knows(&self, ids: &[Id], key: &str) -> bool {
+        self.subs(ids).any(|sub| sub.declares(key)) || self.is_required(ids, key)
+    }
+
+    fn is_required(&self, ids: &[Id], key: &str) -> bool {
+        self.subs(ids)
+            .flat_map(Sub::required)
+            .any(|name| **name == *key)
+    }
+
+    fn is_optional(&self, ids: &[Id], key: &str) -> bool {
+        self.subs(ids).any(|sub| sub.property(key).is_some()) && !self.is_required(ids, key)
+    }
+
+    fn member_schemas(&self, ids: &[Id], key: &str) -> Vec<Id> {
+        let mut schemas = Vec::new();
+        for sub in self.subs(ids) {
+            let before = schemas.len();
+            schemas.extend(sub.declared(key));
+            if schemas.len() == before {
+                schemas.extend(sub.rules.iter().find_map(|rule| {
+                    if let Rule::AdditionalProperties(id) = rule {
+                        Some(*id)
+                    } else {
+                        None
+                    }
+                }));
+            }
+        }
+        if schemas.is_empty() && self.conditions == self.walker.graph.measures.has_conditions {
+            schemas.extend(self.rules(ids).filter_map(|rule| {
+                if let Rule::UnevaluatedProperties(id) = rule {
+                    Some(*id)
+                } else {
+                    None
+                }
+            }));
+        }
+        schemas
+    }
+
+    /// Stray keys, each with the name that it spells in another style. `None` if one has two
+    /// readings, or was sent in two styles.
+    fn renames<'a>(&self, ids: &[Id], object: Node<'a>) -> Option<Vec<(Cow<'a, str>, &'g str)>> {
+        let mut renames: Vec<(Cow<str>, &str)> = Vec::new();
+        let (mut needed, mut clear) = (false, true);
+        for (key, value) in text::members(object).filter(|(key, _)| !self.knows(ids, key)) {
+            budget::spend(self.names(ids).count()).then_some(())?;
+            let mut variants = self.names(ids).filter(|name| folded(name).eq(folded(&key)));
+            let Some(name) = variants.next() else {
+                continue;
+            };
+            let taken = text::member(object, name).is_some();
+            clear &= !taken
+                && variants.all(|other| other == name)
+                && renames.iter().all(|(_, other)| *other != name);
+            needed |= !taken && self.is_required(ids, name)
+                || !self.passes(&self.member_schemas(ids, &key), value);
+            renames.push((key, name));
+        }
+        // An open object may have any key, so none is renamed unless one has to be.
+        if needed {
+            clear.then_some(renames)
+        } else {
+            Some(Vec::new())
+        }
+    }
+
+    /// The only member of an object, if its key is neither known nor a slip for one that is.
+    fn wrapper<'a>(&self, ids: &[Id], object: Node<'a>) -> Option<(Cow<'a, str>, Node<'a>)> {
+        let mut members = text::members(object);
+        let (key, inner) = members.next()?;
+        let is_slip = || {
+            !ENVELOPES.contains(&&*key)
+                && self.names(ids).any(|name| {
+                    meant(&key, [name]).is_some() && text::member(inner, name).is_none()
+                })
+        };
+        (members.next().is_none() && !self.knows(ids, &key) && !is_slip()).then_some((key, inner))
+    }
+
+    fn unwrapped(
+        &self,
+        ids: &[Id],
+        key: &str,
+        inner: Node,
+        path: &Path,
+        changes: &mut Vec<Change>,
+    ) -> Option<String> {
+        let text = match inner.as_string() {
+            Some(string) => self.parsed(ids, &string, path, changes)?,
+            None => inner
+                .as_object()
+                .and_then(|_| self.fix(ids, inner, path, changes))?
+                .into_owned(),
+        };
+        self.on_text(&text, |mender, object| {
+            let is_arguments = ENVELOPES.contains(&key)
+                || text::members(object).any(|(key, _)| self.knows(ids, &key));
+            (object.as_object().is_some() && is_arguments && mender.passes(ids, object))
+                .then_some(())
+        })?;
+        Some(text)
+    }
+}

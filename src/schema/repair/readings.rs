@@ -1,0 +1,165 @@
+//! Other readings of a value that fails as the kind of value that it is.
+
+use std::borrow::Cow;
+
+use jsonschema::json::Node as _;
+
+use super::{Fixed, Mender, Readings, is_empty};
+use crate::schema::{
+    budget,
+    change::{Change, Kind},
+    graph::{Id, Types},
+    report::Path,
+    text::{self, Node, Style},
+};
+
+impl Mender<'_> {
+    pub(super) fn reread<'a>(
+        &self,
+        ids: &[Id],
+        value: Node,
+        path: &Path,
+        changes: &mut Vec<Change>,
+    ) -> Fixed<'a> {
+        let wanted = self.types(ids);
+        let mut readings = Readings::default();
+        let mut consider = |kind: Kind, read: &dyn Fn(&mut Vec<Change>) -> Option<String>| {
+            readings.consider(|changes| {
+                let text = read(changes).filter(|text| self.text_passes(ids, text))?;
+                changes.insert(0, Change::new(kind, path));
+                Some(Cow::Owned(text))
+            });
+        };
+        if let Some(string) = value.as_string() {
+            if wanted != Types::STRING {
+                consider(Kind::ParsedString, &|changes| {
+                    self.parsed(ids, &string, path, changes)
+                });
+            }
+            for variant in self.case_variants(ids, &string) {
+                consider(Kind::EnumCase, &|_| Some(string_text(variant)));
+            }
+        }
+        if wanted.meets(Types::STRING) && is_document(value) {
+            consider(Kind::ObjectToString, &|_| {
+                Some(string_text(&text::rewritten(value, Style::Compact)))
+            });
+        }
+        if wanted.meets(Types::ARRAY) && is_one_value(value) {
+            consider(Kind::ValueToList, &|changes| {
+                self.listed(ids, value, path, changes)
+            });
+        }
+        readings.only(changes)
+    }
+
+    /// The value that a string spells out, repaired in its turn.
+    pub(super) fn parsed(
+        &self,
+        ids: &[Id],
+        string: &str,
+        path: &Path,
+        changes: &mut Vec<Change>,
+    ) -> Option<String> {
+        budget::spend(string.len()).then_some(())?;
+        let boolean = ["true", "false"]
+            .into_iter()
+            .find(|word| word.eq_ignore_ascii_case(string.trim()));
+        let mended = text::mend_value(boolean.unwrap_or(string), self.nesting).ok()?;
+        let text = self.on_text(&mended.text, |mender, value| {
+            // `"5"` for a list of strings is `["5"]`; only what was encoded twice is decoded twice.
+            let fits = if value.is_string() {
+                mended.text.contains(['{', '['])
+            } else {
+                self.types(ids).meets(Types::of(value))
+            };
+            fits.then(|| mender.fix(ids, value, path, changes))?
+                .map(Cow::into_owned)
+        })?;
+        // `True` is reported once, as the string that it was.
+        if text.starts_with(['{', '[']) {
+            changes.extend(mended.changes.into_iter().map(|change| change.below(path)));
+        }
+        Some(text).filter(|text| !text.starts_with('"'))
+    }
+
+    fn case_variants(&self, ids: &[Id], string: &str) -> Vec<&str> {
+        let listed = ids
+            .iter()
+            .find_map(|id| self.walker.graph.listed(*id))
+            .unwrap_or_default();
+        budget::spend(listed.len());
+        let is_variant = |allowed: &&str| {
+            allowed
+                .chars()
+                .flat_map(char::to_lowercase)
+                .eq(string.chars().flat_map(char::to_lowercase))
+        };
+        listed
+            .into_iter()
+            .filter_map(|allowed| allowed.as_str())
+            .filter(is_variant)
+            .collect()
+    }
+
+    fn listed(
+        &self,
+        ids: &[Id],
+        value: Node,
+        path: &Path,
+        changes: &mut Vec<Change>,
+    ) -> Option<String> {
+        let schemas = self.item_schemas(ids, 0);
+        let as_it_is = self.passes(&schemas, value);
+        // A list of lists would ask for this again, and for ever if it is recursive.
+        let may_be_list = self.types(&schemas).meets(Types::ARRAY);
+        let item = (as_it_is || !may_be_list)
+            .then(|| self.fix(&schemas, value, &Path::Index(path, 0), changes))??;
+        // An object where strings are listed is more likely a wrapper than a document.
+        let stringified = value.as_object().is_some() && item.starts_with('"');
+        // Text that holds an object, for a list of anything, is that object or that text.
+        let two_readings =
+            as_it_is && self.types(&schemas).meets(Types::OBJECT) && item.starts_with("\"{");
+        (!stringified && !two_readings && !self.is_wrapper(&schemas, value))
+            .then(|| format!("[{item}]"))
+    }
+
+    /// `{"items": [...]}` for a list of open objects would pass as one item, and mean something else.
+    fn is_wrapper(&self, schemas: &[Id], value: Node) -> bool {
+        let subs = schemas
+            .iter()
+            .flat_map(|id| self.walker.graph.describing(*id));
+        let names_any = subs.clone().any(|sub| !sub.properties().is_empty());
+        let is_stray = |(key, member): (Cow<str>, Node)| {
+            (names_any || member.as_array().is_some())
+                && !subs.clone().any(|sub| sub.declares(&key))
+        };
+        value.as_object().is_some()
+            && self.passes(schemas, value)
+            && text::members(value).all(is_stray)
+    }
+}
+
+fn string_text(string: &str) -> String {
+    let mut text = String::new();
+    text::push_string(&mut text, string);
+    text
+}
+
+/// An object, or a list of them. `["a"]` for a string could as well mean `"a"`.
+fn is_document(value: Node) -> bool {
+    let is_object = |value: Node| value.as_object().is_some();
+    is_object(value)
+        || text::elements(value).next().is_some() && text::elements(value).all(is_object)
+}
+
+/// Not "nothing", and not text that may be several values or a list that was cut off.
+fn is_one_value(value: Node) -> bool {
+    let is_several = |string: &str| match string.trim() {
+        "" | "null" | "None" => true,
+        text => text.starts_with('[') || !text.starts_with('{') && text.contains([',', '\n', '，']),
+    };
+    !is_empty(value)
+        && value.as_array().is_none()
+        && !value.as_string().is_some_and(|string| is_several(&string))
+}
