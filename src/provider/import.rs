@@ -2,10 +2,15 @@
 //!
 //! Members that only the provider reads (`strict`, `cache_control`) are ignored. One whose loss
 //! would let a call through unchecked (a schema under another key, `approval`) is refused.
+//! Schemas stay in the provider's dialect, which [`crate::schema`] reads.
 
 use serde_json::{Map, Value};
 
-use super::{Format, FormatError, dialect::standardise, object::same_key};
+use super::{
+    Format, FormatError,
+    object::same_key,
+    subschemas::{Keywords, each_schema},
+};
 
 type Fields = Map<String, Value>;
 
@@ -105,29 +110,21 @@ fn formats_of(entry: &Fields) -> &'static [Format] {
 }
 
 fn native_fields(format: Format, mut function: Fields) -> Result<Fields, FormatError> {
-    let mut take_schema = |standard: &str, in_dialect: Option<&str>| {
-        let converted = in_dialect
-            .and_then(|key| take(&mut function, key))
-            .map(|mut schema| {
-                standardise(&mut schema);
-                schema
-            });
-        match (take(&mut function, standard), converted) {
-            (Some(_), Some(_)) => Err(FormatError::new(format!(
-                "has a second schema beside `{standard}`"
-            ))),
-            (standard, converted) => Ok(standard.or(converted)),
-        }
+    let (input_keys, output_keys): (&[&str], &[&str]) = match format {
+        Format::Anthropic | Format::Mcp => (&["inputSchema"], &["outputSchema"]),
+        Format::Gemini => (
+            &["parametersJsonSchema", "parameters"],
+            &["responseJsonSchema", "response"],
+        ),
+        _ => (&["parameters"], &["outputSchema"]),
     };
-    let parameters = match format {
-        Format::Anthropic | Format::Mcp => take_schema("inputSchema", None),
-        Format::Gemini | Format::Ollama => take_schema("parametersJsonSchema", Some("parameters")),
-        _ => take_schema("parameters", None),
-    }?;
-    let output_schema = match format {
-        Format::Gemini => take_schema("responseJsonSchema", Some("response")),
-        _ => take_schema("outputSchema", None),
-    }?;
+    let mut parameters = take_schema(&mut function, input_keys)?;
+    let output_schema = take_schema(&mut function, output_keys)?;
+    if format == Format::Ollama
+        && let Some(schema) = &mut parameters
+    {
+        each_schema(schema, &mut split_union);
+    }
     if parameters.is_none()
         && let Some((key, _)) = function
             .iter()
@@ -146,6 +143,26 @@ fn native_fields(format: Format, mut function: Fields) -> Result<Fields, FormatE
     .into_iter()
     .filter_map(|(field, value)| Some((field.to_owned(), value?)))
     .collect())
+}
+
+fn take_schema(function: &mut Fields, keys: &[&str]) -> Result<Option<Value>, FormatError> {
+    let mut schemas = keys.iter().filter_map(|key| take(function, key));
+    match (schemas.next(), schemas.next()) {
+        (schema, None) => Ok(schema),
+        _ => Err(FormatError::new(format!(
+            "has both `{}`",
+            keys.join("` and `")
+        ))),
+    }
+}
+
+/// Ollama's Python client writes the type of `str | int` as `string, integer`.
+fn split_union(keywords: &mut Keywords) {
+    if let Some(written) = keywords.get_mut("type")
+        && let Some(names) = written.as_str().filter(|names| names.contains(','))
+    {
+        *written = names.split(',').map(str::trim).collect();
+    }
 }
 
 fn refuse_settings(entry: &Fields) -> Result<(), FormatError> {
@@ -259,7 +276,7 @@ mod tests {
             (
                 Format::Gemini,
                 json!({"name": "f", "parameters": {}, "parameters_json_schema": {}}),
-                "second schema",
+                "has both",
             ),
             (
                 Format::Gemini,

@@ -3,7 +3,6 @@
 //! Nothing here does I/O or judges a call. Arguments pass through as the text that was sent, and a
 //! schema is reshaped only in a listing: calls are always validated against the registered one.
 
-mod dialect;
 mod format;
 mod import;
 mod listing;

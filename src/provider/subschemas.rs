@@ -44,11 +44,3 @@ pub fn each_schema(schema: &mut Value, visit: &mut impl FnMut(&mut Keywords)) {
         _ => {}
     }
 }
-
-/// Whether `type` is `name` or lists it.
-pub fn has_type(keywords: &Keywords, name: &str) -> bool {
-    match keywords.get("type") {
-        Some(Value::Array(names)) => names.iter().any(|listed| listed == name),
-        single => single.is_some_and(|single| single == name),
-    }
-}

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::root;
 use crate::provider::{
     Format,
-    subschemas::{Keywords, each_schema, has_type},
+    subschemas::{Keywords, each_schema},
 };
 
 pub fn adapt(format: Format, text: &str) -> Value {
@@ -101,5 +101,13 @@ fn modernise(keywords: &mut Keywords) -> bool {
 fn rename(keywords: &mut Keywords, from: &str, to: &str) {
     if let Some(value) = keywords.shift_remove(from) {
         keywords.insert(to.into(), value);
+    }
+}
+
+/// Whether `type` is `name` or lists it.
+fn has_type(keywords: &Keywords, name: &str) -> bool {
+    match keywords.get("type") {
+        Some(Value::Array(names)) => names.iter().any(|listed| listed == name),
+        single => single.is_some_and(|single| single == name),
     }
 }
