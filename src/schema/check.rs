@@ -58,17 +58,16 @@ impl Schema {
         let written =
             text::read_value(json_text).map_err(|message| SchemaError::new("", message))?;
         let given = !written.is_null();
-        let mut standard = budget::with_stack(text::DEEPEST, 4096, || {
+        let standard = budget::with_stack(text::DEEPEST, 4096, || {
             Standard::new(written, options.draft.map(Into::into))
         })?;
         let text = standard.schema.to_string();
         let (mut graph, patterns) = graph::build(&standard.schema, standard.draft, options.formats)
             .map_err(|error| standard.as_written(error))?;
-        standard.translate_keys();
+
         let build = || {
             Engine::new(
-                &standard.schema,
-                standard.draft,
+                &standard,
                 options.formats,
                 patterns,
                 graph.measures.matches_keys,

@@ -23,3 +23,6 @@ pub use nearest::nearest;
 pub use options::{Draft, Options};
 pub use report::{Fault, FaultKind, Issue, Omitted, Repair, SchemaError, Verdict, Warning};
 pub use text::{Arguments, RequestError, canonical, check_text, read_call, read_value};
+
+#[cfg(test)]
+mod tests;

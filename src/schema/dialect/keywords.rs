@@ -1,5 +1,7 @@
 //! The keywords that schemas use: what each holds, and in which drafts it has an effect.
 
+use std::{collections::HashMap, sync::LazyLock};
+
 use jsonschema::Draft::{self, Draft4, Draft6, Draft7, Draft201909, Draft202012};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -80,15 +82,12 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 }
 
 fn entry(keyword: &str) -> Option<(Holds, Draft)> {
-    static BY_NAME: std::sync::LazyLock<std::collections::HashMap<&str, (Holds, Draft)>> =
-        std::sync::LazyLock::new(|| {
-            KEYWORDS
-                .iter()
-                .flat_map(|(holds, since, names)| {
-                    names.split(' ').map(|name| (name, (*holds, *since)))
-                })
-                .collect()
-        });
+    static BY_NAME: LazyLock<HashMap<&str, (Holds, Draft)>> = LazyLock::new(|| {
+        KEYWORDS
+            .iter()
+            .flat_map(|(holds, since, names)| names.split(' ').map(|name| (name, (*holds, *since))))
+            .collect()
+    });
     BY_NAME.get(keyword).copied()
 }
 

@@ -7,24 +7,14 @@ use super::{MOST_WARNINGS, Site, keywords};
 use crate::schema::{
     engine::Format,
     nearest::meant,
-    pattern::translate,
+    pattern::is_foreign,
     report::{did_you_mean, quoted},
 };
 
 impl Site<'_> {
     pub(super) fn lint(&mut self) {
-        let is_foreign =
-            |source: &str| translate(source).is_ok_and(|translation| translation.foreign);
-        if self
-            .schema
-            .get("patternProperties")
-            .and_then(Value::as_object)
-            .is_some_and(|patterns| patterns.keys().any(|key| is_foreign(key)))
-        {
-            self.rewriter
-                .foreign_keys
-                .push(self.pointer("patternProperties"));
-            self.warn("patternProperties", FOREIGN_PATTERN);
+        if self.schema.contains_key("pattern") || self.schema.contains_key("patternProperties") {
+            self.rewriter.with_patterns.push(self.at.to_owned());
         }
         let room = (MOST_WARNINGS + 1).saturating_sub(self.rewriter.warnings.len());
         let doubts = self
@@ -55,10 +45,14 @@ impl Site<'_> {
             ("pattern", Value::String(source)) if source.starts_with("/^") => {
                 Some("the slashes are part of the pattern, so nothing can match it".to_owned())
             }
-            ("pattern", Value::String(source)) => translate(source)
-                .ok()?
-                .foreign
-                .then(|| FOREIGN_PATTERN.to_owned()),
+            ("pattern", Value::String(source)) if is_foreign(source) => {
+                Some(FOREIGN_PATTERN.to_owned())
+            }
+            ("patternProperties", Value::Object(patterns))
+                if patterns.keys().any(|source| is_foreign(source)) =>
+            {
+                Some(FOREIGN_PATTERN.to_owned())
+            }
             ("format", Value::String(name)) if Format::named(name).is_none() => Some(format!(
                 "the format {} is unknown and is not checked{}",
                 quoted(name),

@@ -13,17 +13,19 @@ mod spelling;
 use std::collections::HashSet;
 
 use jsonschema::Draft;
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use serde_json::{Map, Value};
 
-use super::{
-    pattern::translate,
-    report::{SchemaError, Warning, child},
-};
+use super::report::{SchemaError, Warning, child};
 use keywords::Holds;
 pub use keywords::applies_in;
 use moves::Moves;
 
 const MOST_WARNINGS: usize = 100;
+#[rustfmt::skip]
+const NOT_IN_FRAGMENT: &AsciiSet = &CONTROLS
+    .add(b' ').add(b'"').add(b'#').add(b'%').add(b'<').add(b'>').add(b'[').add(b'\\').add(b']')
+    .add(b'^').add(b'`').add(b'{').add(b'|').add(b'}');
 
 type Object = Map<String, Value>;
 
@@ -32,8 +34,8 @@ pub struct Standard {
     pub draft: Draft,
     pub warnings: Vec<Warning>,
     moves: Moves,
-    /// Where `patternProperties` has a key outside ECMA-262, as the author's pointers.
-    foreign_keys: Vec<String>,
+    /// The subschemas that have patterns, as the author's pointers.
+    with_patterns: Vec<String>,
 }
 
 impl Standard {
@@ -71,16 +73,16 @@ impl Standard {
             warnings,
             moves,
             references,
-            foreign_keys,
+            with_patterns,
             ..
         } = rewriter;
         for (at, target) in references {
             let moved = moves.forward(&target);
-            if moved != target
-                && schema.pointer(&moved).is_some()
+            // Generators also leave names such as `Page[Item]` as they are, which no URI may hold.
+            if schema.pointer(&moved).is_some()
                 && let Some(reference) = schema.pointer_mut(&moves.forward(&at))
             {
-                *reference = format!("#{}", moved.replace('%', "%25")).into();
+                *reference = format!("#{}", utf8_percent_encode(&moved, NOT_IN_FRAGMENT)).into();
             }
         }
         Ok(Self {
@@ -88,7 +90,7 @@ impl Standard {
             draft: dialect.draft,
             warnings,
             moves,
-            foreign_keys,
+            with_patterns,
         })
     }
 
@@ -100,23 +102,46 @@ impl Standard {
         }
     }
 
-    /// Puts the patterns that the validator compiles itself into syntax that it reads.
-    pub fn translate_keys(&mut self) {
-        for at in self.foreign_keys.iter().rev() {
-            if let Some(Value::Object(patterns)) = self.schema.pointer_mut(&self.moves.forward(at))
+    /// A copy with each of `pattern` and the keys of `patternProperties` replaced as the two
+    /// functions say. `None` if they replace nothing.
+    pub fn with_patterns(
+        &self,
+        value: impl Fn(&str) -> Option<String>,
+        key: impl Fn(&str) -> Option<String>,
+    ) -> Option<Value> {
+        let mut copy = None;
+        // Inner schemas go first, while the keys on the way to them are as they were.
+        for at in self
+            .with_patterns
+            .iter()
+            .rev()
+            .map(|at| self.moves.forward(at))
+        {
+            let Some(schema) = self.schema.pointer(&at) else {
+                continue;
+            };
+            if let Some(pattern) = schema["pattern"].as_str().and_then(&value) {
+                copy.get_or_insert_with(|| self.schema.clone())
+                    .pointer_mut(&at)?["pattern"] = pattern.into();
+            }
+            for source in schema["patternProperties"]
+                .as_object()
+                .into_iter()
+                .flat_map(Object::keys)
             {
-                for (source, subschema) in std::mem::take(patterns) {
-                    let foreign = translate(&source)
-                        .ok()
-                        .filter(|translation| translation.foreign);
-                    let mut key = foreign.map_or(source, |translation| translation.syntax);
-                    while patterns.contains_key(&key) {
-                        key = format!("(?:{key})");
-                    }
-                    patterns.insert(key, subschema);
+                let Some(mut new) = key(source) else { continue };
+                let patterns = copy
+                    .get_or_insert_with(|| self.schema.clone())
+                    .pointer_mut(&at)?["patternProperties"]
+                    .as_object_mut()?;
+                while patterns.contains_key(&new) {
+                    new = format!("(?:{new})");
                 }
+                let subschema = patterns.swap_remove(source)?;
+                patterns.insert(new, subschema);
             }
         }
+        copy
     }
 }
 
@@ -135,7 +160,7 @@ struct Rewriter {
     visited: HashSet<String>,
     /// Each reference by pointer: where it is, and where it leads.
     references: Vec<(String, String)>,
-    foreign_keys: Vec<String>,
+    with_patterns: Vec<String>,
 }
 
 /// One schema object, while its own keywords are rewritten.
@@ -232,9 +257,7 @@ impl Site<'_> {
             .and_then(|reference| reference.strip_prefix('#'))
             && target.starts_with('/')
         {
-            let target = percent_encoding::percent_decode_str(target)
-                .decode_utf8_lossy()
-                .into_owned();
+            let target = percent_decode_str(target).decode_utf8_lossy().into_owned();
             self.rewriter
                 .references
                 .push((self.pointer("$ref"), target));

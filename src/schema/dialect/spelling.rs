@@ -11,7 +11,7 @@ use super::{
 use crate::schema::{
     graph::Types,
     nearest::{folded, meant},
-    report::{SchemaError, child, did_you_mean, quoted},
+    report::{SchemaError, child, did_you_mean, quoted, shown},
 };
 
 impl Site<'_> {
@@ -148,7 +148,7 @@ impl Site<'_> {
                 "type",
                 format!(
                     "read the type {} as {standard}",
-                    crate::schema::report::shown(&written.to_string(), 80)
+                    shown(&written.to_string(), 80)
                 ),
             );
             self.schema.insert("type".to_owned(), standard);

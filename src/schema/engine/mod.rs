@@ -7,18 +7,24 @@ mod metered;
 
 use std::{collections::HashMap, sync::Arc};
 
-use jsonschema::{Draft, Keyword, PatternOptions, ValidationError, Validator, json::Node as _};
+use jsonschema::{
+    Keyword, PatternOptions, ValidationError, ValidationOptions, Validator, json::Node as _,
+};
+use referencing::SPECIFICATIONS;
 use serde_json::Value;
 
 use super::{
     decimal::Decimal,
-    pattern::{self, Pattern},
+    dialect::Standard,
+    pattern::{self, Pattern, is_foreign, translate},
     report::{SchemaError, shown},
     text::{self, Node},
 };
 pub use format::Format;
 pub use metered::first_repeat;
 use metered::{Metered, MeteredText};
+
+const HIDDEN: &str = "json-schema:///hidden";
 
 /// A schema's compiled patterns, by their source.
 pub type Patterns = HashMap<Box<str>, Arc<Pattern>>;
@@ -31,8 +37,7 @@ pub struct Engine {
 impl Engine {
     /// `matches_keys` says that the schema has `patternProperties`.
     pub fn new(
-        schema: &Value,
-        draft: Draft,
+        standard: &Standard,
         formats: bool,
         patterns: Patterns,
         matches_keys: bool,
@@ -42,8 +47,8 @@ impl Engine {
             .size_limit(pattern::LARGEST);
         let mut options = jsonschema::options_for::<MeteredText>()
             .offline()
-            .with_draft(draft)
-            .with_registry(&referencing::SPECIFICATIONS)
+            .with_draft(standard.draft)
+            .with_registry(&SPECIFICATIONS)
             .with_pattern_options(limits)
             .with_keyword("pattern", move |_, source, _| {
                 let source = source.as_str().unwrap_or_default();
@@ -66,29 +71,45 @@ impl Engine {
         for annotation in ["contentEncoding", "contentMediaType"] {
             options = options.with_keyword(annotation, |_, _, _| keyword(|_| true));
         }
-        match options.build(schema) {
-            Ok(validator) => Ok(Self {
-                validator,
-                matches_keys,
-            }),
-            Err(error) => {
-                let pointer = error.instance_path().as_str();
-                let place = shown(
-                    pointer
-                        .rsplit('/')
-                        .next()
-                        .filter(|last| !last.is_empty())
-                        .unwrap_or("schema"),
-                    80,
-                );
-                let found = error.instance().to_string();
-                let why = error.masked_with(shown(&found, 80)).to_string();
-                Err(SchemaError::new(
-                    pointer,
-                    format!("invalid {place}: {}", shown(&why, 300)),
-                ))
+        let build = |options: &ValidationOptions<'_, _, MeteredText>, schema: &Value| {
+            options.build(schema).map_err(|error| refusal(&error))
+        };
+        // The validator compiles the keys of `patternProperties` itself, and reads ECMA-262 only.
+        let unread =
+            |source: &str| is_foreign(source) || jsonschema_regex::to_rust_regex(source).is_err();
+        let translated = standard.with_patterns(
+            |_| None,
+            |source| {
+                unread(source)
+                    .then(|| translate(source).ok())?
+                    .map(|new| new.syntax)
+            },
+        );
+        let schema = translated.as_ref().unwrap_or(&standard.schema);
+        // The older meta-schemas insist on ECMA-262. So they are shown a copy with plain words for
+        // other patterns, and the schema itself is compiled behind a reference, where none looks.
+        let plain = |source: &str| is_foreign(source).then(|| hex::encode(source));
+        let validator = match standard
+            .with_patterns(plain, |source| unread(source).then(|| hex::encode(source)))
+        {
+            None => build(&options, schema)?,
+            Some(stand_in) => {
+                build(&options, &stand_in)?;
+                let resource = standard.draft.create_resource_ref(schema);
+                let registry = SPECIFICATIONS
+                    .add(HIDDEN, resource)
+                    .and_then(|builder| builder.draft(standard.draft).prepare());
+                let registry = registry.map_err(|error| SchemaError::new("", error.to_string()))?;
+                build(
+                    &options.with_registry(&registry),
+                    &serde_json::json!({ "$ref": HIDDEN }),
+                )?
             }
-        }
+        };
+        Ok(Self {
+            validator,
+            matches_keys,
+        })
     }
 
     /// Counts only if the budget held.
@@ -96,6 +117,21 @@ impl Engine {
         self.validator
             .is_valid(Metered::new(value, self.matches_keys))
     }
+}
+
+fn refusal(error: &ValidationError) -> SchemaError {
+    let pointer = error.instance_path().as_str();
+    let place = shown(
+        pointer
+            .rsplit('/')
+            .next()
+            .filter(|last| !last.is_empty())
+            .unwrap_or("schema"),
+        80,
+    );
+    let found = error.instance().to_string();
+    let why = error.masked_with(shown(&found, 80)).to_string();
+    SchemaError::new(pointer, format!("invalid {place}: {}", shown(&why, 300)))
 }
 
 pub fn matches_pattern(pattern: &Pattern, value: Node) -> bool {

@@ -7,7 +7,7 @@ use crate::schema::{
     budget,
     engine::first_repeat,
     graph::{Id, Rule, Sub},
-    nearest::meant,
+    nearest::{meant, nearest},
     report::{Path, did_you_mean, quoted, shown},
     text::{self, Node},
 };
@@ -162,7 +162,7 @@ impl Walker<'_> {
             .patterns()
             .iter()
             .map(|(pattern, _)| format!("keys that match \"{}\"", shown(&pattern.source, 80)));
-        let absent = crate::schema::nearest(key, names.clone(), 3)
+        let absent = nearest(key, names.clone(), 3)
             .into_iter()
             .find(|name| member(object, name).is_none());
         let note = match absent {

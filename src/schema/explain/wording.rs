@@ -6,6 +6,7 @@ use jsonschema::json::Node as _;
 use serde_json::Value;
 
 use crate::schema::{
+    decimal::Decimal,
     graph::{Bound, Graph, Id, Rule, Sub, Types, Union},
     nearest::meant,
     report::{Issue, quoted, shown},
@@ -72,7 +73,6 @@ fn comparison(bound: Bound) -> (&'static str, &'static str) {
 
 /// A limit as JavaScript prints it (`1.0` is `1`), unless that would round it.
 fn number(text: &str) -> String {
-    use crate::schema::decimal::Decimal;
     let printed = text
         .parse::<f64>()
         .ok()
@@ -218,14 +218,11 @@ pub fn repeat(graph: &Graph, array: Id, (earlier, later): (usize, usize)) -> Str
 
 /// Two subschemas can find the same fault, and differ only in the note that they add in brackets.
 pub fn says_the_same(a: &Issue, b: &Issue) -> bool {
-    a.path == b.path
-        && a.keyword == b.keyword
-        && a.message
-            .split("' (")
-            .next()
-            .map(|head| head.trim_end_matches('\''))
-            == b.message
-                .split("' (")
-                .next()
-                .map(|head| head.trim_end_matches('\''))
+    fn head(issue: &Issue) -> &str {
+        issue
+            .message
+            .find("' (")
+            .map_or(&issue.message, |quote| &issue.message[..=quote])
+    }
+    a.path == b.path && a.keyword == b.keyword && head(a) == head(b)
 }

@@ -6,45 +6,22 @@ use std::{collections::HashMap, sync::Arc};
 use referencing::{Draft, Error, Resolver, SPECIFICATIONS, uri};
 use serde_json::{Map, Value};
 
-use super::{Bound, Graph, Id, Rule, Size, Sub, Types, Union, measure::measure};
+use super::{
+    Graph, Id, Rule, Sub, Types, Union,
+    keywords::{assertion, count, entries, mapping, names},
+    locate::{REMOTE, find, registry_error},
+    measure::measure,
+};
 use crate::schema::{
     decimal::Decimal,
     dialect::applies_in,
     engine::{Format, Patterns},
     pattern::Pattern,
-    report::{SchemaError, child, quoted},
+    report::{SchemaError, quoted},
 };
 
 /// The memory that one schema's patterns may take together.
 const PATTERN_BYTES: usize = 128 * 1024 * 1024;
-const REMOTE: &str = "is remote, and nothing is fetched; put the schema in $defs";
-
-const SIZES: [Size; 6] = [
-    Size {
-        keyword: "minLength",
-        of: Types::STRING,
-    },
-    Size {
-        keyword: "maxLength",
-        of: Types::STRING,
-    },
-    Size {
-        keyword: "minItems",
-        of: Types::ARRAY,
-    },
-    Size {
-        keyword: "maxItems",
-        of: Types::ARRAY,
-    },
-    Size {
-        keyword: "minProperties",
-        of: Types::OBJECT,
-    },
-    Size {
-        keyword: "maxProperties",
-        of: Types::OBJECT,
-    },
-];
 
 pub fn build(root: &Value, draft: Draft, formats: bool) -> Result<(Graph, Patterns), SchemaError> {
     let unresolved = |error| registry_error(root, &error);
@@ -324,136 +301,4 @@ impl<'r> Builder<'r> {
         self.patterns.insert(source.into(), Arc::clone(&pattern));
         Ok(pattern)
     }
-}
-
-fn assertion(
-    draft: Draft,
-    schema: &Map<String, Value>,
-    keyword: &str,
-    value: &Value,
-) -> Option<Rule> {
-    let bound = |upper, exclusive| {
-        Some(Rule::Bound(
-            Bound { upper, exclusive },
-            value.as_number()?.as_str().into(),
-        ))
-    };
-    let flagged = |flag: &str| schema.get(flag).is_some_and(|value| *value == true);
-    match keyword {
-        "type" => {
-            let names = value
-                .as_str()
-                .map_or_else(|| names(value), |name| vec![name.into()]);
-            let types = names.iter().filter_map(|name| Types::named(name)).collect();
-            Some(Rule::Type {
-                names: names.join(",").into(),
-                types,
-                by_spelling: draft == Draft::Draft4,
-            })
-        }
-        "enum" => Some(Rule::Among("enum", value.as_array()?.clone())),
-        "const" => Some(Rule::Among("const", vec![value.clone()])),
-        "minimum" => bound(false, flagged("exclusiveMinimum")),
-        "maximum" => bound(true, flagged("exclusiveMaximum")),
-        "exclusiveMinimum" => bound(false, true),
-        "exclusiveMaximum" => bound(true, true),
-        "required" => Some(Rule::Required(names(value))),
-        "uniqueItems" => (*value == true).then_some(Rule::UniqueItems),
-        _ => Some(Rule::Size(
-            *SIZES.iter().find(|size| size.keyword == keyword)?,
-            count(value)?,
-        )),
-    }
-}
-
-/// OpenAPI names a branch by its entry in `mapping`, or else by the last part of its `$ref`.
-fn mapping(
-    discriminator: &Value,
-    branches: &Value,
-    ids: &[Id],
-) -> Option<Vec<(Box<str>, Box<str>, Id)>> {
-    fn last_part(reference: &Value) -> Option<&str> {
-        reference.as_str()?.rsplit('/').next()
-    }
-    let property = discriminator["propertyName"].as_str()?;
-    let by_name: HashMap<_, _> = branches
-        .as_array()?
-        .iter()
-        .zip(ids)
-        .filter_map(|(branch, id)| Some((last_part(&branch["$ref"])?, *id)))
-        .collect();
-    let mapped = entries(&discriminator["mapping"])
-        .filter_map(|(tag, target)| Some((tag.as_str(), *by_name.get(last_part(target)?)?)));
-    Some(
-        mapped
-            .chain(by_name.iter().map(|(name, id)| (*name, *id)))
-            .map(|(tag, id)| (property.into(), tag.into(), id))
-            .collect(),
-    )
-}
-
-fn entries(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    value.as_object().into_iter().flatten()
-}
-
-fn names(value: &Value) -> Vec<Box<str>> {
-    value
-        .as_array()
-        .into_iter()
-        .flatten()
-        .filter_map(Value::as_str)
-        .map(Box::from)
-        .collect()
-}
-
-/// A count may be written `2.0`, or be larger than any real one.
-fn count(value: &Value) -> Option<u64> {
-    value
-        .as_u64()
-        .or_else(|| Some(value.as_number()?.as_str().parse::<f64>().ok()? as u64))
-}
-
-/// The pointer of the first value that is `wanted`, given its key.
-fn find(value: &Value, wanted: &dyn Fn(&str, &Value) -> bool) -> Option<String> {
-    let within = |key: &str, value: &Value| {
-        let below = if wanted(key, value) {
-            String::new()
-        } else {
-            find(value, wanted)?
-        };
-        Some(child("", key) + &below)
-    };
-    match value {
-        Value::Object(members) => members.iter().find_map(|(key, value)| within(key, value)),
-        Value::Array(items) => items
-            .iter()
-            .enumerate()
-            .find_map(|(index, value)| within(&index.to_string(), value)),
-        _ => None,
-    }
-}
-
-/// The registry names the address that it could not read, but not the place that gave it.
-fn registry_error(root: &Value, error: &Error) -> SchemaError {
-    let text = error.to_string();
-    let is_cause = |key: &str, value: &Value| {
-        let address = value
-            .as_str()
-            .unwrap_or_default()
-            .split('#')
-            .next()
-            .unwrap_or_default()
-            .trim_start_matches(['.', '/']);
-        matches!(key, "$ref" | "$dynamicRef" | "$id")
-            && !address.is_empty()
-            && text.contains(&format!("{address}'"))
-    };
-    let pointer = find(root, &is_cause).unwrap_or_default();
-    let message = match (error, root.pointer(&pointer).and_then(Value::as_str)) {
-        (Error::Unretrievable { uri, .. }, written) => {
-            format!("$ref {} {REMOTE}", quoted(written.unwrap_or(uri)))
-        }
-        _ => text,
-    };
-    SchemaError::new(pointer, message)
 }

@@ -5,6 +5,8 @@
 //! walk that stays on one value ends.
 
 mod build;
+mod keywords;
+mod locate;
 mod measure;
 mod types;
 

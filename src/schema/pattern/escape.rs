@@ -13,8 +13,6 @@ pub enum Atom {
 /// The text of a pattern that is still to be read.
 pub struct Cursor<'p> {
     pub rest: &'p str,
-    /// Whether anything read so far is outside strict ECMA-262.
-    pub foreign: bool,
 }
 
 impl<'p> Cursor<'p> {
@@ -30,13 +28,6 @@ impl<'p> Cursor<'p> {
             .strip_prefix(prefix)
             .map(|rest| self.rest = rest)
             .is_some()
-    }
-
-    /// Like [`Self::eat`], for syntax that ECMA-262 lacks.
-    pub fn eat_foreign(&mut self, prefix: &str) -> bool {
-        let found = self.eat(prefix);
-        self.foreign |= found;
-        found
     }
 
     pub fn until(&mut self, end: &str) -> Result<&'p str, String> {
@@ -74,7 +65,6 @@ impl<'p> Cursor<'p> {
                 if letter.is_uppercase() { "^" } else { "" }
             ))
         };
-        self.foreign |= !r"dDwWsSpPtnvfrbcxu0^$\.*+?()[]{}|/-".contains(letter);
         let code = match letter {
             'd' | 'D' => return Ok(set("0-9")),
             'w' | 'W' => return Ok(set("0-9A-Za-z_")),
@@ -93,15 +83,11 @@ impl<'p> Cursor<'p> {
                 .next()
                 .filter(char::is_ascii_alphabetic)
                 .map(|c| u32::from(c) % 32),
-            'x' | 'u' if self.eat("{") => {
-                self.foreign |= letter == 'x';
-                self.number(16, 1, 8).filter(|_| self.eat("}"))
-            }
+            'x' | 'u' if self.eat("{") => self.number(16, 1, 8).filter(|_| self.eat("}")),
             'x' => self.number(16, 2, 2),
             'u' => self.utf16(),
             'U' => self.number(16, 8, 8),
             '0'..='7' => {
-                self.foreign |= self.rest.starts_with(|c: char| c.is_ascii_digit());
                 self.rest = start;
                 self.number(8, 1, 3)
             }
@@ -131,7 +117,6 @@ impl<'p> Cursor<'p> {
         let name = if self.eat("{") {
             self.until("}")?.to_owned()
         } else {
-            self.foreign = true;
             self.next().map(String::from).unwrap_or_default()
         };
         let plain = name.trim_start_matches('^');

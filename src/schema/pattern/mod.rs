@@ -23,6 +23,11 @@ pub const MOST_BACKTRACKS: usize = 20_000;
 /// The memory of one compiled pattern.
 pub const LARGEST: usize = 16 * 1024 * 1024;
 
+/// Whether a pattern is outside strict ECMA-262.
+pub fn is_foreign(source: &str) -> bool {
+    !jsonschema_regex::is_valid_ecma_regex(source)
+}
+
 pub struct Pattern {
     pub source: Box<str>,
     engine: Engine,

@@ -12,8 +12,6 @@ const ANY: &str = r"[\x{0}-\x{10ffff}]";
 #[derive(Default)]
 pub struct Translation {
     pub syntax: String,
-    /// Whether the source is outside strict ECMA-262.
-    pub foreign: bool,
     /// Constructs that only a backtracking engine runs.
     hard: usize,
     /// Where the flags and `^` end, if the pattern opens with them.
@@ -36,10 +34,7 @@ impl Translation {
         }
         let anchor = self.syntax.get(..self.anchor_end?)?;
         let rest = self.syntax.get(self.lookaheads.last()?.end..)?;
-        if self.floats
-            || self.hard > self.lookaheads.len()
-            || rest.starts_with(['?', '*', '+', '{'])
-        {
+        if self.floats || self.hard > self.lookaheads.len() {
             return None;
         }
         let part = |span: &Range<usize>| {
@@ -76,10 +71,7 @@ struct Translator<'p> {
 
 pub fn translate(pattern: &str) -> Result<Translation, String> {
     let mut translator = Translator {
-        source: Cursor {
-            rest: pattern,
-            foreign: false,
-        },
+        source: Cursor { rest: pattern },
         out: Translation::default(),
         flags: Flags::default(),
         open: Vec::new(),
@@ -90,10 +82,7 @@ pub fn translate(pattern: &str) -> Result<Translation, String> {
     while let Some(character) = translator.source.next() {
         translator.step(character)?;
     }
-    Ok(Translation {
-        foreign: translator.source.foreign,
-        ..translator.out
-    })
+    Ok(translator.out)
 }
 
 impl Translator<'_> {
@@ -120,10 +109,7 @@ impl Translator<'_> {
             }
             '*' | '+' | '?' => self.repeat(&character.to_string()),
             '{' if let Some(count) = self.count() => self.repeat(&count),
-            other => {
-                self.source.foreign |= matches!(other, '{' | '}' | ']');
-                self.literal(other.into());
-            }
+            other => self.literal(other.into()),
         }
         Ok(())
     }
@@ -161,7 +147,6 @@ impl Translator<'_> {
         self.source.rest = rest
             .strip_prefix('}')
             .filter(|_| !matches!(count, "" | ","))?;
-        self.source.foreign |= count.starts_with(',');
         Some(format!(
             "{{{}{count}}}",
             if count.starts_with(',') { "0" } else { "" }
@@ -173,7 +158,7 @@ impl Translator<'_> {
         self.out.floats |= self.out.anchor_end.is_some_and(|end| self.atom < end);
         if self.source.eat("?") {
             self.out.syntax.push('?');
-        } else if self.source.eat_foreign("+") {
+        } else if self.source.eat("+") {
             self.out.hard += 1;
             self.out.syntax.push('+');
         }
@@ -181,17 +166,17 @@ impl Translator<'_> {
 
     fn escape(&mut self) -> Result<(), String> {
         let source = &mut self.source;
-        if source.eat_foreign("A") {
+        if source.eat("A") {
             self.anchor(r"\A");
-        } else if source.eat_foreign("Z") || source.eat_foreign("z") {
+        } else if source.eat("Z") || source.eat("z") {
             self.push_atom(r"\z");
         } else if source.eat("b") {
             self.push_atom(r"(?:\b)");
         } else if source.eat("B") {
             self.push_atom(r"(?:\B)");
-        } else if source.eat_foreign("R") {
+        } else if source.eat("R") {
             self.push_atom(r"(?:\r\n|[\n-\r\x{85}\x{2028}\x{2029}])");
-        } else if source.eat_foreign("Q") {
+        } else if source.eat("Q") {
             let (quoted, rest) = source.rest.split_once(r"\E").unwrap_or((source.rest, ""));
             source.rest = rest;
             quoted.chars().for_each(|c| self.literal(c.into()));
@@ -202,7 +187,6 @@ impl Translator<'_> {
         {
             self.reference(number as usize);
         } else {
-            source.foreign |= source.rest.starts_with('-');
             match source.escape()? {
                 Atom::Code(code) => self.literal(code),
                 Atom::Set(set) => self.push_atom(&set),
@@ -229,10 +213,10 @@ impl Translator<'_> {
     }
 
     fn open_group(&mut self) -> Result<(), String> {
-        if self.source.eat_foreign("?#") {
+        if self.source.eat("?#") {
             return self.source.until(")").map(|_| ());
         }
-        if self.source.eat_foreign("?P=") {
+        if self.source.eat("?P=") {
             return self.named_reference(")");
         }
         self.open.push((self.out.syntax.len(), self.flags));
@@ -242,13 +226,12 @@ impl Translator<'_> {
             .find(|kind| self.source.eat(kind))
         {
             self.out.hard += usize::from(kind != "?:");
-            self.source.foreign |= kind == "?>";
             self.out.syntax.push_str(kind);
-        } else if self.source.eat("?<") || self.source.eat_foreign("?P<") {
+        } else if self.source.eat("?<") || self.source.eat("?P<") {
             self.groups.push(self.source.until(">")?);
-        } else if self.source.eat_foreign("?'") {
+        } else if self.source.eat("?'") {
             self.groups.push(self.source.until("'")?);
-        } else if self.source.eat_foreign("?(") {
+        } else if self.source.eat("?(") {
             let group = self.source.until(")")?;
             let named = self
                 .groups
@@ -259,7 +242,7 @@ impl Translator<'_> {
             self.out
                 .syntax
                 .push_str(&format!("?({})", named.as_deref().unwrap_or(group)));
-        } else if self.source.eat_foreign("?") {
+        } else if self.source.eat("?") {
             self.set_flags()?;
         } else {
             self.groups.push("");
@@ -325,7 +308,7 @@ impl Translator<'_> {
             .rest
             .get(1..)
             .and_then(|rest| rest.matches(['[', ']']).next());
-        if next_bracket == Some("]") && self.source.eat_foreign("]") {
+        if next_bracket == Some("]") && self.source.eat("]") {
             members.push_str(r"\]");
         }
         while !self.source.eat("]") {
@@ -338,7 +321,6 @@ impl Translator<'_> {
                 (Atom::Code(low), Some(Atom::Code(high))) => members.push_str(&range(low, high)),
                 // Next to a set, as in `[\w-.]`, the hyphen stands for itself.
                 (first, second) => {
-                    self.source.foreign |= spans;
                     for atom in [Some(first), spans.then_some(Atom::Code('-'.into())), second]
                         .into_iter()
                         .flatten()
@@ -366,7 +348,7 @@ impl Translator<'_> {
         if self.source.rest.starts_with("[:")
             && let Some(name) = POSIX
                 .split(' ')
-                .find(|name| self.source.eat_foreign(&format!("[:{name}:]")))
+                .find(|name| self.source.eat(&format!("[:{name}:]")))
         {
             return Ok(Atom::Set(format!("[:{name}:]")));
         }

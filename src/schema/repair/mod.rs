@@ -290,7 +290,7 @@ pub fn may_hold_whole_fraction(text: &[u8]) -> bool {
     })
 }
 
-/// Whether a string is blank, or the value null.
+/// Null or `""`.
 fn is_empty(value: Node) -> bool {
     value.is_null() || text::bytes(value) == b"\"\""
 }

@@ -8,7 +8,7 @@ use super::{Fixed, Mender, Readings, is_empty};
 use crate::schema::{
     budget,
     change::{Change, Kind},
-    graph::{Id, Types},
+    graph::{Id, Rule, Types},
     report::Path,
     text::{self, Node, Style},
 };
@@ -40,12 +40,18 @@ impl Mender<'_> {
                 consider(Kind::EnumCase, &|_| Some(string_text(variant)));
             }
         }
-        if wanted.meets(Types::STRING) && is_document(value) {
+        // Where its own type is welcome, a value that fails is wrong rather than misshapen.
+        let kind = Types::of(value);
+        let offers_kind = |rule: &Rule| matches!(rule, Rule::Union(union) if self.subs(&union.branches).any(|branch| branch.types.meets(kind)));
+        let misshapen = !wanted.meets(kind) && !self.rules(ids).any(offers_kind);
+        if misshapen && wanted.meets(Types::STRING) && is_document(value) {
             consider(Kind::ObjectToString, &|_| {
                 Some(string_text(&text::rewritten(value, Style::Compact)))
             });
         }
-        if wanted.meets(Types::ARRAY) && is_one_value(value) {
+        // For a list of lists, `[1, 2]` could be one row or two.
+        let is_item = matches!(path, Path::Index(..));
+        if misshapen && !is_item && wanted.meets(Types::ARRAY) && is_one_value(value) {
             consider(Kind::ValueToList, &|changes| {
                 self.listed(ids, value, path, changes)
             });
@@ -110,16 +116,12 @@ impl Mender<'_> {
         changes: &mut Vec<Change>,
     ) -> Option<String> {
         let schemas = self.item_schemas(ids, 0);
-        let as_it_is = self.passes(&schemas, value);
-        // A list of lists would ask for this again, and for ever if it is recursive.
-        let may_be_list = self.types(&schemas).meets(Types::ARRAY);
-        let item = (as_it_is || !may_be_list)
-            .then(|| self.fix(&schemas, value, &Path::Index(path, 0), changes))??;
+
+        let item = self.fix(&schemas, value, &Path::Index(path, 0), changes)?;
         // An object where strings are listed is more likely a wrapper than a document.
         let stringified = value.as_object().is_some() && item.starts_with('"');
         // Text that holds an object, for a list of anything, is that object or that text.
-        let two_readings =
-            as_it_is && self.types(&schemas).meets(Types::OBJECT) && item.starts_with("\"{");
+        let two_readings = self.types(&schemas).meets(Types::OBJECT) && item.starts_with("\"{");
         (!stringified && !two_readings && !self.is_wrapper(&schemas, value))
             .then(|| format!("[{item}]"))
     }

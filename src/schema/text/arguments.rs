@@ -141,7 +141,14 @@ fn read_text<R>(text: Cow<'_, str>, nesting: usize, f: impl FnOnce(Node) -> R) -
 
 /// Mends `text` into an object, through at most `layers` of needless encoding.
 fn mend(text: &str, nesting: usize, layers: usize) -> Result<Mended, Issue> {
-    let mut outer = mend_arguments(text, nesting)?;
+    // Text that was encoded twice may have lost its outer quotes: `{\"a\": 1}`.
+    let lost_quotes = text
+        .strip_prefix('{')
+        .is_some_and(|rest| rest.trim_start().starts_with("\\\""));
+    let mut outer = match lost_quotes.then(|| mend_value(&format!("\"{text}\""), nesting)) {
+        Some(Ok(string)) => string,
+        _ => mend_arguments(text, nesting)?,
+    };
     if outer.text.starts_with('{') {
         return Ok(outer);
     }

@@ -15,7 +15,7 @@ use crate::schema::{
     report::{Issue, Path, quoted, shown},
 };
 
-pub const HALF_SURROGATE: &str =
+const HALF_SURROGATE: &str =
     "half of a surrogate pair; write the character itself or both \\u escapes";
 
 /// Reads text that holds one value and nothing else.
@@ -101,9 +101,11 @@ impl<'t> Reader<'t> {
             .count()
             + 1;
         let message = match self.rest() {
-            "" => format!(
-                "the JSON text is cut off at line {line} column {column}; send the whole of it, shorter if need be"
-            ),
+            rest if rest.trim_end().trim_matches('`').is_empty() => {
+                format!(
+                    "the JSON text is cut off (truncated) at line {line} column {column}; send the whole of it, shorter if need be"
+                )
+            }
             rest => format!(
                 "invalid JSON at line {line} column {column}, near `{}`: {why}",
                 shown(rest, 16)

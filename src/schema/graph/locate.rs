@@ -1,0 +1,53 @@
+//! Finding the place in a schema that an error is about.
+
+use referencing::Error;
+use serde_json::Value;
+
+use crate::schema::report::{SchemaError, child, quoted};
+
+pub const REMOTE: &str = "is remote, and nothing is fetched; put the schema in $defs";
+
+/// The pointer of the first value that is `wanted`, given its key.
+pub fn find(value: &Value, wanted: &dyn Fn(&str, &Value) -> bool) -> Option<String> {
+    let within = |key: &str, value: &Value| {
+        let below = if wanted(key, value) {
+            String::new()
+        } else {
+            find(value, wanted)?
+        };
+        Some(child("", key) + &below)
+    };
+    match value {
+        Value::Object(members) => members.iter().find_map(|(key, value)| within(key, value)),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .find_map(|(index, value)| within(&index.to_string(), value)),
+        _ => None,
+    }
+}
+
+/// The registry names the address that it could not read, but not the place that gave it.
+pub fn registry_error(root: &Value, error: &Error) -> SchemaError {
+    let text = error.to_string();
+    let is_cause = |key: &str, value: &Value| {
+        let address = value
+            .as_str()
+            .unwrap_or_default()
+            .split('#')
+            .next()
+            .unwrap_or_default()
+            .trim_start_matches(['.', '/']);
+        matches!(key, "$ref" | "$dynamicRef" | "$id")
+            && !address.is_empty()
+            && text.contains(&format!("{address}'"))
+    };
+    let pointer = find(root, &is_cause).unwrap_or_default();
+    let message = match (error, root.pointer(&pointer).and_then(Value::as_str)) {
+        (Error::Unretrievable { uri, .. }, written) => {
+            format!("$ref {} {REMOTE}", quoted(written.unwrap_or(uri)))
+        }
+        _ => text,
+    };
+    SchemaError::new(pointer, message)
+}

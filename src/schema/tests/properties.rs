@@ -1,0 +1,212 @@
+//! Seeded random schemas, values and damaged text.
+
+use fastrand::Rng;
+use serde_json::{Map, Value, json};
+
+use super::*;
+use crate::schema::{FaultKind, read_call};
+
+const KEYS: [&str; 5] = ["a", "b", "user_id", "userId", "input"];
+const SCALARS: &str = r#"[null, true, 0, 1, -2, 2.5, 3.0, 1e2, 12345678901234567890123, "", "a", "A", "1", "3.0", "true", "é\"\n", "[1]", "{\"a\":1}"]"#;
+
+fn pick<T: Clone>(rng: &mut Rng, all: &[T]) -> T {
+    all[rng.usize(..all.len())].clone()
+}
+
+fn object(rng: &mut Rng, mut member: impl FnMut(&mut Rng) -> Value) -> Value {
+    (0..rng.usize(..4))
+        .map(|_| (pick(rng, &KEYS).to_owned(), member(rng)))
+        .collect::<Map<_, _>>()
+        .into()
+}
+
+fn value(rng: &mut Rng, depth: usize) -> Value {
+    match rng.usize(..if depth == 0 { 1 } else { 5 }) {
+        3 => (0..rng.usize(..4)).map(|_| value(rng, depth - 1)).collect(),
+        4 => object(rng, |rng| value(rng, depth - 1)),
+        _ => pick(rng, &serde_json::from_str::<Vec<Value>>(SCALARS).unwrap()),
+    }
+}
+
+fn schema(rng: &mut Rng, depth: usize) -> Value {
+    let sub = |rng: &mut Rng| schema(rng, depth.saturating_sub(1));
+    let keyword = |rng: &mut Rng| match rng.usize(..if depth == 0 { 9 } else { 20 }) {
+        0..4 => {
+            json!({"type": pick(rng, &["string", "integer", "number", "boolean", "array", "object", "null"])})
+        }
+        4 => json!({"enum": [value(rng, 1), value(rng, 0)]}),
+        5 => {
+            json!({pick(rng, &["minimum", "exclusiveMaximum", "multipleOf", "minLength", "maxItems", "minProperties"]): rng.u8(1..4)})
+        }
+        6 => json!({"required": [pick(rng, &KEYS)]}),
+        7 => pick(
+            rng,
+            &[
+                json!({"uniqueItems": true}),
+                json!({"pattern": "^[a-z]"}),
+                json!({"dependentRequired": {"a": ["b"]}}),
+            ],
+        ),
+        8 => {
+            json!({pick(rng, &["additionalProperties", "unevaluatedProperties", "unevaluatedItems"]): false})
+        }
+        9..12 => json!({"properties": object(rng, sub)}),
+        12..15 => {
+            json!({pick(rng, &["anyOf", "oneOf", "allOf", "prefixItems"]): [sub(rng), sub(rng)]})
+        }
+        15..18 => {
+            json!({pick(rng, &["items", "items", "contains", "not", "additionalProperties", "propertyNames"]): sub(rng)})
+        }
+        18 => json!({"if": sub(rng), "then": sub(rng), "else": sub(rng)}),
+        _ => json!({"patternProperties": {"^user": {"$ref": "#"}}}),
+    };
+    (0..rng.usize(1..3))
+        .flat_map(|_| keyword(rng).as_object().unwrap().clone())
+        .collect::<Map<_, _>>()
+        .into()
+}
+
+/// Calls `check` with each schema, as written and compiled, and some arguments for it.
+fn for_calls(seed: u64, mut check: impl FnMut(&Value, &Schema, &[Value])) {
+    let (mut rng, schemas) = (
+        Rng::with_seed(seed),
+        Schemas::new(&Limits {
+            validation_ms: 60_000,
+            ..Limits::default()
+        }),
+    );
+    for _ in 0..400 {
+        let written = json!({"properties": object(&mut rng, |rng| schema(rng, 2)), "allOf": [schema(&mut rng, 1)]});
+        let calls: Vec<_> = (0..25)
+            .map(|_| object(&mut rng, |rng| value(rng, 2)))
+            .collect();
+        check(
+            &written,
+            &schemas
+                .compile(&Source::new(&written.to_string(), Options::default()))
+                .unwrap(),
+            &calls,
+        );
+    }
+}
+
+#[test]
+fn the_one_scan_path_agrees_with_the_value_path_and_explains_every_failure() {
+    for_calls(1, |written, schema, calls| {
+        let reference = jsonschema::validator_for(written).unwrap();
+        for call in calls {
+            for sent in [
+                call.to_string(),
+                format!("{call:#}"),
+                as_string(&call.to_string()),
+            ] {
+                let body = format!(r#"{{"name":"t","arguments":{sent}}}"#);
+                let found = read_call(body.as_bytes(), |_, arguments| {
+                    schema.check(arguments, false).fault
+                })
+                .unwrap();
+                assert_eq!(
+                    found.is_none(),
+                    reference.is_valid(call),
+                    "{written} {call}"
+                );
+                assert!(!lines(found).contains("[schema]"), "{written} {call}");
+            }
+        }
+    });
+}
+
+#[test]
+fn a_suggestion_always_validates_and_repair_is_idempotent() {
+    let mut suggestions = 0;
+    for_calls(2, |written, schema, calls| {
+        for call in calls.iter().map(Value::to_string) {
+            let Some(suggested) = fault(schema, &call).and_then(|fault| fault.suggested) else {
+                continue;
+            };
+            suggestions += 1;
+            assert!(
+                jsonschema::is_valid(written, &serde_json::from_str(&suggested).unwrap()),
+                "{written} {call}"
+            );
+            assert_eq!(
+                schema
+                    .check(Arguments::from_json(&call), true)
+                    .arguments
+                    .unwrap(),
+                suggested
+            );
+            assert_eq!(
+                schema.check(Arguments::from_json(&suggested), true).repairs,
+                [],
+                "{written} {call}"
+            );
+        }
+    });
+    assert!(suggestions > 50, "{suggestions}");
+}
+
+#[test]
+fn the_values_of_a_valid_call_never_change() {
+    for_calls(3, |written, schema, calls| {
+        for call in calls
+            .iter()
+            .map(Value::to_string)
+            .filter(|call| schema.matches(call))
+        {
+            assert_eq!(
+                schema
+                    .check(Arguments::from_json(&call), false)
+                    .arguments
+                    .unwrap(),
+                call
+            );
+            let repaired = schema
+                .check(Arguments::from_json(&call), true)
+                .arguments
+                .unwrap();
+            assert_eq!(
+                repaired.replace("3.0", "3"),
+                call.replace("3.0", "3"),
+                "{written}"
+            );
+        }
+    });
+}
+
+#[test]
+fn text_that_is_cut_off_or_repeats_a_key_with_another_value_is_never_read() {
+    let (mut rng, open) = (Rng::with_seed(4), compile("null"));
+    let is_refused = |text: &str| {
+        open.check(Arguments::from_json(&as_string(text)), true)
+            .fault
+            .is_some_and(|fault| fault.kind == FaultKind::Parse)
+    };
+    for _ in 0..500 {
+        let call =
+            json!({"first": value(&mut rng, 3), "last": object(&mut rng, |rng| value(rng, 1))});
+        let text = if rng.bool() {
+            call.to_string()
+        } else {
+            format!("{call:#}")
+        };
+        assert!(
+            is_refused(&text[..text.floor_char_boundary(rng.usize(1..text.len()))]),
+            "{text}"
+        );
+        for (at, key) in text
+            .match_indices(r#""a":"#)
+            .chain(text.match_indices(r#""last":"#))
+        {
+            let again = if rng.bool() {
+                key.replace('a', r"\u0061")
+            } else {
+                key.to_owned()
+            };
+            assert!(
+                is_refused(&format!("{}{again}7,{}", &text[..at], &text[at..])),
+                "{text}"
+            );
+        }
+    }
+}

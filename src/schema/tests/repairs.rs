@@ -1,0 +1,133 @@
+use super::*;
+
+/// What becomes of `value` as the required property `v`: its new text, `same` or `none`.
+fn repaired(row: &[&str]) -> String {
+    let schema = compile(&format!(
+        r#"{{"properties":{{"v":{}}},"required":["v"],"$defs":{{"N":{{"type":"integer"}}}}}}"#,
+        row[0]
+    ));
+    let arguments = format!(r#"{{"v":{}}}"#, row[1]);
+    let verdict = schema.check(Arguments::from_json(&arguments), true);
+    let text = verdict.arguments.unwrap();
+    assert_eq!(verdict.repairs.is_empty(), text == arguments, "{row:?}");
+    match (verdict.fault, verdict.repairs.is_empty()) {
+        (Some(_), _) => "none".to_owned(),
+        (None, true) => "same".to_owned(),
+        (None, false) => text[5..text.len() - 1].to_owned(),
+    }
+}
+
+#[test]
+fn values_with_one_reading_are_repaired() {
+    assert_table(
+        r##"
+        {"type":"integer"} | "12345678901234567890123" | 12345678901234567890123
+        {"type":"number"} | " -1.50 " | -1.50
+        {"type":"integer"} | "3.0" | 3
+        {"type":"integer"} | 3.00 | 3
+        {"type":"boolean"} | "TRUE" | true
+        {"enum":[1,2]} | "2" | 2
+        {"type":["integer","null"]} | "null" | null
+        {"type":"array","items":{"$ref":"#/$defs/N"}} | "[\"1\", 2.0]" | [1,2]
+        {"type":"array","items":{"type":"string"}} | "['a', 'b']" | ["a","b"]
+        {"type":"array","items":{"type":"string"}} | "5" | ["5"]
+        {"type":"array","items":{"type":"integer"}} | "5" | [5]
+        {"type":"array","items":{"enum":["red"]}} | "Red" | ["red"]
+        {"type":"array","items":{"properties":{"a":{"type":"integer"}}}} | {"a":"1"} | [{"a":1}]
+        {"type":"array","items":{"type":"object"}} | "{\"a\":1,\"b\":2}" | [{"a":1,"b":2}]
+        {"type":"object"} | "\"{\\\"a\\\":1}\"" | {"a":1}
+        {"type":"string"} | {"b": 1.0, "a": "\u00e9"} | "{\"b\":1.0,\"a\":\"é\"}"
+        {"enum":["Été"]} | "éTÉ" | "Été"
+        {"prefixItems":[{"type":"boolean"}],"items":{"type":"number"}} | ["true","1"] | [true,1]
+        {"properties":{"a":{"type":"integer"},"b":{"minLength":1},"c":{"type":"string"}}} | {"a":null,"b":"","c":""} | {"c":""}
+        {"properties":{"a":{"anyOf":[{"type":"integer"},{"type":"null"}]}}} | {"a":""} | {}
+        {"properties":{"user_id":{"type":"integer"},"last_name":{}},"required":["user_id"]} | {"UserID":"1","last-name":2} | {"user_id":1,"last_name":2}
+        {"properties":{"a":{"type":"integer"}},"required":["a"]} | {"input":{"params":"{\"a\":\"1\"}"}} | {"a":1}
+        {"additionalProperties":false} | {"arguments":{}} | {}
+        {"additionalProperties":{"type":"integer"}} | {"x":"1"} | {"x":1}
+        {"anyOf":[{"$ref":"#/$defs/N"},{"type":"null"}]} | 3.0 | 3
+        {"anyOf":[{"type":"integer"},{"type":"array","items":{"type":"integer"}}]} | "5" | 5
+        {"oneOf":[{"properties":{"t":{"const":"a"},"x":{"type":"string"}}},{"properties":{"t":{"const":"b"},"x":{"type":"integer"}}}]} | {"t":"B","x":"1"} | {"t":"b","x":1}
+        {"allOf":[{"properties":{"a":{"type":"integer"}}},{"properties":{"b":{"type":"boolean"}}}],"unevaluatedProperties":false} | {"a":"1","b":"true"} | {"a":1,"b":true}
+        {"properties":{"t":{"enum":["n"]}},"if":{"properties":{"t":{"const":"n"}}},"then":{"properties":{"x":{"type":"integer"}}}} | {"t":"N","x":"1"} | {"t":"n","x":1}
+        "##,
+        repaired,
+    );
+}
+
+#[test]
+fn valid_values_are_left_alone_and_nothing_is_guessed() {
+    assert_table(
+        r#"
+        {"type":"number"} | 3.0 | same
+        {"type":"integer"} | 1e3 | same
+        {"anyOf":[{"type":"integer"},{"type":"number"}]} | 3.0 | same
+        {"type":["string","integer"]} | "5" | same
+        {"properties":{"a_b":{"type":"integer"}}} | {"aB":"1"} | same
+        {"type":"integer"} | 3.5 | none
+        {"type":"integer"} | "3.5" | none
+        {"type":"integer"} | "007" | none
+        {"type":"integer"} | "1,000" | none
+        {"type":"integer","maximum":3} | "5" | none
+        {"type":"integer"} | null | none
+        {"type":"integer"} | [1] | none
+        {"type":"number"} | "NaN" | none
+        {"type":"boolean"} | "yes" | none
+        {"type":"boolean"} | 1 | none
+        {"type":"string"} | 5 | none
+        {"type":"string"} | ["a"] | none
+        {"enum":["ab","AB"]} | "Ab" | none
+        {"type":"array","items":{"type":"string"}} | "a, b" | none
+        {"type":"array","items":{"type":"string"}} | "[\"a\", \"b" | none
+        {"type":"array","items":{"type":"string"}} | "" | none
+        {"type":"array"} | null | none
+        {"items":{"type":"array"}} | [1,2] | none
+        {"anyOf":[{"type":"string"},{"type":"object","required":["a"]}]} | {"b":1} | none
+        {"anyOf":[{"enum":["all"]},{"type":"array"}]} | "al" | none
+        {"type":"array"} | "{\"a\":1" | none
+        {"type":"array","items":{"type":"string"}} | {"item":["a"]} | none
+        {"type":"array","items":{"type":"object"}} | {"items":[{}]} | none
+        {"type":"object"} | "{\"a\":1,\"a\":2}" | none
+        {"anyOf":[{"type":"integer"},{"type":"array","items":{"type":"string"}}]} | "5" | none
+        {"properties":{"a_b":{}},"additionalProperties":false} | {"aB":1,"a_b":2} | none
+        {"properties":{"a_b":{}},"required":["a_b"]} | {"aB":1,"A-B":2} | none
+        {"properties":{"a_b":{},"ab":{}},"additionalProperties":false} | {"aB":1} | none
+        {"properties":{"path":{}},"additionalProperties":false} | {"paht":1} | none
+        {"required":["a"]} | {"input":{"a":1},"b":2} | none
+        {"properties":{"a":{}},"additionalProperties":false} | {"filter":{}} | none
+        {"anyOf":[{"properties":{"a":{"type":"integer"}}},{"properties":{"b":{"type":"integer"}}}]} | {"a":"1","b":"2"} | none
+        "#,
+        repaired,
+    );
+}
+
+#[test]
+fn each_repair_is_reported_and_without_opting_in_only_suggested() {
+    let schema = compile(
+        r#"{"properties":{"a_b":{"items":{"type":"integer"}},"c":{"type":"string"}},"additionalProperties":false}"#,
+    );
+    let sent = r#"{"aB":[1,"2"],"c":null}"#;
+    let applied = schema.check(Arguments::from_json(sent), true);
+    let repairs: Vec<_> = applied
+        .repairs
+        .iter()
+        .map(|repair| format!("{} {}", repair.path, repair.kind))
+        .collect();
+    assert_eq!(
+        repairs,
+        [
+            "/a_b key_style",
+            "/a_b/1 parsed_string",
+            "/c empty_optional"
+        ]
+    );
+    let suggested = schema.check(Arguments::from_json(sent), false);
+    assert_eq!(
+        (suggested.arguments.as_deref(), suggested.repairs.len()),
+        (Some(sent), 0)
+    );
+    assert_eq!(
+        suggested.fault.unwrap().suggested.as_deref(),
+        applied.arguments.as_deref()
+    );
+}

@@ -1,0 +1,178 @@
+use super::*;
+use crate::schema::{FaultKind, RequestError, canonical, read_call, read_value};
+
+/// The mended text and the kinds of repair, or else the issue.
+fn mended(text: &str) -> String {
+    let arguments = as_string(&text.replace('⏎', "\n"));
+    let verdict = compile("null").check(Arguments::from_json(&arguments), true);
+    let kinds: Vec<_> = verdict
+        .repairs
+        .iter()
+        .map(|repair| format!(" {}", repair.kind))
+        .collect();
+    verdict.arguments.map_or_else(
+        || lines(verdict.fault),
+        |text| text.into_owned() + &kinds.concat(),
+    )
+}
+
+#[test]
+fn text_with_one_reading_is_mended() {
+    assert_table(
+        r#"
+        ⏎ | {}
+        null | {}
+        {"a": 1.50} | {"a": 1.50}
+        ```json⏎{"a": "```"}⏎``` | {"a":"```"} code_fence
+        ```{"a":1}``` | {"a":1} code_fence
+        Here's the call: {"a":"}"} Hope that helps! | {"a":"}"} prose
+        Sure:⏎```json⏎{"a":1}⏎```⏎Done. | {"a":1} prose code_fence
+        <tool_call>{"a":1}</tool_call> | {"a":1} prose
+        "{\"a\": 1E2}" | {"a":1E2} double_encoding
+        "\"{\\\"a\\\":1}\"" | {"a":1} double_encoding double_encoding
+        {\"a\": 1} | {"a":1} double_encoding
+        {} {}{"a":1} | {"a":1} glued_object
+        {"a":1}{"a": 1} | {"a":1} glued_object
+        {'a': 'it\'s "True"', 'b': (None, False), 'c': "\x41"} | {"a":"it's \"True\"","b":[null,false],"c":"A"} python_literal
+        {"a":"x⏎y"} | {"a":"x\ny"} raw_newline
+        {"a":[",]",],} | {"a":[",]"]} trailing_comma
+        {"a":{"x":1,"y":2},"\u0061":{"y":2,"x":1}} | {"a":{"x":1,"y":2}} repeated_key
+        "#,
+        |row| mended(row[0]),
+    );
+}
+
+#[test]
+fn text_that_would_need_a_guess_is_explained_and_not_mended() {
+    assert_table(
+        r#"
+        {"a":"x | cut off | refused
+        {"a":[1,2 | cut off | refused
+        {"a":1, | cut off | refused
+        {"a":tr | cut off | refused
+        {"a":"\u00 | cut off | refused
+        {"a":{"b":1} | cut off | refused
+        ```json⏎{"a":{"b":1}⏎``` | cut off | refused
+        "{\"a\":1 | cut off | refused
+        "{\"a\":1" | cut off | refused
+        {}{"a":1 | cut off | refused
+        {"a":1}{"a":2} | two different | refused
+        {"a":1} or {"a":2} | exactly one | refused
+        {"a":1},"b":2} | after the object | refused
+        {"a":1}, b: 2 | after the object | refused
+        "b": {"a":1} | after the value | refused
+        [{"a":1} | cut off | refused
+        [1,{"a":1}] | not array | refused
+        5 | not number | refused
+        "a" | not string | refused
+        {"a":1,"a":1.0} | duplicate key 'a' | refused
+        {"b":[{"a":1,"\u0061":2}]} | /b/0[parse] duplicate key 'a' | refused
+        {'a':1,"a":2} | duplicate key 'a' | refused
+        {"a":"C:\dir"} | line 1 column 9 | refused
+        {"a":"\ud83c"} | surrogate | refused
+        {"a":"say "hi""} | must be escaped | refused
+        {a:1} | key in double quotes | refused
+        {"a":NaN} | expected a value | refused
+        {"a":007} | not a JSON number | refused
+        {"a":[1,,2]} | expected a value | refused
+        {'a':(1)} | parentheses | refused
+        {"a":{"$serde_json::private::Number":"1"}} | reserved | refused
+        "#,
+        |row| {
+            Some(mended(row[0]))
+                .filter(|answer| !answer.contains(row[1]))
+                .unwrap_or_else(|| "refused".to_owned())
+        },
+    );
+}
+
+#[test]
+fn without_repair_mended_text_is_only_suggested() {
+    let schema = compile(r#"{"properties":{"a":{"type":"integer"}}}"#);
+    let found = fault(&schema, &as_string("{'a': '1'}")).unwrap();
+    assert_eq!(
+        (found.kind, found.suggested.as_deref()),
+        (FaultKind::Parse, Some(r#"{"a":1}"#))
+    );
+    assert_eq!(
+        fault(&schema, &as_string("{'a': 'x'}")).unwrap().suggested,
+        None
+    );
+}
+
+#[test]
+fn a_fault_belongs_to_the_arguments_or_to_the_request() {
+    let deep = format!(
+        r#"{{"name":"t","arguments":{{"a":{}{}}}}}"#,
+        "[".repeat(200),
+        "]".repeat(200)
+    );
+    assert_table(
+        &format!(
+            r#"
+            {{"arguments": {{"a": 1}} ,"name":"t","id":null}} | t {{"a": 1}}
+            {{"name":"t"}} | t {{}}
+            {{"name":"t","arguments":{{"a":1,"a":2}}}} | t parse fault
+            {{"name":"t","arguments":{{"a":"\udc00"}}}} | t parse fault
+            {{"name":"t","arguments":"{{\"a\":\"\ud800\"}}"}} | t parse fault
+            {{"name":"t","arguments":[]}} | t parse fault
+            {deep} | t parse fault
+            {{"name":"t","argumnts":{{}}}} | unknown field 'argumnts' (did you mean 'arguments'?); expected 'name' and 'arguments'
+            {{"name":"t","n\u0061me":"u"}} | the field 'name' is given twice
+            {{"name":"t","arguments":{{}},"arguments":{{}}}} | the field 'arguments' is given twice
+            {{"name":1}} | the field 'name' must be a string
+            {{}} | missing field 'name'
+            {{"name":"t", | malformed
+            "#
+        ),
+        |row| {
+            let check = |name: &str, arguments: Arguments| {
+                format!(
+                    "{name} {}",
+                    compile("null")
+                        .check(arguments, true)
+                        .arguments
+                        .as_deref()
+                        .unwrap_or("parse fault")
+                )
+            };
+            match read_call(row[0].as_bytes(), check) {
+                Ok(answer) | Err(RequestError::Field(answer)) => answer,
+                Err(RequestError::Malformed(_)) => "malformed".to_owned(),
+            }
+        },
+    );
+}
+
+#[test]
+fn all_spellings_of_the_same_arguments_have_one_canonical_text() {
+    let spelling = |raw: &str| canonical(Arguments::from_json(raw));
+    assert_eq!(
+        spelling(r#"{"b": 1.0, "\u0061": "\/"}"#),
+        r#"{"a":"/","b":1.0}"#
+    );
+    assert_eq!(
+        spelling(&as_string(r#"{"a":"/", "b":1.0}"#)),
+        r#"{"a":"/","b":1.0}"#
+    );
+    assert_eq!(spelling(""), "{}");
+    assert_eq!(spelling(r#"{"a":1,"a":2}"#), r#"{"a":1,"a":2}"#);
+}
+
+#[test]
+fn other_json_is_read_strictly() {
+    assert_eq!(
+        read_value(r#"{"a":1,"a":1}"#).unwrap(),
+        serde_json::json!({"a": 1})
+    );
+    for text in [
+        r#"{"a":1,"a":2}"#,
+        "[1,]",
+        "{'a':1}",
+        r#""\ud800""#,
+        "",
+        r#"{"$serde_json::private::Number":"x"}"#,
+    ] {
+        assert!(read_value(text).is_err(), "{text}");
+    }
+}
