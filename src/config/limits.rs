@@ -20,7 +20,7 @@ pub struct Limits {
     pub cached_validators: u64,
     /// The memory that they may take, by estimate.
     pub cached_validator_bytes: usize,
-    /// Time for one verdict; a value that needs more is refused.
+    /// Processor time for one verdict; a value that needs more is refused.
     pub validation_ms: u64,
 }
 

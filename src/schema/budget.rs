@@ -1,4 +1,4 @@
-//! A limit on the time that one piece of work may take.
+//! A limit on the processor time of one piece of work, so that a busy machine refuses no valid call.
 //!
 //! Work reports its steps and winds down once [`spend`] says no. What it computed by then means
 //! nothing (under `not`, a loop cut short looks like success), so [`within`] returns the [`Stop`]
@@ -8,6 +8,8 @@ use std::{
     cell::Cell,
     time::{Duration, Instant},
 };
+
+use cpu_time::ThreadTime;
 
 /// Steps between two looks at the clock. A step is some tens of nanoseconds.
 const STRIDE: usize = 4096;
@@ -25,7 +27,8 @@ pub enum Stop {
 enum Clock {
     Off,
     Allowed(Duration),
-    Until(Instant),
+    /// No need to look closer before this instant; the thread's processor time at the start; the allowance.
+    Running(Instant, ThreadTime, Duration),
     Stopped,
 }
 
@@ -66,15 +69,17 @@ pub fn spend_on(bytes: usize) -> bool {
 /// Looks at the clock now, before a step of unknown cost.
 #[cold]
 pub fn has_time() -> bool {
+    let run = |start: ThreadTime, left: Duration, allowed| {
+        CLOCK.set(Instant::now().checked_add(left).map_or(Clock::Off, |until| Clock::Running(until, start, allowed)));
+    };
     match CLOCK.get() {
-        Clock::Allowed(time) => CLOCK.set(
-            Instant::now()
-                .checked_add(time)
-                .map_or(Clock::Off, Clock::Until),
-        ),
-        Clock::Until(deadline) if Instant::now() >= deadline => return stop(Stop::OutOfTime),
+        Clock::Allowed(allowed) => run(ThreadTime::now(), allowed, allowed),
+        Clock::Running(until, start, allowed) if Instant::now() >= until => match allowed.checked_sub(start.elapsed()) {
+            Some(left) => run(start, left, allowed),
+            None => return stop(Stop::OutOfTime),
+        },
         Clock::Stopped => return false,
-        Clock::Off | Clock::Until(_) => {}
+        Clock::Off | Clock::Running(..) => {}
     }
     STEPS.set(STRIDE);
     true

@@ -7,8 +7,7 @@ mod metered;
 
 use std::{collections::HashMap, sync::Arc};
 
-use jsonschema::{
-    Keyword, PatternOptions, ValidationError, ValidationOptions, Validator, json::Node as _,
+use jsonschema::{Keyword, PatternOptions, PatternSyntax, ValidationError, ValidationOptions, Validator, json::Node as _,
 };
 use referencing::SPECIFICATIONS;
 use serde_json::Value;
@@ -42,14 +41,14 @@ impl Engine {
         patterns: Patterns,
         matches_keys: bool,
     ) -> Result<Self, SchemaError> {
-        let limits = PatternOptions::fancy_regex()
+        let limits = || PatternOptions::fancy_regex()
             .backtrack_limit(pattern::MOST_BACKTRACKS)
             .size_limit(pattern::LARGEST);
         let mut options = jsonschema::options_for::<MeteredText>()
             .offline()
             .with_draft(standard.draft)
             .with_registry(&SPECIFICATIONS)
-            .with_pattern_options(limits)
+            .with_pattern_options(limits())
             .with_keyword("pattern", move |_, source, _| {
                 let source = source.as_str().unwrap_or_default();
                 let pattern = patterns
@@ -74,36 +73,20 @@ impl Engine {
         let build = |options: &ValidationOptions<'_, _, MeteredText>, schema: &Value| {
             options.build(schema).map_err(|error| refusal(&error))
         };
-        // The validator compiles the keys of `patternProperties` itself, and reads ECMA-262 only.
-        let unread =
-            |source: &str| is_foreign(source) || jsonschema_regex::to_rust_regex(source).is_err();
-        let translated = standard.with_patterns(
-            |_| None,
-            |source| {
-                unread(source)
-                    .then(|| translate(source).ok())?
-                    .map(|new| new.syntax)
-            },
-        );
-        let schema = translated.as_ref().unwrap_or(&standard.schema);
-        // The older meta-schemas insist on ECMA-262. So they are shown a copy with plain words for
-        // other patterns, and the schema itself is compiled behind a reference, where none looks.
-        let plain = |source: &str| is_foreign(source).then(|| hex::encode(source));
-        let validator = match standard
-            .with_patterns(plain, |source| unread(source).then(|| hex::encode(source)))
-        {
-            None => build(&options, schema)?,
+        // The older meta-schemas insist on ECMA-262, and the validator compiles the keys of
+        // `patternProperties` itself. Where a pattern would trouble either, a copy with plain words
+        // in its place is checked, and the schema is compiled behind a reference, which is not.
+        let plain = |source: &str| (is_foreign(source) || jsonschema_regex::to_rust_regex(source).is_err()).then(|| hex::encode(source));
+        let validator = match standard.with_patterns(plain, plain) {
+            None => build(&options, &standard.schema)?,
             Some(stand_in) => {
                 build(&options, &stand_in)?;
-                let resource = standard.draft.create_resource_ref(schema);
-                let registry = SPECIFICATIONS
-                    .add(HIDDEN, resource)
-                    .and_then(|builder| builder.draft(standard.draft).prepare());
+                let translated = standard.with_patterns(|_| None, |source| translate(source).ok().map(|new| new.syntax));
+                let resource = standard.draft.create_resource_ref(translated.as_ref().unwrap_or(&standard.schema));
+                let registry = SPECIFICATIONS.add(HIDDEN, resource).and_then(|builder| builder.draft(standard.draft).prepare());
                 let registry = registry.map_err(|error| SchemaError::new("", error.to_string()))?;
-                build(
-                    &options.with_registry(&registry),
-                    &serde_json::json!({ "$ref": HIDDEN }),
-                )?
+                let options = options.with_registry(&registry).with_pattern_options(limits().syntax(PatternSyntax::Engine));
+                build(&options, &serde_json::json!({ "$ref": HIDDEN }))?
             }
         };
         Ok(Self {

@@ -288,7 +288,7 @@ impl<'r> Builder<'r> {
             Arc::new(Pattern::new(source).map_err(|why| {
                 self.error(at, format!("invalid pattern {}: {why}", quoted(source)))
             })?);
-        self.pattern_bytes += pattern.weight();
+        self.pattern_bytes += pattern.weight;
         if self.pattern_bytes > PATTERN_BYTES {
             return Err(self.error(
                 at,

@@ -14,21 +14,23 @@ pub struct Measures {
     pub width: usize,
     /// The most subschemas that are ever being applied at once.
     pub depth: usize,
-    pub recursive: bool,
+    /// Subschemas with every reference expanded; `None` if the schema is recursive.
+    pub expanded: Option<usize>,
     /// Some reference depends on the way that led to it.
     pub dynamic: bool,
     pub backtracks: bool,
     pub matches_keys: bool,
     pub has_conditions: bool,
-    pub has_unions: bool,
+    ,
     pub pattern_bytes: usize,
 }
 
 #[derive(Clone, Copy)]
-enum Visit<T> {
+enum Visit {
     Unseen,
     Open,
-    Done(T),
+    /// A count of subschemas, and the length of the longest path among them.
+    Done((usize, usize)),
 }
 
 /// Also narrows each subschema's `types`. An error names a subschema and what its reference does.
@@ -61,13 +63,13 @@ pub fn measure(subs: &mut [Sub]) -> Result<Measures, (Id, String)> {
                 measures.backtracks |= patterns.iter().any(|(pattern, _)| pattern.backtracks());
             }
             Rule::If { .. } | Rule::DependentSchema(..) => measures.has_conditions = true,
-            Rule::Union(_) => measures.has_unions = true,
+            ,
             _ => {}
         }
     }
-    let longest = longest_path(subs, super::ROOT, &mut vec![Visit::Unseen; subs.len()]);
-    measures.recursive = longest.is_none();
-    measures.depth = longest.unwrap_or(usize::MAX).min(chain * (DEEPEST + 1));
+    let extent = extent(subs, super::ROOT, &mut vec![Visit::Unseen; subs.len()]);
+    measures.expanded = extent.map(|(count, _)| count);
+    measures.depth = extent.map_or(usize::MAX, |(_, length)| length).min(chain * (DEEPEST + 1));
     Ok(measures)
 }
 
@@ -75,7 +77,7 @@ pub fn measure(subs: &mut [Sub]) -> Result<Measures, (Id, String)> {
 fn spread(
     subs: &mut [Sub],
     id: Id,
-    visits: &mut [Visit<(usize, usize)>],
+    visits: &mut [Visit],
 ) -> Result<(usize, usize), (Id, String)> {
     match visits[id] {
         Visit::Done(spread) => return Ok(spread),
@@ -88,23 +90,21 @@ fn spread(
         }
         Visit::Unseen => visits[id] = Visit::Open,
     }
-    let (mut width, mut length) = (1_usize, 0);
+    let mut found = (1, 1);
     for next in subs[id]
         .rules
         .iter()
         .flat_map(Rule::in_place)
         .collect::<Vec<_>>()
     {
-        let below = budget::deeper(|| spread(subs, next, visits))?;
-        width = width.saturating_add(below.0);
-        length = length.max(below.1);
+        found = with_branch(found, budget::deeper(|| spread(subs, next, visits))?);
     }
     subs[id].types = subs[id]
         .rules
         .iter()
         .fold(Types::ANY, |types, rule| types & admitted(subs, rule));
-    visits[id] = Visit::Done((width, length + 1));
-    Ok((width, length + 1))
+    visits[id] = Visit::Done(found);
+    Ok(found)
 }
 
 fn admitted(subs: &[Sub], rule: &Rule) -> Types {
@@ -120,22 +120,21 @@ fn admitted(subs: &[Sub], rule: &Rule) -> Types {
     }
 }
 
-/// None if the schema is recursive.
-fn longest_path(subs: &[Sub], id: Id, visits: &mut [Visit<usize>]) -> Option<usize> {
+/// How many subschemas lie below this one, and the longest path. `None` if there is no end.
+fn extent(subs: &[Sub], id: Id, visits: &mut [Visit]) -> Option<(usize, usize)> {
     match visits[id] {
-        Visit::Done(length) => return Some(length),
+        Visit::Done(extent) => return Some(extent),
         Visit::Open => return None,
         Visit::Unseen => visits[id] = Visit::Open,
     }
-    let mut length = 0;
-    for next in subs[id]
-        .rules
-        .iter()
-        .flat_map(|rule| [rule.in_place(), rule.below()])
-        .flatten()
-    {
-        length = length.max(budget::deeper(|| longest_path(subs, next, visits))?);
+    let mut found = (1, 1);
+    for next in subs[id].rules.iter().flat_map(|rule| [rule.in_place(), rule.below()]).flatten() {
+        found = with_branch(found, budget::deeper(|| extent(subs, next, visits))?);
     }
-    visits[id] = Visit::Done(length + 1);
-    Some(length + 1)
+    visits[id] = Visit::Done(found);
+    Some(found)
+}
+
+fn with_branch((count, length): (usize, usize), branch: (usize, usize)) -> (usize, usize) {
+    (count.saturating_add(branch.0), length.max(branch.1 + 1))
 }

@@ -30,6 +30,8 @@ pub fn is_foreign(source: &str) -> bool {
 
 pub struct Pattern {
     pub source: Box<str>,
+    /// Its memory, by estimate.
+    pub weight: usize,
     engine: Engine,
 }
 
@@ -49,39 +51,25 @@ struct Part {
 impl Pattern {
     pub fn new(source: &str) -> Result<Self, String> {
         let translation = translate(source)?;
-        let engine = match translation.linear_parts() {
+        let (engine, weight) = match translation.linear_parts() {
             Some(parts) => {
-                Engine::Linear(parts.into_iter().map(Part::new).collect::<Result<_, _>>()?)
+                let parts: Vec<_> = parts.into_iter().map(Part::new).collect::<Result<_, _>>()?;
+                let weight = parts.iter().map(Part::weight).sum();
+                (Engine::Linear(parts), weight)
             }
             None => {
+                // This engine does not tell its size, so a linear pattern of the same shape is weighed.
+                let weight = Part::new((translation.skeleton(), true))?.weight() * 4;
                 let mut builder = fancy_regex::RegexBuilder::new(&translation.syntax);
-                let regex = builder
-                    .backtrack_limit(MOST_BACKTRACKS)
-                    .delegate_size_limit(LARGEST)
-                    .build();
-                Engine::Backtracking(regex.map_err(|error| error.to_string())?)
+                let regex = builder.backtrack_limit(MOST_BACKTRACKS).delegate_size_limit(LARGEST).build();
+                (Engine::Backtracking(regex.map_err(|error| error.to_string())?), weight)
             }
         };
-        Ok(Self {
-            source: source.into(),
-            engine,
-        })
+        Ok(Self { source: source.into(), weight, engine })
     }
 
     pub fn backtracks(&self) -> bool {
         matches!(self.engine, Engine::Backtracking(_))
-    }
-
-    /// Its memory, by estimate.
-    pub fn weight(&self) -> usize {
-        const SCRATCH: usize = 8 * 1024;
-        match &self.engine {
-            Engine::Linear(parts) => parts
-                .iter()
-                .map(|part| SCRATCH + 2 * part.regex.memory_usage())
-                .sum(),
-            Engine::Backtracking(regex) => SCRATCH + 512 * regex.as_str().len(),
-        }
     }
 
     /// `address` locates the string in its document, should the match have to stop the check.
@@ -131,6 +119,11 @@ impl Part {
                 }
             }),
         }
+    }
+
+    fn weight(&self) -> usize {
+        const SCRATCH: usize = 8 * 1024;
+        SCRATCH + 2 * self.regex.memory_usage()
     }
 
     fn is_match(&self, text: &str) -> bool {

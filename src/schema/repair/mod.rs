@@ -107,10 +107,13 @@ impl<'g> Mender<'g> {
         schemas
             .iter()
             .for_each(|id| self.walker.graph.conjoin(*id, &mut ids));
-        budget::deeper(|| match self.fix_under(ids, 0, value, path, changes) {
-            None if valid => Some(Cow::Borrowed(text::raw(value))),
-            fixed => fixed,
-        })
+        let before = changes.len();
+        let fixed = budget::deeper(|| self.fix_under(ids, 0, value, path, changes));
+        if fixed.is_none() && valid {
+            changes.truncate(before);
+            return Some(Cow::Borrowed(text::raw(value)));
+        }
+        fixed
     }
 
     /// Settles the unions of `ids` after the first `settled`, then repairs the value.

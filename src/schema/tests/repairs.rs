@@ -131,3 +131,13 @@ fn each_repair_is_reported_and_without_opting_in_only_suggested() {
         applied.arguments.as_deref()
     );
 }
+
+#[test]
+fn a_call_that_needs_more_repairs_than_can_be_reported_gets_none() {
+    let schema = compile(r#"{"additionalProperties":{"items":{"type":"integer"}}}"#);
+    for (item, valid) in [("3.0", true), (r#""3""#, false)] {
+        let sent = format!(r#"{{"a":[{}]}}"#, [item; 10_010].join(","));
+        let verdict = schema.check(Arguments::from_json(&sent), true);
+        assert_eq!((verdict.arguments.as_deref(), verdict.repairs.len(), verdict.fault.is_none()), (Some(&*sent), 0, valid));
+    }
+}

@@ -5,6 +5,8 @@
 
 use std::{borrow::Cow, collections::HashMap, ops::Range};
 
+use serde::de::IgnoredAny;
+
 use super::{
     arguments::Mended,
     canonical::{Style, push_string, rewritten},
@@ -260,7 +262,7 @@ impl<'t> Reader<'t> {
             "true" | "True" => "true",
             "false" | "False" => "false",
             "null" | "None" => "null",
-            _ if word.parse::<serde_json::Number>().is_ok() => word,
+            _ if !word.starts_with(char::is_alphabetic) && serde_json::from_str::<IgnoredAny>(word).is_ok() => word,
             _ if length == rest.len() && !self.out.is_empty() => return Err(self.cut_off(path)),
             _ if word.starts_with(|c: char| !c.is_alphabetic()) => {
                 return Err(self.fault(path, "not a JSON number"));
