@@ -70,14 +70,20 @@ pub fn spend_on(bytes: usize) -> bool {
 #[cold]
 pub fn has_time() -> bool {
     let run = |start: ThreadTime, left: Duration, allowed| {
-        CLOCK.set(Instant::now().checked_add(left).map_or(Clock::Off, |until| Clock::Running(until, start, allowed)));
+        CLOCK.set(
+            Instant::now()
+                .checked_add(left)
+                .map_or(Clock::Off, |until| Clock::Running(until, start, allowed)),
+        );
     };
     match CLOCK.get() {
         Clock::Allowed(allowed) => run(ThreadTime::now(), allowed, allowed),
-        Clock::Running(until, start, allowed) if Instant::now() >= until => match allowed.checked_sub(start.elapsed()) {
-            Some(left) => run(start, left, allowed),
-            None => return stop(Stop::OutOfTime),
-        },
+        Clock::Running(until, start, allowed) if Instant::now() >= until => {
+            match allowed.checked_sub(start.elapsed()) {
+                Some(left) => run(start, left, allowed),
+                None => return stop(Stop::OutOfTime),
+            }
+        }
         Clock::Stopped => return false,
         Clock::Off | Clock::Running(..) => {}
     }

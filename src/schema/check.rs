@@ -174,7 +174,9 @@ impl Schema {
         measures.backtracks
             || measures.width > 256
             || measures.pattern_bytes > 1024 * 1024
-            || measures.expanded.map_or(measures.width > 2, |count| count > 10_000)
+            || measures
+                .expanded
+                .map_or(measures.width > 2, |count| count > 10_000)
     }
 
     /// Its memory, by estimate.

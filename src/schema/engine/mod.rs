@@ -7,7 +7,9 @@ mod metered;
 
 use std::{collections::HashMap, sync::Arc};
 
-use jsonschema::{Keyword, PatternOptions, PatternSyntax, ValidationError, ValidationOptions, Validator, json::Node as _,
+use jsonschema::{
+    Keyword, PatternOptions, PatternSyntax, ValidationError, ValidationOptions, Validator,
+    json::Node as _,
 };
 use referencing::SPECIFICATIONS;
 use serde_json::Value;
@@ -41,9 +43,11 @@ impl Engine {
         patterns: Patterns,
         matches_keys: bool,
     ) -> Result<Self, SchemaError> {
-        let limits = || PatternOptions::fancy_regex()
-            .backtrack_limit(pattern::MOST_BACKTRACKS)
-            .size_limit(pattern::LARGEST);
+        let limits = || {
+            PatternOptions::fancy_regex()
+                .backtrack_limit(pattern::MOST_BACKTRACKS)
+                .size_limit(pattern::LARGEST)
+        };
         let mut options = jsonschema::options_for::<MeteredText>()
             .offline()
             .with_draft(standard.draft)
@@ -76,16 +80,28 @@ impl Engine {
         // The older meta-schemas insist on ECMA-262, and the validator compiles the keys of
         // `patternProperties` itself. Where a pattern would trouble either, a copy with plain words
         // in its place is checked, and the schema is compiled behind a reference, which is not.
-        let plain = |source: &str| (is_foreign(source) || jsonschema_regex::to_rust_regex(source).is_err()).then(|| hex::encode(source));
+        let plain = |source: &str| {
+            (is_foreign(source) || jsonschema_regex::to_rust_regex(source).is_err())
+                .then(|| hex::encode(source))
+        };
         let validator = match standard.with_patterns(plain, plain) {
             None => build(&options, &standard.schema)?,
             Some(stand_in) => {
                 build(&options, &stand_in)?;
-                let translated = standard.with_patterns(|_| None, |source| translate(source).ok().map(|new| new.syntax));
-                let resource = standard.draft.create_resource_ref(translated.as_ref().unwrap_or(&standard.schema));
-                let registry = SPECIFICATIONS.add(HIDDEN, resource).and_then(|builder| builder.draft(standard.draft).prepare());
+                let translated = standard.with_patterns(
+                    |_| None,
+                    |source| translate(source).ok().map(|new| new.syntax),
+                );
+                let resource = standard
+                    .draft
+                    .create_resource_ref(translated.as_ref().unwrap_or(&standard.schema));
+                let registry = SPECIFICATIONS
+                    .add(HIDDEN, resource)
+                    .and_then(|builder| builder.draft(standard.draft).prepare());
                 let registry = registry.map_err(|error| SchemaError::new("", error.to_string()))?;
-                let options = options.with_registry(&registry).with_pattern_options(limits().syntax(PatternSyntax::Engine));
+                let options = options
+                    .with_registry(&registry)
+                    .with_pattern_options(limits().syntax(PatternSyntax::Engine));
                 build(&options, &serde_json::json!({ "$ref": HIDDEN }))?
             }
         };

@@ -21,7 +21,6 @@ pub struct Measures {
     pub backtracks: bool,
     pub matches_keys: bool,
     pub has_conditions: bool,
-    ,
     pub pattern_bytes: usize,
 }
 
@@ -63,22 +62,19 @@ pub fn measure(subs: &mut [Sub]) -> Result<Measures, (Id, String)> {
                 measures.backtracks |= patterns.iter().any(|(pattern, _)| pattern.backtracks());
             }
             Rule::If { .. } | Rule::DependentSchema(..) => measures.has_conditions = true,
-            ,
             _ => {}
         }
     }
     let extent = extent(subs, super::ROOT, &mut vec![Visit::Unseen; subs.len()]);
     measures.expanded = extent.map(|(count, _)| count);
-    measures.depth = extent.map_or(usize::MAX, |(_, length)| length).min(chain * (DEEPEST + 1));
+    measures.depth = extent
+        .map_or(usize::MAX, |(_, length)| length)
+        .min(chain * (DEEPEST + 1));
     Ok(measures)
 }
 
 /// How many subschemas apply to a value through this one, and the longest chain of them.
-fn spread(
-    subs: &mut [Sub],
-    id: Id,
-    visits: &mut [Visit],
-) -> Result<(usize, usize), (Id, String)> {
+fn spread(subs: &mut [Sub], id: Id, visits: &mut [Visit]) -> Result<(usize, usize), (Id, String)> {
     match visits[id] {
         Visit::Done(spread) => return Ok(spread),
         Visit::Open => {
@@ -128,7 +124,12 @@ fn extent(subs: &[Sub], id: Id, visits: &mut [Visit]) -> Option<(usize, usize)> 
         Visit::Unseen => visits[id] = Visit::Open,
     }
     let mut found = (1, 1);
-    for next in subs[id].rules.iter().flat_map(|rule| [rule.in_place(), rule.below()]).flatten() {
+    for next in subs[id]
+        .rules
+        .iter()
+        .flat_map(|rule| [rule.in_place(), rule.below()])
+        .flatten()
+    {
         found = with_branch(found, budget::deeper(|| extent(subs, next, visits))?);
     }
     visits[id] = Visit::Done(found);

@@ -61,11 +61,21 @@ impl Pattern {
                 // This engine does not tell its size, so a linear pattern of the same shape is weighed.
                 let weight = Part::new((translation.skeleton(), true))?.weight() * 4;
                 let mut builder = fancy_regex::RegexBuilder::new(&translation.syntax);
-                let regex = builder.backtrack_limit(MOST_BACKTRACKS).delegate_size_limit(LARGEST).build();
-                (Engine::Backtracking(regex.map_err(|error| error.to_string())?), weight)
+                let regex = builder
+                    .backtrack_limit(MOST_BACKTRACKS)
+                    .delegate_size_limit(LARGEST)
+                    .build();
+                (
+                    Engine::Backtracking(regex.map_err(|error| error.to_string())?),
+                    weight,
+                )
             }
         };
-        Ok(Self { source: source.into(), weight, engine })
+        Ok(Self {
+            source: source.into(),
+            weight,
+            engine,
+        })
     }
 
     pub fn backtracks(&self) -> bool {

@@ -25,8 +25,14 @@ pub struct Translation {
 impl Translation {
     /// The pattern with plain groups and digits in place of whatever needs backtracking.
     pub fn skeleton(&self) -> String {
-        let groups = ["(?=", "(?!", "(?<=", "(?<!", "(?>"].iter().fold(self.syntax.replace("(?(", "(("), |syntax, kind| syntax.replace(kind, "("));
-        (1..=9).fold(groups, |syntax, digit| syntax.replace(&format!("\\{digit}"), "0"))
+        let groups = ["(?=", "(?!", "(?<=", "(?<!", "(?>"]
+            .iter()
+            .fold(self.syntax.replace("(?(", "(("), |syntax, kind| {
+                syntax.replace(kind, "(")
+            });
+        (1..=9).fold(groups, |syntax, digit| {
+            syntax.replace(&format!("\\{digit}"), "0")
+        })
     }
 
     /// Linear patterns, each with the answer that it must give, that together decide a match.

@@ -138,6 +138,13 @@ fn a_call_that_needs_more_repairs_than_can_be_reported_gets_none() {
     for (item, valid) in [("3.0", true), (r#""3""#, false)] {
         let sent = format!(r#"{{"a":[{}]}}"#, [item; 10_010].join(","));
         let verdict = schema.check(Arguments::from_json(&sent), true);
-        assert_eq!((verdict.arguments.as_deref(), verdict.repairs.len(), verdict.fault.is_none()), (Some(&*sent), 0, valid));
+        assert_eq!(
+            (
+                verdict.arguments.as_deref(),
+                verdict.repairs.len(),
+                verdict.fault.is_none()
+            ),
+            (Some(&*sent), 0, valid)
+        );
     }
 }

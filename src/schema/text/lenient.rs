@@ -262,7 +262,11 @@ impl<'t> Reader<'t> {
             "true" | "True" => "true",
             "false" | "False" => "false",
             "null" | "None" => "null",
-            _ if !word.starts_with(char::is_alphabetic) && serde_json::from_str::<IgnoredAny>(word).is_ok() => word,
+            _ if !word.starts_with(char::is_alphabetic)
+                && serde_json::from_str::<IgnoredAny>(word).is_ok() =>
+            {
+                word
+            }
             _ if length == rest.len() && !self.out.is_empty() => return Err(self.cut_off(path)),
             _ if word.starts_with(|c: char| !c.is_alphabetic()) => {
                 return Err(self.fault(path, "not a JSON number"));
