@@ -1,5 +1,119 @@
-//! Settings.
+//! Settings: built-in defaults, then a TOML file, then the environment, then flags.
 
+mod addresses;
+mod document;
+mod environment;
+mod filter;
+mod keys;
 mod limits;
+mod load;
+mod secret;
+mod server;
+pub mod strict;
+pub mod tls;
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+pub use addresses::{AddressClass, AddressRule, Executors};
+pub use document::{parse_toml, parse_yaml, read_text};
+pub use environment::CONFIG_VARIABLE;
+pub use filter::Filter;
+pub use keys::{Key, RateLimit, Role};
 pub use limits::Limits;
+pub use load::{Faults, Loaded, load};
+pub use secret::{Secret, resolve_secrets};
+pub use server::Http;
+
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    pub listen: String,
+    #[serde(serialize_with = "Secret::serialize_exposed")]
+    pub database_url: Secret,
+    pub locale: Locale,
+    pub log: String,
+    pub log_format: LogFormat,
+    /// Where people reach this server, when that is not its listening address.
+    pub public_url: Option<String>,
+    pub retention_ms: u64,
+    /// How long past its deadline a claim stays valid, for writing the result.
+    pub lease_margin_ms: u32,
+    pub shutdown_grace_ms: u32,
+    pub tool_files: Vec<PathBuf>,
+    pub http: Http,
+    pub limits: Limits,
+    pub executors: Executors,
+    #[serde(skip_serializing)]
+    pub keys: BTreeMap<String, Key>,
+    #[serde(skip_serializing)]
+    pub filters: BTreeMap<String, Filter>,
+    /// Tool definitions by name, read together with those of `tool_files`.
+    #[serde(skip_serializing)]
+    pub tools: Map<String, Value>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            listen: "127.0.0.1:8470".into(),
+            database_url: Secret::from("sqlite:toolgate.db"),
+            locale: Locale::En,
+            log: "info".into(),
+            log_format: LogFormat::Text,
+            public_url: None,
+            retention_ms: 7 * 24 * 60 * 60 * 1000,
+            lease_margin_ms: 5_000,
+            // A tool's default deadline must fit in it.
+            shutdown_grace_ms: 35_000,
+            tool_files: Vec::new(),
+            http: Http::default(),
+            limits: Limits::default(),
+            executors: Executors::default(),
+            keys: BTreeMap::new(),
+            filters: BTreeMap::new(),
+            tools: Map::new(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase", try_from = "String")]
+pub enum Locale {
+    En,
+    Zh,
+}
+
+impl TryFrom<String> for Locale {
+    type Error = &'static str;
+
+    /// Only the language counts, so `zh-CN` and `en_US.UTF-8` are understood.
+    fn try_from(tag: String) -> Result<Self, Self::Error> {
+        match tag.to_ascii_lowercase().split(['-', '_']).next() {
+            Some("en") => Ok(Self::En),
+            Some("zh") => Ok(Self::Zh),
+            _ => Err("expected `en` or `zh`"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    Text,
+    Json,
+}
+
+/// Whether `name` may name a tool, a key or a filter.
+pub fn is_name(name: &str) -> bool {
+    (1..=128).contains(&name.len()) && name.bytes().all(is_name_byte)
+}
+
+pub const NAME_RULE: &str = "a name is 1 to 128 letters, digits, `_`, `-` and `.`";
+
+fn is_name_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+}

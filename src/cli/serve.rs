@@ -1,0 +1,148 @@
+//! `toolgate serve`: start, serve, drain.
+
+use std::io::IsTerminal;
+use std::net::SocketAddr;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+use tokio::net::{TcpListener, TcpSocket};
+use tracing_subscriber::EnvFilter;
+
+use super::Outcome;
+use super::setup::{ConfigFile, Setup};
+use crate::config::{LogFormat, Settings};
+use crate::http;
+use crate::pipeline::Pipeline;
+
+const BACKLOG: u32 = 4096;
+
+/// Run the server
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  toolgate serve
+  toolgate serve --config config/toolgate.toml
+  TOOLGATE_ADMIN_TOKEN=... toolgate serve --listen 0.0.0.0:8470
+
+Settings come from the defaults, then the file, then TOOLGATE_* variables, then flags.
+
+Exit codes: 0 after SIGTERM or Ctrl-C; 2 if it cannot start.")]
+pub struct Serve {
+    #[command(flatten)]
+    file: ConfigFile,
+    /// The address to listen on [default: 127.0.0.1:8470]
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<String>,
+    /// sqlite:PATH or postgres://… [default: sqlite:toolgate.db]
+    #[arg(long, value_name = "URL")]
+    database_url: Option<String>,
+    /// The language of the messages for a model: en or zh [default: en]
+    #[arg(long)]
+    locale: Option<String>,
+    /// A log filter [default: info]
+    #[arg(long, value_name = "FILTER")]
+    log: Option<String>,
+    /// text or json [default: text]
+    #[arg(long, value_name = "FORMAT")]
+    log_format: Option<String>,
+}
+
+impl Serve {
+    pub fn run(self) -> Outcome {
+        let flags = [
+            ("listen", self.listen),
+            ("database_url", self.database_url),
+            ("locale", self.locale),
+            ("log", self.log),
+            ("log_format", self.log_format),
+        ];
+        let given: Map<_, _> = flags.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?.into()))).collect();
+        let setup = self.file.setup(Value::Object(given))?;
+        let address = safe_address(&setup.settings)?;
+        start_logging(&setup.settings);
+        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+        let outcome = runtime.block_on(serve(setup, address));
+        // Whatever is still running has had its grace period.
+        runtime.shutdown_background();
+        outcome
+    }
+}
+
+fn safe_address(settings: &Settings) -> Result<SocketAddr, String> {
+    match settings.address() {
+        Some(address) if address.ip().is_loopback() || !settings.keys.is_empty() => Ok(address),
+        _ => Err(format!(
+            "without keys toolgate serves loopback only, not {}. Set TOOLGATE_ADMIN_TOKEN, TOOLGATE_AGENT_TOKEN and \
+             TOOLGATE_APPROVER_TOKEN, or list [keys] in the config file",
+            settings.listen
+        )),
+    }
+}
+
+fn start_logging(settings: &Settings) {
+    let logs = tracing_subscriber::fmt()
+        .with_env_filter(EnvFilter::new(&settings.log))
+        .with_writer(std::io::stderr)
+        .log_internal_errors(false)
+        .with_target(false);
+    match settings.log_format {
+        LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => logs.json().flatten_event(true).init(),
+    }
+}
+
+async fn serve(Setup { settings, schemas, tools, warnings }: Setup, address: SocketAddr) -> Outcome {
+    warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+    if settings.keys.is_empty() {
+        tracing::warn!("no keys are set: every caller holds all roles and can approve its own calls");
+    }
+    // The usual soft limit of 1,024 files is below the cap on connections.
+    if let Err(error) = rlimit::increase_nofile_limit(4 * u64::from(settings.http.max_connections)) {
+        tracing::warn!(%error, "the limit on open files could not be raised");
+    }
+    let stop = stop_signal()?;
+    // Bound first: a second start by mistake must not touch any call.
+    let listener = listen(address).map_err(|error| format!("cannot listen on {address}: {error}"))?;
+    let pipeline = Pipeline::start(settings, schemas, tools).await.map_err(|error| format!("cannot open the database: {error}"))?;
+    tracing::info!(tools = pipeline.registry.catalog().len(), "listening on http://{}", listener.local_addr()?);
+    pipeline.tasks.spawn(http::serve(listener, Arc::clone(&pipeline)));
+
+    stop.await;
+    tracing::info!("draining");
+    pipeline.draining.cancel();
+    pipeline.tasks.close();
+    let drained = async {
+        pipeline.tasks.wait().await;
+        pipeline.store.close().await;
+    };
+    if tokio::time::timeout(Duration::from_millis(pipeline.settings.shutdown_grace_ms.into()), drained).await.is_err() {
+        tracing::warn!("the grace period is over; calls still in flight will be settled as after a crash");
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // On Windows this option would let another process take over the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+#[cfg(unix)]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}

@@ -1,0 +1,106 @@
+//! `TOOLGATE_*` variables. Their names follow from the settings: `limits.issues` is
+//! `TOOLGATE_LIMITS_ISSUES`. With `_FILE` added, a variable names a file that holds the value.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{Role, Settings, read_text};
+
+const PREFIX: &str = "TOOLGATE_";
+pub const CONFIG_VARIABLE: &str = "TOOLGATE_CONFIG";
+
+#[derive(Default)]
+pub struct Environment {
+    /// Each variable's name, the dotted name of its setting, and the table that it lays over the file.
+    pub layers: Vec<(String, String, Value)>,
+    pub faults: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+enum Target {
+    Setting { name: String, default: Value },
+    Token(Role),
+}
+
+pub fn read(variables: impl IntoIterator<Item = (String, String)>) -> Environment {
+    let targets = targets();
+    let mut environment = Environment::default();
+    for (variable, text) in variables {
+        if !variable.starts_with(PREFIX) || variable == CONFIG_VARIABLE {
+            continue;
+        }
+        let in_file = variable.strip_suffix("_FILE").and_then(|plain| targets.get(plain));
+        let (target, text) = match (targets.get(&variable), in_file) {
+            (Some(target), _) => (target, Ok(text)),
+            (None, Some(target)) => (target, read_text(Path::new(&text))),
+            (None, None) => {
+                environment.note_unknown(&variable, targets.keys());
+                continue;
+            }
+        };
+        match text {
+            Ok(text) => {
+                let (name, layer) = target.layer(text.trim());
+                environment.layers.push((variable, name, layer));
+            }
+            Err(fault) => environment.faults.push(format!("{variable}: {fault}")),
+        }
+    }
+    environment
+}
+
+impl Environment {
+    /// A near miss is an error, as a misspelt token would leave the gate open. Others only get a
+    /// warning: Kubernetes sets `TOOLGATE_PORT` and more for a service of that name.
+    fn note_unknown<'a>(&mut self, variable: &str, mut known: impl Iterator<Item = &'a String>) {
+        let is_near = |name: &&String| {
+            let slips = if name.len() > PREFIX.len() + 4 { 2 } else { 1 };
+            strsim::damerau_levenshtein(name, &variable.to_uppercase()) <= slips
+        };
+        match known.find(is_near) {
+            Some(near) => self.faults.push(format!("{variable}: unknown setting; did you mean {near}?")),
+            None => self.warnings.push(format!("{variable} is not a setting")),
+        }
+    }
+}
+
+fn targets() -> BTreeMap<String, Target> {
+    let mut targets = BTreeMap::new();
+    let mut pending = vec![(String::new(), json!(Settings::default()))];
+    while let Some((name, default)) = pending.pop() {
+        if let Value::Object(members) = default {
+            let prefix = if name.is_empty() { name } else { name + "." };
+            pending.extend(members.into_iter().map(|(key, value)| (format!("{prefix}{key}"), value)));
+        } else {
+            let variable = format!("{PREFIX}{}", name.replace('.', "_").to_uppercase());
+            targets.insert(variable, Target::Setting { name, default });
+        }
+    }
+    for role in Role::ALL {
+        targets.insert(format!("{PREFIX}{}_TOKEN", role.name().to_uppercase()), Target::Token(role));
+    }
+    targets
+}
+
+impl Target {
+    fn layer(&self, text: &str) -> (String, Value) {
+        let (name, value) = match self {
+            Self::Token(role) => (format!("keys.{}", role.name()), json!({ "role": role, "token": text })),
+            Self::Setting { name, default } => (name.clone(), typed_like(default, text)),
+        };
+        let layer = name.rsplit('.').fold(value, |inner, key| json!({ key: inner }));
+        (name, layer)
+    }
+}
+
+/// Text that does not fit the setting's type stays text, and is reported when the settings are read.
+fn typed_like(default: &Value, text: &str) -> Value {
+    match default {
+        Value::Array(_) => text.split(',').map(str::trim).filter(|item| !item.is_empty()).collect(),
+        Value::Bool(_) => text.to_lowercase().parse::<bool>().map_or_else(|_| text.into(), Value::from),
+        Value::Number(_) => text.parse::<u64>().map_or_else(|_| text.into(), Value::from),
+        _ => text.into(),
+    }
+}

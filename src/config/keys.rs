@@ -1,0 +1,47 @@
+//! Bearer keys and what they may do.
+
+use std::num::NonZeroU32;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::Secret;
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Role {
+    Admin,
+    Agent,
+    Approver,
+}
+
+impl Role {
+    pub const ALL: [Self; 3] = [Self::Admin, Self::Agent, Self::Approver];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Admin => "admin",
+            Self::Agent => "agent",
+            Self::Approver => "approver",
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Key {
+    pub role: Role,
+    pub token: Secret,
+    pub filter: Option<String>,
+    pub rate_limit: Option<RateLimit>,
+}
+
+/// At most `calls` in a burst, refilled evenly over `per_ms`.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RateLimit {
+    #[schema(value_type = u32, minimum = 1)]
+    pub calls: NonZeroU32,
+    #[schema(value_type = u32, minimum = 1)]
+    pub per_ms: NonZeroU32,
+}

@@ -1,0 +1,124 @@
+//! Lays the sources of settings over each other, and reports every fault in one run.
+
+use std::collections::HashMap;
+use std::fmt;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::{NAME_RULE, Settings, environment, is_name, parse_toml, read_text, resolve_secrets, strict};
+
+const SECRET_PLACES: &[&str] = &["database_url", "keys.*.token"];
+
+/// Everything that is wrong with the configuration, one line each.
+#[derive(Debug, thiserror::Error)]
+pub struct Faults(pub Vec<String>);
+
+impl fmt::Display for Faults {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the configuration is not valid:")?;
+        self.0.iter().try_for_each(|fault| write!(f, "\n- {fault}"))
+    }
+}
+
+/// With `faults`, `settings` holds what could be read: enough to look for further faults, not to run.
+#[derive(Debug)]
+pub struct Loaded {
+    pub settings: Settings,
+    pub faults: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+/// `flags` is a table in the shape of the file.
+pub fn load(file: Option<&Path>, variables: impl IntoIterator<Item = (String, String)>, flags: Value) -> Loaded {
+    let environment = environment::read(variables);
+    let mut faults = environment.faults;
+    let mut document = file.map_or(Ok(json!({})), read_file).unwrap_or_else(|fault| {
+        faults.push(fault);
+        json!({})
+    });
+    let mut variable_of = HashMap::new();
+    for (variable, name, layer) in environment.layers {
+        strict::merge(&mut document, layer);
+        variable_of.insert(name, variable);
+    }
+    strict::merge(&mut document, flags);
+    let folder = file.and_then(Path::parent).unwrap_or(Path::new(""));
+    faults.extend(resolve_secrets(&mut document, SECRET_PLACES, folder));
+
+    let (mut settings, misread): (Settings, _) = strict::read_all(document);
+    for path in &mut settings.tool_files {
+        *path = folder.join(&*path);
+    }
+    let misread = misread.into_iter().map(|fault| (fault.path.join("."), fault.message));
+    faults.extend(misread.chain(settings.faults()).map(|(name, message)| match variable_of.get(&name) {
+        Some(variable) => format!("{name} ({variable}): {message}"),
+        None => format!("{name}: {message}"),
+    }));
+    Loaded { settings, faults, warnings: environment.warnings }
+}
+
+fn read_file(path: &Path) -> Result<Value, String> {
+    parse_toml(&read_text(path)?).map_err(|fault| format!("{}: {fault}", path.display()))
+}
+
+impl Settings {
+    pub fn address(&self) -> Option<SocketAddr> {
+        // `localhost` may give both families, and clients of a sidecar mostly dial 127.0.0.1.
+        self.listen.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6)
+    }
+
+    pub fn public_url(&self) -> Option<url::Url> {
+        let url = url::Url::parse(self.public_url.as_ref()?).ok()?;
+        matches!(url.scheme(), "http" | "https").then_some(url)
+    }
+
+    /// What types alone do not catch, as the setting's name and the fault.
+    fn faults(&self) -> Vec<(String, String)> {
+        let mut faults = Vec::new();
+        let mut require = |holds: bool, name: &str, message: &str| {
+            if !holds {
+                faults.push((name.to_owned(), message.to_owned()));
+            }
+        };
+        require(self.address().is_some(), "listen", "expected an address and a port, such as 127.0.0.1:8470");
+        require(
+            ["sqlite:", "postgres://", "postgresql://"].iter().any(|scheme| self.database_url.expose().starts_with(scheme)),
+            "database_url",
+            "expected sqlite:PATH or postgres://…",
+        );
+        require(
+            tracing_subscriber::EnvFilter::try_new(&self.log).is_ok(),
+            "log",
+            "expected a filter such as `info` or `warn,toolgate=debug`",
+        );
+        require(self.public_url.is_some() == self.public_url().is_some(), "public_url", "expected an http or https URL");
+        require(self.limits.nesting <= 127, "limits.nesting", "must be at most 127");
+        for (section, table) in [("limits", json!(self.limits)), ("http", json!(self.http))] {
+            for (name, value) in table.as_object().into_iter().flatten() {
+                require(value != 0, &format!("{section}.{name}"), "must be at least 1");
+            }
+        }
+        for name in self.filters.keys() {
+            require(is_name(name), &format!("filters.{name}"), NAME_RULE);
+        }
+        let mut owners = HashMap::new();
+        for (name, key) in &self.keys {
+            let (place, token) = (format!("keys.{name}"), key.token.expose());
+            require(is_name(name), &place, NAME_RULE);
+            require(
+                !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()),
+                &place,
+                "the token must be printable ASCII without spaces, and not empty",
+            );
+            if let Some(other) = owners.insert(token, name) {
+                require(false, &place, &format!("has the same token as keys.{other}"));
+            }
+            if let Some(filter) = &key.filter {
+                require(self.filters.contains_key(filter), &format!("{place}.filter"), &format!("there is no valid filter {filter:?}"));
+            }
+        }
+        faults
+    }
+}

@@ -1,0 +1,93 @@
+//! Reads a JSON value as a typed one, naming the place of each fault and never quoting a value.
+
+use std::fmt;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use serde_path_to_error::Segment;
+
+#[derive(Debug)]
+pub struct FieldFault {
+    pub path: Vec<String>,
+    pub message: String,
+}
+
+impl FieldFault {
+    pub fn pointer(&self) -> String {
+        self.path.iter().map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1"))).collect()
+    }
+}
+
+impl fmt::Display for FieldFault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.path.is_empty() {
+            f.write_str(&self.message)
+        } else {
+            write!(f, "{}: {}", self.path.join("."), self.message)
+        }
+    }
+}
+
+impl<E: fmt::Display> From<serde_path_to_error::Error<E>> for FieldFault {
+    fn from(error: serde_path_to_error::Error<E>) -> Self {
+        let step = |segment: &Segment| match segment {
+            Segment::Seq { index } => index.to_string(),
+            other => other.to_string(),
+        };
+        Self { path: error.path().iter().map(step).collect(), message: without_value(&error.inner().to_string()) }
+    }
+}
+
+/// serde quotes a text of the wrong type, which may be a secret that was put in the wrong place.
+fn without_value(message: &str) -> String {
+    match message.strip_prefix("invalid type: string ").and_then(|rest| rest.rsplit_once(", expected ")) {
+        Some((_, expected)) => format!("invalid type: text, expected {expected}"),
+        None => message.to_owned(),
+    }
+}
+
+pub fn read<T: DeserializeOwned>(value: &Value) -> Result<T, FieldFault> {
+    if !value.is_object() {
+        return Err(FieldFault { path: Vec::new(), message: "expected a table of fields".into() });
+    }
+    Ok(serde_path_to_error::deserialize(value)?)
+}
+
+/// Takes out each faulty member and reads on. Returns what is left, and every fault.
+pub fn read_all<T: DeserializeOwned + Default>(mut value: Value) -> (T, Vec<FieldFault>) {
+    let mut faults: Vec<FieldFault> = Vec::new();
+    loop {
+        let fault = match read(&value) {
+            Ok(rest) => return (rest, faults),
+            Err(fault) => fault,
+        };
+        let removed = remove(&mut value, &fault.path);
+        // A table that lacks the member just taken out is no news.
+        if !faults.iter().any(|earlier| earlier.path.starts_with(&fault.path)) {
+            faults.push(fault);
+        }
+        if !removed {
+            return (T::default(), faults);
+        }
+    }
+}
+
+/// Removes the deepest object member on `path`; a list goes as a whole, or its positions would shift.
+fn remove(value: &mut Value, path: &[String]) -> bool {
+    let (Some(members), Some((key, rest))) = (value.as_object_mut(), path.split_first()) else {
+        return false;
+    };
+    members.get_mut(key).is_some_and(|member| remove(member, rest)) || members.shift_remove(key).is_some()
+}
+
+/// Lays `over` on `base`, table by table.
+pub fn merge(base: &mut Value, over: Value) {
+    match (base, over) {
+        (Value::Object(base), Value::Object(over)) => {
+            for (key, value) in over {
+                merge(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (base, over) => *base = over,
+    }
+}

@@ -1,0 +1,108 @@
+//! Getting a call to its executor: who may be reached, when, and what came of it.
+
+mod addresses;
+mod admission;
+mod breaker;
+mod client;
+mod rate;
+mod signing;
+mod webhook;
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+pub use addresses::AllowList;
+pub use admission::{Admission, Permit, Slot};
+pub use breaker::{BreakerReport, BreakerState};
+pub use client::Clients;
+pub use rate::Limiter;
+pub use webhook::Webhook;
+
+use crate::config::Settings;
+use crate::model::{Call, CallError, ErrorCode, Outcome, Wording};
+
+/// Sends of one idempotent call within its deadline.
+const MOST_ATTEMPTS: u32 = 3;
+const FIRST_BACKOFF: Duration = Duration::from_millis(100);
+
+/// Where a tool's calls go.
+pub enum Target {
+    Webhook(Box<Webhook>),
+    /// A stored executor that today's settings do not allow, and why.
+    Refused(String),
+}
+
+impl Target {
+    pub fn timeout(&self) -> Duration {
+        match self {
+            Self::Webhook(webhook) => webhook.timeout,
+            Self::Refused(_) => Duration::from_secs(1),
+        }
+    }
+}
+
+/// What is known after one send.
+enum Attempt {
+    /// The executor answered. `is_fault` if it blamed itself rather than the call.
+    Answered { outcome: Outcome, is_fault: bool },
+    /// No byte of the request left this process.
+    NotSent(String),
+    /// It may have run.
+    Unanswered(String),
+}
+
+pub struct Delivery {
+    pub outcome: Outcome,
+    /// Whether it counts against the breaker.
+    pub is_fault: bool,
+    /// Sends after the first.
+    pub retries: u32,
+}
+
+pub struct Dispatcher {
+    pub clients: Clients,
+    reply_bytes: usize,
+    wording: Wording,
+}
+
+impl Dispatcher {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            clients: Clients::new(AllowList::new(&settings.executors)),
+            reply_bytes: settings.limits.reply_bytes,
+            wording: Wording::new(settings),
+        }
+    }
+
+    /// Sends a claimed call: once, or, if it is `idempotent`, until it works or `deadline` is near.
+    pub async fn deliver(&self, target: &Target, call: &Call, idempotent: bool, deadline: Instant) -> Delivery {
+        let (mut retries, mut may_have_run) = (0, call.attempts > 1);
+        loop {
+            let attempt = match target {
+                // A process that was paused past its lease has lost the call.
+                _ if Instant::now() >= deadline => Attempt::NotSent("its deadline passed first".into()),
+                Target::Webhook(webhook) => webhook.send(self, call, idempotent, deadline).await,
+                Target::Refused(why) => Attempt::NotSent(why.clone()),
+            };
+            let unknown = |why| CallError::because(ErrorCode::OutcomeUnknown, why).retryable(idempotent).into();
+            let (outcome, is_fault) = match attempt {
+                Attempt::Answered { outcome, is_fault } => (outcome, is_fault),
+                Attempt::NotSent(why) if may_have_run => (unknown(format!("one attempt got no result and the next was not sent: {why}")), true),
+                Attempt::NotSent(why) => (not_sent(&why).into(), true),
+                Attempt::Unanswered(why) => (unknown(why), true),
+            };
+            may_have_run |= outcome.error.as_ref().is_some_and(|error| error.code == ErrorCode::OutcomeUnknown);
+            let backoff = (FIRST_BACKOFF * 2u32.pow(retries)).mul_f64(0.5 + fastrand::f64());
+            if !(idempotent && is_fault && retries + 1 < MOST_ATTEMPTS && Instant::now() + backoff * 2 < deadline) {
+                return Delivery { outcome, is_fault, retries };
+            }
+            sleep(backoff).await;
+            retries += 1;
+        }
+    }
+}
+
+pub fn not_sent(why: &str) -> CallError {
+    CallError::because(ErrorCode::ExecutionFailure, format!("the call was not sent, so nothing ran: {why}")).retryable(true)
+}

@@ -1,0 +1,136 @@
+//! What an approver sees and decides.
+
+use axum::extract::State;
+use axum::response::Response;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::App;
+use super::audit::read_page;
+use super::auth::Approver;
+use super::calls::WaitQuery;
+use super::extract::{JsonBody, Query, Segment, Wait};
+use super::problem::{Problem, ProblemCode};
+use super::views::{CallView, VerdictView, call_response, json};
+use crate::model::{self, Call, Choice, Json};
+use crate::pipeline::{Checked, Ruling};
+use crate::store::{CallQuery, Page};
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ApprovalsQuery {
+    /// Lists the decided calls, latest first, rather than the held ones, oldest first.
+    #[serde(default, deserialize_with = "flag")]
+    #[param(required = false)]
+    decided: bool,
+    /// The previous page's `next_cursor`.
+    cursor: Option<String>,
+    /// 100 unless given. A page of large calls ends earlier.
+    #[param(minimum = 1, maximum = 1000)]
+    limit: Option<u32>,
+}
+
+/// As HTTP libraries write a boolean: Python's gives `True`.
+fn flag<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    match String::deserialize(deserializer)?.to_ascii_lowercase().as_str() {
+        "true" | "1" => Ok(true),
+        "false" | "0" => Ok(false),
+        _ => Err(serde::de::Error::custom("expected `true` or `false`")),
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ApprovalItem<'a> {
+    #[serde(flatten)]
+    call: CallView<'a>,
+    /// The tool's description, if it still exists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    description: Option<&'a str>,
+    /// For a held call: the verdict that it would get if it were approved now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    validation: Option<VerdictView<'a>>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ApprovalPage<'a> {
+    calls: Vec<ApprovalItem<'a>>,
+    /// Null on the last page.
+    next_cursor: Option<String>,
+}
+
+/// List held or decided calls
+#[utoipa::path(get, path = "/v1/approvals", tag = "Approvals", params(ApprovalsQuery),
+    responses((status = 200, description = "One page", body = ApprovalPage)))]
+pub async fn list_approvals(State(app): State<App>, _: Approver, Query(query): Query<ApprovalsQuery>) -> Result<Response, Problem> {
+    let listed = if query.decided { CallQuery::Decided } else { CallQuery::Held };
+    let Page { calls, next } = read_page(&app, &listed, query.cursor.as_deref(), query.limit).await?;
+    let (pipeline, mut verdicts) = (&app.pipeline, Vec::<Option<Checked>>::new());
+    for call in &calls {
+        verdicts.push(match call.arguments.as_ref().filter(|_| call.state == model::State::Held) {
+            Some(arguments) => Some(pipeline.preview(call, arguments).await),
+            None => None,
+        });
+    }
+    let catalog = pipeline.registry.snapshot();
+    let items = calls.iter().zip(&verdicts).map(|(call, verdict)| ApprovalItem {
+        call: CallView::with_history(call, pipeline.wording),
+        description: catalog.get(&call.name).map(|tool| tool.definition.description.as_str()),
+        validation: verdict.as_ref().map(|checked| VerdictView::new(checked, pipeline.wording)),
+    });
+    let render = || json(&ApprovalPage { calls: items.collect(), next_cursor: next.map(|cursor| cursor.to_string()) });
+    Ok(pipeline.lanes.run(calls.iter().map(Call::bytes).sum(), false, render).await)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct EditRequest {
+    /// An object, or a string of JSON text. Without it, the call's own arguments are judged.
+    arguments: Option<Json>,
+}
+
+/// Try an edit
+///
+/// The verdict on other arguments for a call, without deciding it.
+#[utoipa::path(post, path = "/v1/approvals/{id}/validate", tag = "Approvals", params(("id" = String, Path)), request_body = EditRequest,
+    responses((status = 200, description = "The verdict, valid or not", body = VerdictView)))]
+pub async fn validate_edit(State(app): State<App>, Approver(caller): Approver, Segment(id): Segment, body: JsonBody) -> Result<Response, Problem> {
+    let EditRequest { arguments } = body.fields(&app).await?;
+    let call = app.pipeline.call(&caller, &id).await?;
+    let checked = app.pipeline.preview(&call, arguments.as_ref().or(call.arguments.as_ref()).unwrap_or(&call.sent)).await;
+    Ok(json(&VerdictView::new(&checked, app.pipeline.wording)))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct DecisionRequest {
+    decision: Choice,
+    /// The model reads the reason for a denial.
+    reason: Option<String>,
+    /// Runs the call with these instead. If they are not valid, it stays held.
+    arguments: Option<Json>,
+}
+
+/// Approve or deny a held call
+///
+/// Of racing decisions one wins, and the others get 409.
+#[utoipa::path(post, path = "/v1/approvals/{id}", tag = "Approvals", params(("id" = String, Path), WaitQuery), request_body = DecisionRequest,
+    responses(
+        (status = 200, description = "The call has ended", body = CallView),
+        (status = 202, description = "The call is approved and running", body = CallView)))]
+pub async fn decide_call(
+    State(app): State<App>,
+    Approver(caller): Approver,
+    Segment(id): Segment,
+    Query(query): Query<WaitQuery>,
+    body: JsonBody,
+) -> Result<Response, Problem> {
+    let DecisionRequest { decision, reason, arguments } = body.fields(&app).await?;
+    if decision == Choice::Deny && arguments.is_some() {
+        return Err(ProblemCode::InvalidRequest.because("`arguments` goes with `approve` only").at("/arguments"));
+    }
+    let ruling = Ruling { choice: decision, reason: reason.filter(|reason| !reason.trim().is_empty()), arguments };
+    let call = app.pipeline.decide(caller, id, ruling).await?;
+    let call = app.pipeline.wait(call, Wait::or_none(query.wait)).await;
+    Ok(call_response(&app, &call, true).await)
+}

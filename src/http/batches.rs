@@ -1,0 +1,116 @@
+//! A model's whole turn in, and the messages that answer it out.
+
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::Response;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+
+use super::App;
+use super::auth::{Agent, Anyone};
+use super::calls::WaitQuery;
+use super::extract::{JsonBody, Query, Segment, Wait, context, scope};
+use super::problem::{Problem, ProblemCode};
+use super::views::{CallView, accepted, json};
+use crate::model::{self, Batch, Call, Json, Wording};
+use crate::pipeline::{Patience, Request, Turn};
+use crate::provider::{self, Answer, Format};
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct BatchQuery {
+    /// The provider whose shapes the turn and `messages` have.
+    #[param(inline)]
+    format: Option<Format>,
+    /// Seconds to wait for the end, people included. Without it: for executors, not for people.
+    #[param(value_type = Option<f64>, minimum = 0, maximum = 300)]
+    wait: Option<Wait>,
+    /// A named filter that narrows the key's tools further.
+    filter: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Batch)]
+pub struct BatchView<'a> {
+    id: &'a str,
+    done: bool,
+    calls: Vec<CallView<'a>>,
+    /// To append to the conversation as they are. Empty until the batch is done.
+    messages: Vec<Value>,
+}
+
+/// Run a model's turn
+///
+/// The body is the assistant message as the SDK gave it, or the whole response around it.
+#[utoipa::path(post, path = "/v1/batches", tag = "Batches", request_body = Object,
+    params(BatchQuery, ("Idempotency-Key" = Option<String>, Header, description = "A repeat under this key joins the same batch.")),
+    responses(
+        (status = 200, description = "Every call has ended", body = BatchView),
+        (status = 202, description = "Some calls are held or running; `Location` is where to ask", body = BatchView)))]
+pub async fn create_batch(
+    State(app): State<App>,
+    Agent(caller): Agent,
+    Query(query): Query<BatchQuery>,
+    headers: HeaderMap,
+    body: JsonBody,
+) -> Result<Response, Problem> {
+    let context = context(scope(&app, caller, query.filter.as_deref())?, &headers)?;
+    let (format, most_calls) = (query.format.unwrap_or_default(), app.pipeline.settings.limits.batch_calls);
+    let turn = app.pipeline.lanes.run(body.0.len(), false, move || read_turn(format, &body, most_calls)).await?;
+    let batch = app.pipeline.submit_batch(context, turn).await?;
+    Ok(answer(&app, batch, Wait::or_for_executor(query.wait)).await)
+}
+
+fn read_turn(format: Format, body: &JsonBody, most_calls: usize) -> Result<Turn, Problem> {
+    let calls = provider::read_turn(format, body.text()?)?;
+    if calls.len() > most_calls {
+        return Err(ProblemCode::TooLarge.because(format!("the turn has {} calls; the limit is {most_calls}", calls.len())));
+    }
+    let split = calls.into_iter().map(|call| {
+        let arguments = Json::from_text(if call.arguments.is_empty() { "null" } else { &call.arguments });
+        (Request { name: call.name, arguments }, call.reference)
+    });
+    let (requests, references) = split.unzip();
+    Ok(Turn { format: format.to_string(), requests, references })
+}
+
+/// Read a batch
+#[utoipa::path(get, path = "/v1/batches/{id}", tag = "Batches", params(("id" = String, Path), WaitQuery),
+    responses(
+        (status = 200, description = "Every call has ended", body = BatchView),
+        (status = 202, description = "Some calls are held or running", body = BatchView)))]
+pub async fn get_batch(
+    State(app): State<App>,
+    Anyone(caller): Anyone,
+    Segment(id): Segment,
+    Query(query): Query<WaitQuery>,
+) -> Result<Response, Problem> {
+    Ok(answer(&app, app.pipeline.batch(&caller, &id).await?, Wait::or_none(query.wait)).await)
+}
+
+async fn answer(app: &App, batch: Batch, patience: Patience) -> Response {
+    let (batch, wording) = (app.pipeline.wait_for_batch(batch, patience).await, app.pipeline.wording);
+    let done = batch.calls.iter().all(|call| call.state.has_ended());
+    let render = || {
+        let calls = batch.calls.iter().map(|call| CallView::new(call, wording)).collect();
+        json(&BatchView { id: &batch.id, done, calls, messages: if done { messages(&batch, wording) } else { Vec::new() } })
+    };
+    let response = app.pipeline.lanes.run(batch.calls.iter().map(Call::bytes).sum(), false, render).await;
+    if done { response } else { accepted(response, "batches", &batch.id) }
+}
+
+/// The agent answers `cleared` calls itself.
+fn messages(batch: &Batch, wording: Wording) -> Vec<Value> {
+    let answered = batch.calls.iter().zip(&batch.references).filter(|(call, _)| call.state != model::State::Cleared);
+    let worded: Vec<_> = answered.map(|(call, reference)| (call, reference, wording.call(call))).collect();
+    let answers = worded.iter().map(|(call, reference, content)| Answer {
+        reference,
+        ok: call.state.is_ok(),
+        content,
+        output: call.outcome.output.as_ref().filter(|_| call.state.is_ok()).and_then(|output| output.raw().ok()),
+        mcp_result: call.outcome.mcp_result.as_ref().and_then(|result| result.raw().ok()),
+    });
+    provider::messages(batch.format.parse().unwrap_or_default(), &answers.collect::<Vec<_>>())
+}

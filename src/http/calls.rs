@@ -1,0 +1,130 @@
+//! Making a call, and following it.
+
+use axum::extract::State;
+use axum::http::HeaderMap;
+use axum::response::Response;
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::App;
+use super::auth::{Admin, Agent, Anyone};
+use super::extract::{JsonBody, Query, Segment, Wait, context, scope};
+use super::problem::{Problem, ProblemCode};
+use super::views::{CallView, call_response};
+use crate::config::Role;
+use crate::model::{CallError, ErrorCode, Json, Outcome};
+use crate::pipeline::Request;
+use crate::schema;
+
+#[derive(ToSchema)]
+#[serde(deny_unknown_fields)]
+#[expect(dead_code, reason = "it documents the request that `schema::read_call` reads in one scan")]
+pub struct CallRequest {
+    name: String,
+    /// An object, or a string of JSON text. Absent, null or blank means `{}`.
+    arguments: Option<Json>,
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct CallQuery {
+    /// Seconds to wait for the end, a person included. Without it: for the executor, not for a person.
+    #[param(value_type = Option<f64>, minimum = 0, maximum = 300)]
+    wait: Option<Wait>,
+    /// A named filter that narrows the key's tools further.
+    filter: Option<String>,
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct WaitQuery {
+    /// Seconds to wait for the end. The answer comes the moment that it is reached.
+    #[param(value_type = Option<f64>, minimum = 0, maximum = 300)]
+    pub wait: Option<Wait>,
+}
+
+/// Make a call
+///
+/// Resolves, parses, approves, validates and dispatches it. Whatever the model should read is 200,
+/// failures included.
+#[utoipa::path(post, path = "/v1/calls", tag = "Calls", request_body = CallRequest,
+    params(CallQuery, ("Idempotency-Key" = Option<String>, Header, description = "A repeat under this key joins the same call.")),
+    responses(
+        (status = 200, description = "The call has ended", body = CallView),
+        (status = 202, description = "The call is held or running; `Location` is where to ask", body = CallView)))]
+pub async fn create_call(
+    State(app): State<App>,
+    Agent(caller): Agent,
+    Query(query): Query<CallQuery>,
+    headers: HeaderMap,
+    JsonBody(body): JsonBody,
+) -> Result<Response, Problem> {
+    let context = context(scope(&app, caller, query.filter.as_deref())?, &headers)?;
+    let read = || schema::read_call(&body, |name, arguments| Request { name: name.to_owned(), arguments: Json::from_text(arguments.as_sent()) });
+    let request = app.pipeline.lanes.run(body.len(), false, read).await?;
+    // A long poll must not hold on to the request.
+    drop((body, headers));
+    let call = app.pipeline.submit(context, request, Wait::or_for_executor(query.wait)).await?;
+    Ok(call_response(&app, &call, false).await)
+}
+
+/// Read a call
+///
+/// An agent sees its own calls; approvers and admins see all, with their history.
+#[utoipa::path(get, path = "/v1/calls/{id}", tag = "Calls", params(("id" = String, Path), WaitQuery),
+    responses(
+        (status = 200, description = "The call has ended", body = CallView),
+        (status = 202, description = "The call is held or running", body = CallView)))]
+pub async fn get_call(
+    State(app): State<App>,
+    Anyone(caller): Anyone,
+    Segment(id): Segment,
+    Query(query): Query<WaitQuery>,
+) -> Result<Response, Problem> {
+    let call = app.pipeline.call(&caller, &id).await?;
+    let call = app.pipeline.wait(call, Wait::or_none(query.wait)).await;
+    Ok(call_response(&app, &call, caller.acts_as(Role::Approver)).await)
+}
+
+/// Cancel a held call
+#[utoipa::path(post, path = "/v1/calls/{id}/cancel", tag = "Calls", params(("id" = String, Path)),
+    responses((status = 200, description = "The cancelled call", body = CallView)))]
+pub async fn cancel_call(State(app): State<App>, Agent(caller): Agent, Segment(id): Segment) -> Result<Response, Problem> {
+    Ok(call_response(&app, &app.pipeline.cancel(caller, id).await?, false).await)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Finding {
+    Succeeded,
+    Failed,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ResolveRequest {
+    /// Whether the call took effect.
+    #[schema(inline)]
+    status: Finding,
+    /// The output of a call that succeeded.
+    output: Option<Json>,
+    /// How that was found out. The model reads it if the call failed.
+    reason: Option<String>,
+}
+
+/// Settle an unknown call
+///
+/// For an admin who has found out from the executor whether the call ran. Nothing is sent.
+#[utoipa::path(post, path = "/v1/calls/{id}/resolve", tag = "Calls", params(("id" = String, Path)), request_body = ResolveRequest,
+    responses((status = 200, description = "The settled call", body = CallView)))]
+pub async fn resolve_call(State(app): State<App>, Admin(caller): Admin, Segment(id): Segment, body: JsonBody) -> Result<Response, Problem> {
+    let ResolveRequest { status, output, reason } = crate::config::strict::read(&body.value(&app).await?)?;
+    let outcome = match (status, output) {
+        (Finding::Succeeded, output) => Outcome::success(output.unwrap_or_else(|| Json::string(""))),
+        (Finding::Failed, None) => CallError { message: reason.clone(), ..CallError::new(ErrorCode::ExecutionFailure) }.retryable(true).into(),
+        (Finding::Failed, Some(_)) => return Err(ProblemCode::InvalidRequest.because("a call that failed has no `output`").at("/output")),
+    };
+    Ok(call_response(&app, &app.pipeline.resolve(caller, id, outcome, reason).await?, true).await)
+}

@@ -1,0 +1,62 @@
+//! The HTTP API. Handlers only translate: read a request, call the pipeline, render its answer.
+
+mod approvals;
+mod audit;
+mod auth;
+mod batches;
+mod calls;
+mod extract;
+mod origin;
+mod problem;
+mod server;
+mod service;
+mod spec;
+mod tools;
+mod validate;
+mod views;
+
+use std::sync::Arc;
+
+use axum::Router;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+pub use server::serve;
+pub use views::VerdictView;
+
+use crate::pipeline::Pipeline;
+
+struct Shared {
+    pipeline: Arc<Pipeline>,
+    keys: auth::Keys,
+}
+
+type App = Arc<Shared>;
+
+/// Every route that `openapi.yaml` describes.
+fn api() -> OpenApiRouter<App> {
+    OpenApiRouter::with_openapi(spec::frame())
+        .routes(routes!(validate::validate_call))
+        .routes(routes!(validate::validate_instance))
+        .routes(routes!(calls::create_call, audit::list_calls))
+        .routes(routes!(calls::get_call))
+        .routes(routes!(calls::cancel_call))
+        .routes(routes!(calls::resolve_call))
+        .routes(routes!(batches::create_batch))
+        .routes(routes!(batches::get_batch))
+        .routes(routes!(approvals::list_approvals))
+        .routes(routes!(approvals::decide_call))
+        .routes(routes!(approvals::validate_edit))
+        .routes(routes!(tools::list_tools, tools::import_tools))
+        .routes(routes!(tools::get_tool, tools::put_tool, tools::delete_tool))
+        .routes(routes!(tools::get_breaker, tools::reset_breaker))
+        .routes(routes!(service::health))
+        .routes(routes!(service::readiness))
+        .routes(routes!(service::metrics))
+        .routes(routes!(spec::openapi_yaml))
+}
+
+fn router(pipeline: &Arc<Pipeline>) -> Router {
+    let app = Arc::new(Shared { pipeline: Arc::clone(pipeline), keys: auth::Keys::new(pipeline) });
+    Router::from(api()).fallback(problem::no_route).method_not_allowed_fallback(problem::no_method).with_state(app)
+}

@@ -1,0 +1,189 @@
+//! Faults of the calling program, as RFC 9457 problems. Every one is made here.
+
+use axum::http::header::{CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, Method, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::config::strict::FieldFault;
+use crate::model::{CallError, printable};
+use crate::pipeline::Refusal;
+use crate::provider::FormatError;
+use crate::registry::{ChangeError, ToolFaultKind};
+use crate::schema::RequestError;
+use crate::store::StoreError;
+
+const DETAIL_CHARS: usize = 1000;
+
+/// Stable, for programs to act on.
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum ProblemCode {
+    MalformedJson,
+    InvalidRequest,
+    WrongFormat,
+    Unauthorized,
+    Forbidden,
+    HostNotAllowed,
+    OriginNotAllowed,
+    NotFound,
+    MethodNotAllowed,
+    RequestTimeout,
+    AlreadyDecided,
+    NotResolvable,
+    ToolReadOnly,
+    TooLarge,
+    UnsupportedMediaType,
+    InvalidSchema,
+    InvalidExecutor,
+    InvalidEdit,
+    IdempotencyKeyReused,
+    InternalError,
+    Unavailable,
+}
+
+impl ProblemCode {
+    fn status(self) -> StatusCode {
+        match self {
+            Self::MalformedJson | Self::InvalidRequest | Self::WrongFormat => StatusCode::BAD_REQUEST,
+            Self::Unauthorized => StatusCode::UNAUTHORIZED,
+            Self::Forbidden | Self::HostNotAllowed | Self::OriginNotAllowed => StatusCode::FORBIDDEN,
+            Self::NotFound => StatusCode::NOT_FOUND,
+            Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+            Self::RequestTimeout => StatusCode::REQUEST_TIMEOUT,
+            Self::AlreadyDecided | Self::NotResolvable | Self::ToolReadOnly => StatusCode::CONFLICT,
+            Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::UnsupportedMediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            Self::InvalidSchema | Self::InvalidExecutor | Self::InvalidEdit | Self::IdempotencyKeyReused => {
+                StatusCode::UNPROCESSABLE_ENTITY
+            }
+            Self::InternalError => StatusCode::INTERNAL_SERVER_ERROR,
+            Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+        }
+    }
+
+    pub fn because(self, detail: impl ToString) -> Problem {
+        Problem {
+            r#type: "about:blank",
+            title: self.status().canonical_reason().unwrap_or_default(),
+            status: self.status().as_u16(),
+            code: self,
+            detail: printable(&detail.to_string(), DETAIL_CHARS),
+            pointer: None,
+            error: None,
+        }
+    }
+}
+
+/// A fault of the calling program (RFC 9457).
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Problem {
+    r#type: &'static str,
+    title: &'static str,
+    status: u16,
+    code: ProblemCode,
+    detail: String,
+    /// A JSON Pointer to the place in the request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pointer: Option<String>,
+    /// What is wrong with an edit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<CallError>)]
+    error: Option<Box<CallError>>,
+}
+
+impl Problem {
+    pub fn at(self, pointer: &str) -> Self {
+        Self { pointer: Some(printable(pointer, DETAIL_CHARS)), ..self }
+    }
+
+    /// For a fault in one of many tools.
+    pub fn in_tool(self, name: &str) -> Self {
+        Self { detail: format!("tool {}: {}", printable(name, 128), self.detail), ..self }
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let body = serde_json::to_vec(&self).unwrap_or_default();
+        let mut response = (self.code.status(), [(CONTENT_TYPE, "application/problem+json")], body).into_response();
+        match self.code {
+            ProblemCode::Unauthorized => response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
+            ProblemCode::Unavailable => response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1")),
+            _ => None,
+        };
+        response
+    }
+}
+
+impl From<StoreError> for Problem {
+    fn from(error: StoreError) -> Self {
+        tracing::error!(%error, "a request failed in the database");
+        ProblemCode::Unavailable.because("the database cannot be used at the moment")
+    }
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        let detail = refusal.to_string();
+        match refusal {
+            Refusal::NotFound(_) => ProblemCode::NotFound.because(detail),
+            Refusal::OwnCall => ProblemCode::Forbidden.because(detail),
+            Refusal::AlreadyDecided => ProblemCode::AlreadyDecided.because(detail),
+            Refusal::NotUnknown => ProblemCode::NotResolvable.because(detail),
+            Refusal::KeyReused => ProblemCode::IdempotencyKeyReused.because(detail),
+            Refusal::Unavailable(_) => ProblemCode::Unavailable.because(detail),
+            Refusal::InvalidEdit(checked) => Self { error: checked.error.map(Box::new), ..ProblemCode::InvalidEdit.because(detail) },
+            Refusal::Store(error) => error.into(),
+        }
+    }
+}
+
+impl From<ChangeError> for Problem {
+    fn from(error: ChangeError) -> Self {
+        let detail = error.to_string();
+        match error {
+            ChangeError::Invalid { fault, .. } => match fault.kind {
+                ToolFaultKind::Schema => ProblemCode::InvalidSchema.because(detail).at(&fault.pointer),
+                ToolFaultKind::Executor => ProblemCode::InvalidExecutor.because(detail).at(&fault.pointer),
+            },
+            ChangeError::ReadOnly { .. } => ProblemCode::ToolReadOnly.because(detail),
+            ChangeError::NotFound => ProblemCode::NotFound.because(detail),
+            ChangeError::Store(error) => error.into(),
+        }
+    }
+}
+
+impl From<RequestError> for Problem {
+    fn from(error: RequestError) -> Self {
+        match error {
+            RequestError::Malformed(_) => ProblemCode::MalformedJson.because(error),
+            RequestError::Field(_) => ProblemCode::InvalidRequest.because(error),
+        }
+    }
+}
+
+impl From<FieldFault> for Problem {
+    fn from(fault: FieldFault) -> Self {
+        ProblemCode::InvalidRequest.because(&fault).at(&fault.pointer())
+    }
+}
+
+impl From<FormatError> for Problem {
+    fn from(error: FormatError) -> Self {
+        ProblemCode::WrongFormat.because(error)
+    }
+}
+
+pub async fn no_route(uri: Uri) -> Problem {
+    ProblemCode::NotFound.because(format!("there is no route {}; /docs lists them", uri.path()))
+}
+
+pub async fn no_method(method: Method, uri: Uri) -> Problem {
+    ProblemCode::MethodNotAllowed.because(format!("{} does not take {method}", uri.path()))
+}
+
+pub fn panicked(_: Box<dyn std::any::Any + Send>) -> Response {
+    ProblemCode::InternalError.because("the request ran into a defect; the server's log has its place").into_response()
+}

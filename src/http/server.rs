@@ -1,0 +1,68 @@
+//! Accepts connections. `axum::serve` would set no header timeout and no cap on connections.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::http::HeaderValue;
+use axum::http::header::X_CONTENT_TYPE_OPTIONS;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::time::sleep;
+use tokio_io_timeout::TimeoutWriter;
+use tower::ServiceBuilder;
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::set_header::SetResponseHeaderLayer;
+
+use super::origin::{SameSite, Sites};
+use super::{problem, router};
+use crate::pipeline::Pipeline;
+
+/// After a failed accept, which mostly means that file descriptors have run out.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+
+/// Serves until the pipeline drains. Open connections are among its tasks.
+pub async fn serve(listener: TcpListener, pipeline: Arc<Pipeline>) {
+    let http = &pipeline.settings.http;
+    let sites = Arc::new(Sites::new(&pipeline.settings));
+    let service = ServiceBuilder::new()
+        .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")))
+        .layer(CatchPanicLayer::custom(problem::panicked))
+        .layer_fn(|inner| SameSite { inner, sites: Arc::clone(&sites) })
+        .service(router(&pipeline));
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(Duration::from_millis(http.header_timeout_ms.into()));
+    let places = Arc::new(Semaphore::new(http.max_connections as usize));
+
+    while let Some(Some((stream, place))) = pipeline.draining.run_until_cancelled(accept(&listener, &places)).await {
+        let mut stream = TimeoutWriter::new(stream);
+        stream.set_timeout(Some(Duration::from_millis(http.body_timeout_ms.into())));
+        let connection = builder.serve_connection(TokioIo::new(Box::pin(stream)), TowerToHyperService::new(service.clone()));
+        // A token of its own, since each poll of a shared one would take the same lock.
+        let draining = pipeline.draining.child_token();
+        pipeline.tasks.spawn(async move {
+            let (mut connection, _place) = (pin!(connection), place);
+            if draining.run_until_cancelled(connection.as_mut()).await.is_none() {
+                connection.as_mut().graceful_shutdown();
+                let _ = connection.await;
+            }
+        });
+    }
+}
+
+/// At the cap, new connections wait in the system's backlog.
+async fn accept(listener: &TcpListener, places: &Arc<Semaphore>) -> Option<(TcpStream, OwnedSemaphorePermit)> {
+    let place = Arc::clone(places).acquire_owned().await.ok()?;
+    loop {
+        match listener.accept().await.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
+            Ok(stream) => return Some((stream, place)),
+            Err(error) => {
+                tracing::warn!(%error, "a connection could not be accepted");
+                sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! The OpenAPI document, generated from the handlers. `openapi.yaml` is a copy that a test keeps current.
+
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+use utoipa::OpenApi;
+
+use super::problem::{Problem, ProblemCode};
+
+#[derive(OpenApi)]
+#[openapi(
+    info(description = "Approves, validates and dispatches an LLM agent's tool calls. Whatever the model should read is 200, \
+        failures included. A call that has not ended is 202. A fault of the calling program is an RFC 9457 problem."),
+    security(("key" = [])),
+    components(schemas(Problem))
+)]
+struct Frame;
+
+pub fn frame() -> utoipa::openapi::OpenApi {
+    Frame::openapi()
+}
+
+/// The handlers' own descriptions, and what holds for all of them.
+pub fn document() -> Value {
+    let mut document = json!(super::api().into_openapi());
+    let common = json!({ "components": {
+        "securitySchemes": { "key": { "type": "http", "scheme": "bearer" } },
+        "responses": { "Problem": {
+            "description": "A fault of the calling program (4xx), or a server that cannot take the request now (503)",
+            "content": { "application/problem+json": { "schema": { "$ref": "#/components/schemas/Problem" } } },
+        } },
+    } });
+    crate::config::strict::merge(&mut document, common);
+    let paths = document.get_mut("paths").and_then(Value::as_object_mut).into_iter().flat_map(|paths| paths.values_mut());
+    let operations = paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut());
+    for responses in operations.filter_map(|operation| operation.get_mut("responses")?.as_object_mut()) {
+        responses.extend(["4XX", "503"].map(|status| (status.to_owned(), json!({ "$ref": "#/components/responses/Problem" }))));
+    }
+    document
+}
+
+/// This document
+#[utoipa::path(get, path = "/openapi.yaml", tag = "Service", security(()),
+    responses((status = 200, description = "OpenAPI 3.1", content_type = "application/yaml")))]
+pub async fn openapi_yaml() -> Result<Response, Problem> {
+    let text = serde_saphyr::to_string(&Plain(&document())).map_err(|error| ProblemCode::InternalError.because(error))?;
+    Ok(([(CONTENT_TYPE, "application/yaml")], text).into_response())
+}
+
+/// A value whose numbers any format can write: serde_json's exact ones suit JSON alone.
+struct Plain<'a>(&'a Value);
+
+impl serde::Serialize for Plain<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::Object(members) => serializer.collect_map(members.iter().map(|(key, value)| (key, Plain(value)))),
+            Value::Array(items) => serializer.collect_seq(items.iter().map(Plain)),
+            Value::Number(number) if number.is_i64() => number.as_i64().serialize(serializer),
+            Value::Number(number) => number.as_f64().serialize(serializer),
+            other => other.serialize(serializer),
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! Registering, listing and removing tools.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::{IntoParams, ToSchema};
+
+use super::App;
+use super::auth::{Admin, Anyone};
+use super::extract::{JsonBody, Query, Segment, scope};
+use super::problem::{Problem, ProblemCode};
+use super::views::json;
+use crate::config::{NAME_RULE, Role, is_name};
+use crate::dispatch::BreakerReport;
+use crate::model::ToolDefinition;
+use crate::provider::{self, Format, Listed};
+use crate::registry::{Caller, ChangeError, Origin, Tool};
+use crate::schema::Warning;
+
+/// What is reported beside a tool's definition.
+#[derive(Serialize, ToSchema)]
+pub struct ToolReport<'a> {
+    name: &'a str,
+    version: i64,
+    /// `api`, or `file` for a tool that only its file can change.
+    source: &'static str,
+    /// What was rewritten in its schemas, or looks wrong. Lists leave it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warnings: Option<Vec<Warning>>,
+}
+
+/// A tool. Only admins are shown its `executor`, since an agent could call that directly.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Tool)]
+pub struct ToolView<'a> {
+    #[serde(flatten)]
+    report: ToolReport<'a>,
+    #[serde(flatten)]
+    definition: ToolDefinition,
+}
+
+impl<'a> ToolView<'a> {
+    fn new(tool: &'a Tool, caller: &Caller, warnings: Option<Vec<Warning>>) -> Self {
+        let source = match tool.origin {
+            Origin::Api => "api",
+            Origin::File(_) => "file",
+        };
+        let mut definition = tool.definition.clone();
+        definition.executor.take_if(|_| !caller.acts_as(Role::Admin));
+        Self { report: ToolReport { name: &tool.name, version: tool.version, source, warnings }, definition }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ToolList<T: ToSchema> {
+    tools: Vec<T>,
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ListQuery {
+    /// The provider whose SDK the list is for.
+    #[param(inline)]
+    format: Option<Format>,
+    /// A named filter that narrows the key's tools further.
+    filter: Option<String>,
+}
+
+/// List the tools that this key may call
+#[utoipa::path(get, path = "/v1/tools", tag = "Tools", params(ListQuery),
+    responses((status = 200, description = "Tools, or with `format` what that provider's SDK takes as `tools`", body = inline(ToolList<Value>))))]
+pub async fn list_tools(State(app): State<App>, Anyone(caller): Anyone, Query(query): Query<ListQuery>) -> Result<Response, Problem> {
+    let (scope, catalog) = (scope(&app, caller, query.filter.as_deref())?, app.pipeline.registry.snapshot());
+    let tools = catalog.visible(&scope).map(Arc::as_ref);
+    Ok(match query.format.unwrap_or_default() {
+        Format::Native => {
+            let render = || json(&ToolList { tools: tools.map(|tool| ToolView::new(tool, &scope.caller, None)).collect() });
+            app.pipeline.lanes.run(0, true, render).await
+        }
+        format => {
+            let render = |tools: Vec<(&Tool, &str, Option<&str>)>| {
+                let listed = tools.into_iter().map(|(tool, parameters, output_schema)| Listed {
+                    name: &tool.name,
+                    description: &tool.definition.description,
+                    parameters,
+                    output_schema,
+                    idempotent: tool.definition.idempotent,
+                });
+                json(&ToolList { tools: provider::listing(format, &listed.collect::<Vec<_>>()) })
+            };
+            app.pipeline.with_standard_schemas(tools, render).await
+        }
+    })
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ImportQuery {
+    /// The provider whose shape the definitions have.
+    #[param(inline)]
+    format: Option<Format>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ImportRequest {
+    /// Definitions in the provider's shape; natively, each with its `name`.
+    tools: Vec<Value>,
+    /// Fields for the tools that do not give them.
+    #[schema(value_type = Option<ToolDefinition>)]
+    defaults: Option<Map<String, Value>>,
+}
+
+/// Register many tools
+///
+/// All of them, or none.
+#[utoipa::path(post, path = "/v1/tools", tag = "Tools", params(ImportQuery), request_body = ImportRequest,
+    responses((status = 200, description = "The registered tools", body = inline(ToolList<ToolView>))))]
+pub async fn import_tools(State(app): State<App>, Admin(caller): Admin, Query(query): Query<ImportQuery>, body: JsonBody) -> Result<Response, Problem> {
+    let value = body.value(&app).await?;
+    let read = || {
+        let ImportRequest { tools, defaults } = crate::config::strict::read(&value)?;
+        let (defaults, mut names) = (Value::from(defaults), HashSet::new());
+        let named = provider::import(query.format.unwrap_or_default(), tools)?.into_iter().map(|(name, fields)| {
+            if !names.insert(name.clone()) {
+                return Err(ProblemCode::InvalidRequest.because("the name is given twice").in_tool(&name));
+            }
+            read_tool(name.clone(), fields.into(), &defaults).map_err(|problem| problem.in_tool(&name))
+        });
+        named.collect::<Result<Vec<_>, Problem>>()
+    };
+    let registered = app.pipeline.register(app.pipeline.lanes.run(body.0.len(), false, read).await?).await?;
+    let views = registered.iter().map(|(done, warnings)| ToolView::new(&done.tool, &caller, Some(warnings.clone())));
+    Ok(json(&ToolList { tools: views.collect() }))
+}
+
+fn read_tool(name: String, fields: Value, defaults: &Value) -> Result<(String, ToolDefinition), Problem> {
+    if !is_name(&name) {
+        return Err(ProblemCode::InvalidRequest.because(NAME_RULE));
+    }
+    if fields.get("name").is_some_and(|given| !given.is_null() && *given != name) {
+        return Err(ProblemCode::InvalidRequest.because("`name` differs from the name in the path").at("/name"));
+    }
+    Ok((name, ToolDefinition::read(fields, defaults)?))
+}
+
+/// Register or replace a tool
+///
+/// A changed definition gets the next version, and is in force when this answers.
+#[utoipa::path(put, path = "/v1/tools/{name}", tag = "Tools", params(("name" = String, Path)), request_body = ToolDefinition,
+    responses((status = 201, description = "Registered", body = ToolView), (status = 200, description = "Replaced", body = ToolView)))]
+pub async fn put_tool(State(app): State<App>, Admin(caller): Admin, Segment(name): Segment, body: JsonBody) -> Result<Response, Problem> {
+    let tool = read_tool(name, body.value(&app).await?, &Value::Null)?;
+    let (done, warnings) = app.pipeline.register(vec![tool]).await?.pop().ok_or(ChangeError::NotFound)?;
+    let status = if done.is_new { StatusCode::CREATED } else { StatusCode::OK };
+    Ok((status, json(&ToolView::new(&done.tool, &caller, Some(warnings)))).into_response())
+}
+
+pub fn find_tool(app: &App, caller: Arc<Caller>, name: &str) -> Result<Arc<Tool>, Problem> {
+    Ok(app.pipeline.registry.catalog().find(name, &caller.into()).cloned().ok_or(ChangeError::NotFound)?)
+}
+
+/// Read a tool
+#[utoipa::path(get, path = "/v1/tools/{name}", tag = "Tools", params(("name" = String, Path)),
+    responses((status = 200, description = "The tool", body = ToolView)))]
+pub async fn get_tool(State(app): State<App>, Anyone(caller): Anyone, Segment(name): Segment) -> Result<Response, Problem> {
+    let tool = find_tool(&app, Arc::clone(&caller), &name)?;
+    Ok(json(&ToolView::new(&tool, &caller, Some(app.pipeline.warnings(&tool).await))))
+}
+
+/// Delete a tool
+///
+/// Its held calls end as `UNKNOWN_TOOL` if they are approved.
+#[utoipa::path(delete, path = "/v1/tools/{name}", tag = "Tools", params(("name" = String, Path)),
+    responses((status = 204, description = "Deleted")))]
+pub async fn delete_tool(State(app): State<App>, _: Admin, Segment(name): Segment) -> Result<StatusCode, Problem> {
+    app.pipeline.registry.delete(&name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Read a tool's circuit breaker
+///
+/// Each replica has its own.
+#[utoipa::path(get, path = "/v1/tools/{name}/breaker", tag = "Tools", params(("name" = String, Path)),
+    responses((status = 200, description = "The breaker", body = BreakerReport)))]
+pub async fn get_breaker(State(app): State<App>, Admin(caller): Admin, Segment(name): Segment) -> Result<Response, Problem> {
+    Ok(json(&find_tool(&app, caller, &name)?.admission.breaker_report()))
+}
+
+/// Close a tool's circuit breaker
+#[utoipa::path(delete, path = "/v1/tools/{name}/breaker", tag = "Tools", params(("name" = String, Path)),
+    responses((status = 200, description = "The closed breaker", body = BreakerReport)))]
+pub async fn reset_breaker(State(app): State<App>, Admin(caller): Admin, Segment(name): Segment) -> Result<Response, Problem> {
+    let tool = find_tool(&app, caller, &name)?;
+    tool.admission.reset_breaker();
+    Ok(json(&tool.admission.breaker_report()))
+}

@@ -1,0 +1,65 @@
+//! Verdicts that store and send nothing.
+
+use axum::extract::State;
+use axum::response::Response;
+use serde::Deserialize;
+use utoipa::{IntoParams, ToSchema};
+
+use super::App;
+use super::auth::Agent;
+use super::calls::CallRequest;
+use super::extract::{JsonBody, Query, scope};
+use super::problem::{Problem, ProblemCode};
+use super::views::{VerdictView, json};
+use crate::model::Json;
+use crate::pipeline::Checked;
+use crate::schema::{Draft, Options, Source};
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct FilterQuery {
+    /// A named filter that narrows the key's tools further.
+    filter: Option<String>,
+}
+
+/// Validate a call
+///
+/// The verdict alone: nothing is stored or sent, and nobody is asked.
+#[utoipa::path(post, path = "/v1/validate", tag = "Validation", params(FilterQuery), request_body = CallRequest,
+    responses((status = 200, description = "The verdict, valid or not", body = VerdictView)))]
+pub async fn validate_call(
+    State(app): State<App>,
+    Agent(caller): Agent,
+    Query(query): Query<FilterQuery>,
+    JsonBody(body): JsonBody,
+) -> Result<Response, Problem> {
+    let checked = app.pipeline.validate(&scope(&app, caller, query.filter.as_deref())?, &body).await?;
+    Ok(json(&VerdictView::new(&checked, app.pipeline.wording)))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct InstanceRequest {
+    schema: Json,
+    instance: Json,
+    /// For a schema without `$schema`.
+    draft: Option<Draft>,
+    /// Whether `format` is checked; true unless given.
+    formats: Option<bool>,
+}
+
+/// Validate any JSON against any schema
+#[utoipa::path(post, path = "/v1/schemas/validate", tag = "Validation", request_body = InstanceRequest,
+    responses((status = 200, description = "The verdict, valid or not", body = VerdictView)))]
+pub async fn validate_instance(State(app): State<App>, _: Agent, body: JsonBody) -> Result<Response, Problem> {
+    let InstanceRequest { schema, instance, draft, formats } = body.fields(&app).await?;
+    let options = Options { draft, formats: formats.unwrap_or(true), ..Options::default() };
+    let source = app.pipeline.lanes.run(schema.as_str().len(), false, || Source::new(schema.as_str(), options)).await;
+    let fault = app.pipeline.check_instance(&source, instance.as_str()).await.map_err(|error| {
+        let pointer = format!("/schema{}", error.pointer);
+        ProblemCode::InvalidSchema.because(format!("{pointer}: {}", error.message)).at(&pointer)
+    })?;
+    let checked = Checked { name: String::new(), arguments: None, repairs: Vec::new(), error: fault.map(Into::into) };
+    Ok(json(&VerdictView::new(&checked, app.pipeline.wording)))
+}

@@ -1,0 +1,164 @@
+//! Calls and verdicts as they are answered.
+
+use std::borrow::Cow;
+
+use axum::body::Body;
+use axum::http::header::{CONTENT_TYPE, LOCATION};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::App;
+use super::problem::ProblemCode;
+use crate::model::{Call, CallError, Decision, Json, Resolution, State, Status, Timestamp, Wording};
+use crate::pipeline::Checked;
+use crate::schema::{self, Repair};
+
+pub fn json(body: &impl Serialize) -> Response {
+    let mut bytes = Vec::with_capacity(512);
+    if let Err(error) = serde_json::to_writer(&mut bytes, body) {
+        return ProblemCode::InternalError.because(error).into_response();
+    }
+    let mut response = Response::new(Body::from(bytes));
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
+
+/// 202, with the place to ask again.
+pub fn accepted(response: Response, collection: &str, id: &str) -> Response {
+    (StatusCode::ACCEPTED, [(LOCATION, format!("/v1/{collection}/{id}"))], response).into_response()
+}
+
+/// With its history for whoever oversees calls; without it for the agent that made it.
+pub async fn call_response(app: &App, call: &Call, with_history: bool) -> Response {
+    let wording = app.pipeline.wording;
+    let render = || json(&if with_history { CallView::with_history(call, wording) } else { CallView::new(call, wording) });
+    let response = app.pipeline.lanes.run(call.bytes(), false, render).await;
+    if call.state.has_ended() { response } else { accepted(response, "calls", &call.id) }
+}
+
+/// Whether arguments pass, and if not, what to tell the model.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Verdict)]
+pub struct VerdictView<'a> {
+    #[serde(skip_serializing_if = "str::is_empty")]
+    #[schema(required = false)]
+    name: &'a str,
+    ok: bool,
+    /// Ready to hand to the model.
+    #[schema(value_type = String)]
+    content: Cow<'a, str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a CallError>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    #[schema(required = false)]
+    repairs: &'a [Repair],
+    /// The repaired arguments.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arguments: Option<&'a Json>,
+}
+
+impl<'a> VerdictView<'a> {
+    pub fn new(checked: &'a Checked, wording: Wording) -> Self {
+        Self {
+            name: &checked.name,
+            ok: checked.error.is_none(),
+            content: checked.error.as_ref().map_or(wording.valid().into(), |error| wording.error(&checked.name, error).into()),
+            error: checked.error.as_ref(),
+            repairs: &checked.repairs,
+            arguments: checked.arguments.as_ref().filter(|_| !checked.repairs.is_empty()),
+        }
+    }
+}
+
+/// A call. The fields from `agent` on are given to approvers and admins.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Call)]
+pub struct CallView<'a> {
+    id: &'a str,
+    name: &'a str,
+    status: Status,
+    ok: bool,
+    /// Ready to hand to the model.
+    content: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    output: Option<&'a Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a CallError>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    #[schema(required = false)]
+    repairs: &'a [Repair],
+    /// The final arguments. Its agent gets them if the call is cleared, repaired or edited.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    arguments: Option<&'a Json>,
+    /// When a held call is turned away.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expires_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decision: Option<&'a Decision>,
+    #[serde(flatten)]
+    history: History<'a>,
+}
+
+#[derive(Default, Serialize, ToSchema)]
+struct History<'a> {
+    /// The name of the key that asked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    agent: Option<&'a str>,
+    /// `arguments` as it arrived; as a string, if it is not sound JSON.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sent_arguments: Option<Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_version: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    batch_id: Option<&'a str>,
+    /// How often it was sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attempts: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    created_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    started_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ended_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resolution: Option<&'a Resolution>,
+}
+
+impl<'a> CallView<'a> {
+    pub fn new(call: &'a Call, wording: Wording) -> Self {
+        let needs_arguments = call.state == State::Cleared || call.is_edited() || !call.repairs.is_empty();
+        Self {
+            id: &call.id,
+            name: &call.name,
+            status: call.state.status(),
+            ok: call.state.is_ok(),
+            content: wording.call(call),
+            output: call.outcome.output.as_ref(),
+            error: call.outcome.error.as_ref(),
+            repairs: &call.repairs,
+            arguments: call.arguments.as_ref().filter(|_| needs_arguments),
+            expires_at: call.expires_at.filter(|_| call.state == State::Held),
+            decision: call.decision.as_ref(),
+            history: History::default(),
+        }
+    }
+
+    pub fn with_history(call: &'a Call, wording: Wording) -> Self {
+        // A model's broken JSON must not break the reader of a whole page.
+        let is_sound = call.arguments.as_ref() == Some(&call.sent) || schema::check_text(call.sent.as_str()).is_ok();
+        let history = History {
+            agent: Some(&call.agent),
+            sent_arguments: Some(if is_sound { call.sent.clone() } else { Json::string(call.sent.as_str()) }),
+            tool_version: call.tool_version,
+            batch_id: call.place.as_ref().map(|place| place.batch.as_str()),
+            attempts: Some(call.attempts),
+            created_at: Some(call.created_at),
+            started_at: call.started_at,
+            ended_at: call.ended_at,
+            resolution: call.resolution.as_ref(),
+        };
+        Self { arguments: call.arguments.as_ref(), history, ..Self::new(call, wording) }
+    }
+}

@@ -1,0 +1,258 @@
+//! A call and the states that it passes through.
+//!
+//! ```text
+//! new ──> held ──> queued ──> running ──> succeeded | failed | unknown
+//!           └────────┴──> rejected | cleared                     └──> succeeded | failed
+//! ```
+//!
+//! A new call enters at the first state that applies. Two steps lead back: a queued call is held if
+//! its tool has come to need approval, and an idempotent one is queued again after a crash.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::{CallError, IdKind, Json, Timestamp, printable};
+use crate::schema::Repair;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum State {
+    Held,
+    /// Free to be sent, and not claimed by any process.
+    Queued,
+    /// Claimed, so it may have been sent.
+    Running,
+    Succeeded,
+    Cleared,
+    Rejected,
+    Failed,
+    Unknown,
+}
+
+impl State {
+    pub const ALL: [Self; 8] = [
+        Self::Held,
+        Self::Queued,
+        Self::Running,
+        Self::Succeeded,
+        Self::Cleared,
+        Self::Rejected,
+        Self::Failed,
+        Self::Unknown,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Held => "pending_approval",
+            Self::Queued => "queued",
+            Self::Running => "running",
+            Self::Succeeded => "succeeded",
+            Self::Cleared => "cleared",
+            Self::Rejected => "rejected",
+            Self::Failed => "failed",
+            Self::Unknown => "unknown",
+        }
+    }
+
+    pub fn has_ended(self) -> bool {
+        !matches!(self, Self::Held | Self::Queued | Self::Running)
+    }
+
+    pub fn is_ok(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Cleared)
+    }
+
+    pub fn status(self) -> Status {
+        match self {
+            Self::Held => Status::PendingApproval,
+            Self::Queued | Self::Running => Status::Running,
+            Self::Succeeded => Status::Succeeded,
+            Self::Cleared => Status::Cleared,
+            Self::Rejected => Status::Rejected,
+            Self::Failed => Status::Failed,
+            Self::Unknown => Status::Unknown,
+        }
+    }
+}
+
+/// Where a call stands.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    PendingApproval,
+    Running,
+    Succeeded,
+    Cleared,
+    Rejected,
+    Failed,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Choice {
+    Approve,
+    Deny,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
+pub struct Decision {
+    pub decision: Choice,
+    /// The name of the key that decided.
+    pub by: String,
+    pub at: Timestamp,
+    pub reason: Option<String>,
+    /// Whether the approver changed the arguments.
+    pub edited: bool,
+}
+
+/// Who settled an `unknown` call.
+#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
+pub struct Resolution {
+    pub by: String,
+    pub at: Timestamp,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    pub output: Option<Json>,
+    pub error: Option<CallError>,
+    /// An MCP server's own result, kept so that its content blocks can pass through.
+    pub mcp_result: Option<Json>,
+}
+
+impl Outcome {
+    pub fn success(output: Json) -> Self {
+        Self { output: Some(output), ..Self::default() }
+    }
+}
+
+impl From<CallError> for Outcome {
+    fn from(error: CallError) -> Self {
+        Self { error: Some(error), ..Self::default() }
+    }
+}
+
+/// A call's place in its batch.
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub batch: String,
+    pub position: i64,
+    /// Whether it waits for every call before it.
+    pub sequential: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub id: String,
+    pub agent: String,
+    pub name: String,
+    /// The filter that the request added to its key's.
+    pub filter: Option<String>,
+    pub place: Option<Place>,
+    pub traceparent: Option<String>,
+    /// The `arguments` member as it arrived.
+    pub sent: Json,
+    pub created_at: Timestamp,
+
+    pub state: State,
+    /// Counts the stored changes, so that one made from an outdated copy can be refused.
+    pub step: i64,
+    /// The object that is shown, validated and sent; none if it could not be read.
+    pub arguments: Option<Json>,
+    pub repairs: Vec<Repair>,
+    pub tool_version: Option<i64>,
+    pub expires_at: Option<Timestamp>,
+    pub decision: Option<Decision>,
+    /// Tells the latest claim from all others, so that only its owner records a result.
+    pub claim: Option<i64>,
+    pub attempts: i64,
+    pub started_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
+    pub outcome: Outcome,
+    pub resolution: Option<Resolution>,
+}
+
+impl Call {
+    pub fn new(agent: &str, name: &str, sent: Json) -> Self {
+        let (id, created_at) = IdKind::Call.generate();
+        Self {
+            id,
+            agent: agent.to_owned(),
+            name: printable(name, 128),
+            filter: None,
+            place: None,
+            traceparent: None,
+            sent,
+            created_at,
+            state: State::Queued,
+            step: 0,
+            arguments: None,
+            repairs: Vec::new(),
+            tool_version: None,
+            expires_at: None,
+            decision: None,
+            claim: None,
+            attempts: 0,
+            started_at: None,
+            ended_at: None,
+            outcome: Outcome::default(),
+            resolution: None,
+        }
+    }
+
+    /// The size of the JSON that it holds.
+    pub fn bytes(&self) -> usize {
+        let parts = [Some(&self.sent), self.arguments.as_ref(), self.outcome.output.as_ref(), self.outcome.mcp_result.as_ref()];
+        parts.into_iter().flatten().map(|json| json.as_str().len()).sum()
+    }
+
+    pub fn is_approved(&self) -> bool {
+        self.decision.as_ref().is_some_and(|made| made.decision == Choice::Approve)
+    }
+
+    pub fn is_edited(&self) -> bool {
+        self.decision.as_ref().is_some_and(|made| made.edited)
+    }
+
+    pub fn held(self, timeout_ms: u64) -> Self {
+        Self { state: State::Held, expires_at: Some(Timestamp::now().plus(timeout_ms)), ..self }
+    }
+
+    pub fn queued(self) -> Self {
+        Self { state: State::Queued, ..self }
+    }
+
+    pub fn claimed(self) -> Self {
+        Self {
+            state: State::Running,
+            claim: Some(fastrand::i64(..)),
+            attempts: self.attempts + 1,
+            started_at: self.started_at.or_else(|| Some(Timestamp::now())),
+            ..self
+        }
+    }
+
+    pub fn cleared(self) -> Self {
+        Self { state: State::Cleared, ended_at: Some(Timestamp::now()), ..self }
+    }
+
+    pub fn ended(self, outcome: impl Into<Outcome>) -> Self {
+        let outcome = outcome.into();
+        let state = outcome.error.as_ref().map_or(State::Succeeded, |error| error.code.state());
+        Self { state, ended_at: Some(Timestamp::now()), outcome, ..self }
+    }
+}
+
+/// One turn of a model.
+#[derive(Clone, Debug)]
+pub struct Batch {
+    pub id: String,
+    pub agent: String,
+    /// The name of the provider format that the answer is written in.
+    pub format: String,
+    /// For each call, what that format needs to address its answer.
+    pub references: Vec<Value>,
+    pub calls: Vec<Call>,
+}

@@ -1,0 +1,119 @@
+//! Why a call did not succeed.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Json, State};
+use crate::schema::{Fault, FaultKind, Issue, Omitted};
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum ErrorCode {
+    UnknownTool,
+    ArgumentsParseError,
+    ValidationError,
+    ApprovalDenied,
+    ApprovalTimeout,
+    Cancelled,
+    CircuitOpen,
+    RateLimited,
+    ExecutionFailure,
+    OutputInvalid,
+    OutcomeUnknown,
+}
+
+impl ErrorCode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::UnknownTool => "UNKNOWN_TOOL",
+            Self::ArgumentsParseError => "ARGUMENTS_PARSE_ERROR",
+            Self::ValidationError => "VALIDATION_ERROR",
+            Self::ApprovalDenied => "APPROVAL_DENIED",
+            Self::ApprovalTimeout => "APPROVAL_TIMEOUT",
+            Self::Cancelled => "CANCELLED",
+            Self::CircuitOpen => "CIRCUIT_OPEN",
+            Self::RateLimited => "RATE_LIMITED",
+            Self::ExecutionFailure => "EXECUTION_FAILURE",
+            Self::OutputInvalid => "OUTPUT_INVALID",
+            Self::OutcomeUnknown => "OUTCOME_UNKNOWN",
+        }
+    }
+
+    /// The state in which this error ends a call.
+    pub fn state(self) -> State {
+        match self {
+            Self::ExecutionFailure | Self::OutputInvalid => State::Failed,
+            Self::OutcomeUnknown => State::Unknown,
+            _ => State::Rejected,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
+pub struct CallError {
+    pub code: ErrorCode,
+    /// Whether a new call, corrected or later, is safe and may succeed.
+    pub retryable: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub issues: Vec<Issue>,
+    /// The issues past the limit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub omitted_issues: Option<Omitted>,
+    /// A repair that would pass.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suggested_arguments: Option<Json>,
+    /// What to change, where the issues do not say.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after_ms: Option<u64>,
+}
+
+impl CallError {
+    pub fn new(code: ErrorCode) -> Self {
+        use ErrorCode::*;
+        Self {
+            code,
+            retryable: matches!(code, UnknownTool | ArgumentsParseError | ValidationError | CircuitOpen | RateLimited),
+            message: None,
+            issues: Vec::new(),
+            omitted_issues: None,
+            suggested_arguments: None,
+            hint: None,
+            retry_after_ms: None,
+        }
+    }
+
+    pub fn because(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self { message: Some(message.into()), ..Self::new(code) }
+    }
+
+    pub fn retry_after(code: ErrorCode, delay: Duration) -> Self {
+        let milliseconds = u64::try_from(delay.as_micros().div_ceil(1000)).unwrap_or(u64::MAX);
+        Self { retry_after_ms: Some(milliseconds.max(1)), ..Self::new(code) }
+    }
+
+    pub fn retryable(self, retryable: bool) -> Self {
+        Self { retryable, ..self }
+    }
+}
+
+impl From<Fault> for CallError {
+    fn from(fault: Fault) -> Self {
+        let code = match fault.kind {
+            FaultKind::Parse => ErrorCode::ArgumentsParseError,
+            FaultKind::Invalid => ErrorCode::ValidationError,
+        };
+        Self {
+            issues: fault.issues,
+            omitted_issues: fault.omitted,
+            suggested_arguments: fault.suggested.map(Json::from_text),
+            hint: fault.hint,
+            ..Self::new(code)
+        }
+    }
+}

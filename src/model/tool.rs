@@ -1,0 +1,202 @@
+//! A tool's definition, as it is registered and stored.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::Json;
+use crate::config::strict::{self, FieldFault};
+use crate::config::{RateLimit, Secret};
+
+/// Every field is optional. An unknown field is refused.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ToolDefinition {
+    pub description: String,
+    /// The JSON Schema of the arguments.
+    pub parameters: Option<Json>,
+    /// The JSON Schema of the executor's reply.
+    pub output_schema: Option<Json>,
+    /// Without one, a call that passes ends as `cleared` and the agent runs the tool.
+    pub executor: Option<Executor>,
+    pub approval: Option<Approval>,
+    pub breaker: BreakerSettings,
+    pub rate_limit: Option<RateLimit>,
+    /// Further calls wait for a free place, as long as the executor's `timeout_ms`.
+    #[schema(value_type = Option<u32>, minimum = 1)]
+    pub max_in_flight: Option<NonZeroU32>,
+    /// Whether a call may be sent again after a fault.
+    pub idempotent: bool,
+    /// Whether a batch that holds this tool runs its calls one by one.
+    pub sequential: bool,
+    /// Whether repairs are applied rather than suggested.
+    pub repair: bool,
+    /// Whether `format` is checked.
+    pub formats: bool,
+    pub unknown_arguments: UnknownArguments,
+}
+
+impl Default for ToolDefinition {
+    fn default() -> Self {
+        Self {
+            description: String::new(),
+            parameters: None,
+            output_schema: None,
+            executor: None,
+            approval: None,
+            breaker: BreakerSettings::default(),
+            rate_limit: None,
+            max_in_flight: None,
+            idempotent: false,
+            sequential: false,
+            repair: false,
+            formats: true,
+            unknown_arguments: UnknownArguments::Allow,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum UnknownArguments {
+    Allow,
+    Reject,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Executor {
+    pub url: String,
+    /// The deadline of a call, retries and the whole reply included.
+    #[serde(default = "Executor::default_timeout")]
+    #[schema(value_type = u32, minimum = 1)]
+    pub timeout_ms: NonZeroU32,
+    /// `whsec_` and the signing key in base64.
+    pub secret: Option<Secret>,
+    #[serde(default)]
+    pub headers: BTreeMap<String, Secret>,
+    #[serde(default)]
+    pub body: WebhookBody,
+}
+
+impl Executor {
+    fn default_timeout() -> NonZeroU32 {
+        const { NonZeroU32::new(30_000).unwrap() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum WebhookBody {
+    #[default]
+    Envelope,
+    Arguments,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Approval {
+    pub required: bool,
+    /// A JSON Schema: arguments that match it, with every property that it names, need no person.
+    pub unless: Option<Json>,
+    /// Whether invalid calls are turned away before anyone is asked.
+    pub precheck: bool,
+    #[schema(value_type = u32, minimum = 1)]
+    timeout_ms: NonZeroU32,
+}
+
+impl Approval {
+    pub fn timeout_ms(&self) -> u64 {
+        self.timeout_ms.get().into()
+    }
+}
+
+impl Default for Approval {
+    fn default() -> Self {
+        Self { required: true, unless: None, precheck: false, timeout_ms: const { NonZeroU32::new(900_000).unwrap() } }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct BreakerSettings {
+    /// Faults in a row that open the breaker; 0 switches it off.
+    pub failures: u32,
+    pub cooldown_ms: u32,
+}
+
+impl Default for BreakerSettings {
+    fn default() -> Self {
+        Self { failures: 3, cooldown_ms: 30_000 }
+    }
+}
+
+impl ToolDefinition {
+    /// Where a file may write `{ env = … }` or `{ file = … }`.
+    pub const SECRET_PLACES: &[&str] = &["executor.secret", "executor.headers.*"];
+
+    /// Fields that a tool has when it is read back, and that say nothing when it is sent again.
+    const REPORTED_FIELDS: &[&str] = &["name", "version", "source", "warnings"];
+
+    /// Tables of settings, in which null means "not given". In a schema it is data.
+    const TABLES: &[&str] = &["executor", "approval", "breaker"];
+
+    /// Reads `fields` laid over `defaults`, which is null or has the same shape.
+    pub fn read(fields: Value, defaults: &Value) -> Result<Self, FieldFault> {
+        strict::read(&Self::combine(fields, defaults))
+    }
+
+    pub fn combine(mut fields: Value, defaults: &Value) -> Value {
+        if let Some(members) = fields.as_object_mut() {
+            members.retain(|key, value| !value.is_null() && !Self::REPORTED_FIELDS.contains(&key.as_str()));
+            for (key, default) in defaults.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+                let own = members.entry(key).or_insert_with(|| default.clone());
+                if let (true, Some(own), Some(default)) =
+                    (Self::TABLES.contains(&key.as_str()), own.as_object_mut(), default.as_object())
+                {
+                    for (key, value) in default {
+                        let slot = own.entry(key).or_insert(Value::Null);
+                        if slot.is_null() {
+                            slot.clone_from(value);
+                        }
+                    }
+                }
+            }
+            for table in Self::TABLES {
+                if let Some(Value::Object(table)) = members.get_mut(*table) {
+                    table.retain(|_, value| !value.is_null());
+                }
+            }
+        }
+        fields
+    }
+
+    /// The text to store: the one form that holds the secrets.
+    pub fn to_stored(&self) -> serde_json::Result<String> {
+        let mut stored = serde_json::to_value(self)?;
+        if let (Some(executor), Some(Value::Object(fields))) = (&self.executor, stored.get_mut("executor")) {
+            let headers = executor.headers.iter().map(|(name, value)| (name.clone(), value.expose()));
+            fields.insert("headers".into(), headers.collect());
+            fields.insert("secret".into(), json!(executor.secret.as_ref().map(Secret::expose)));
+        }
+        Ok(stored.to_string())
+    }
+
+    /// Puts the secrets of `previous` where this definition has placeholders. They belong to one
+    /// `url`: another address must not receive them. An error is the field that has nothing to keep.
+    pub fn keep_secrets(&mut self, previous: Option<&Self>) -> Result<(), String> {
+        let Some(executor) = &mut self.executor else { return Ok(()) };
+        let previous = previous.and_then(|tool| tool.executor.as_ref()).filter(|old| old.url == executor.url);
+        if let Some(secret) = executor.secret.as_mut().filter(|secret| secret.is_placeholder()) {
+            *secret = previous.and_then(|old| old.secret.clone()).ok_or("/executor/secret")?;
+        }
+        for (name, value) in executor.headers.iter_mut().filter(|(_, value)| value.is_placeholder()) {
+            let kept = previous.and_then(|old| old.headers.iter().find(|(old, _)| old.eq_ignore_ascii_case(name)));
+            *value = kept.ok_or_else(|| format!("/executor/headers/{name}"))?.1.clone();
+        }
+        Ok(())
+    }
+}

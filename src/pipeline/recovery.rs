@@ -1,0 +1,107 @@
+//! Background upkeep: expiry, lost claims, queued calls, other replicas' changes, and purging.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::broadcast::error::RecvError;
+use tokio::time::sleep;
+
+use super::Pipeline;
+use super::judge::interrupted;
+use crate::model::{Call, CallError, ErrorCode, State, Timestamp};
+use crate::store::{Condition, Hint, StoreError};
+
+const SWEEP: Duration = Duration::from_millis(250);
+const PURGE: Duration = Duration::from_secs(60);
+/// Leaves the writer to live calls between two steps of a purge.
+const PURGE_PAUSE: Duration = Duration::from_millis(10);
+/// An idempotent call is not queued again after this many sends: it may be what crashes the gate.
+const MOST_SENDS: i64 = 5;
+
+impl Pipeline {
+    pub(super) async fn recover(self: &Arc<Self>) -> Result<(), StoreError> {
+        // With replicas, a running call may be another's, and only its lease can tell.
+        if !self.store.is_shared() {
+            self.settle(self.store.running_calls().await?).await?;
+        }
+        self.until_draining(Arc::clone(self).sweep_forever());
+        self.until_draining(Arc::clone(self).purge_forever());
+        // Waiters for calls in flight need hints through the drain as well.
+        tokio::spawn(Arc::clone(self).follow_hints());
+        Ok(())
+    }
+
+    pub(super) fn until_draining(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(self.draining.clone().run_until_cancelled_owned(work));
+    }
+
+    async fn sweep_forever(self: Arc<Self>) {
+        let mut was_failing = false;
+        loop {
+            let swept = self.sweep().await;
+            match &swept {
+                Err(error) if !was_failing => tracing::error!(%error, "the database is failing"),
+                Ok(()) if was_failing => tracing::info!("the database is answering again"),
+                _ => {}
+            }
+            was_failing = swept.is_err();
+            sleep(SWEEP).await;
+        }
+    }
+
+    async fn sweep(self: &Arc<Self>) -> Result<(), StoreError> {
+        self.registry.refresh().await?;
+        self.settle(self.store.overdue_calls().await?).await?;
+        self.start_runnable(None).await
+    }
+
+    /// Ends held calls that have expired, and takes back claims whose owner is gone.
+    async fn settle(self: &Arc<Self>, ids: Vec<String>) -> Result<(), StoreError> {
+        let settle = async |id: &str| match self.store.call(id).await? {
+            Some(call) if call.state == State::Held => self.expire(call).await,
+            Some(call) if call.state == State::Running => self.take_back(call).await,
+            _ => Ok(()),
+        };
+        // Together, so that they share commits; few, since each holds its arguments.
+        for some in ids.chunks(16) {
+            futures_util::future::try_join_all(some.iter().map(|id| settle(id))).await?;
+        }
+        Ok(())
+    }
+
+    /// Does nothing to a call that still has time.
+    pub(super) async fn expire(self: &Arc<Self>, call: Call) -> Result<(), StoreError> {
+        self.change(call.ended(CallError::new(ErrorCode::ApprovalTimeout)).into(), Condition::Overdue).await.map(drop)
+    }
+
+    async fn take_back(self: &Arc<Self>, call: Call) -> Result<(), StoreError> {
+        let is_idempotent = self.registry.catalog().get(&call.name).is_some_and(|tool| tool.definition.idempotent);
+        let call = if is_idempotent && call.attempts < MOST_SENDS { call.queued() } else { call.ended(interrupted()) };
+        let condition = if self.store.is_shared() { Condition::Overdue } else { Condition::Unchanged };
+        self.change(call.into(), condition).await.map(drop)
+    }
+
+    async fn purge_forever(self: Arc<Self>) {
+        let retention_ms = self.settings.retention_ms;
+        loop {
+            let found_some = self.store.purge(Timestamp::now().minus(retention_ms)).await.unwrap_or_else(|error| {
+                tracing::warn!(%error, "old calls could not be purged");
+                false
+            });
+            sleep(if found_some { PURGE_PAUSE } else { Duration::from_millis(retention_ms).clamp(SWEEP, PURGE) }).await;
+        }
+    }
+
+    async fn follow_hints(self: Arc<Self>) {
+        let mut hints = self.store.hints();
+        loop {
+            match hints.recv().await {
+                Ok(Hint::Call(id)) => self.waiters.wake(&id),
+                // The sweep tries again, and reports.
+                Ok(Hint::Tools) => drop(self.registry.refresh().await),
+                Err(RecvError::Lagged(_)) => {}
+                Err(RecvError::Closed) => return,
+            }
+        }
+    }
+}

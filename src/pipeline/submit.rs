@@ -1,0 +1,122 @@
+//! A new call: judged, recorded and, if it may go at once, claimed by that same write.
+
+use std::sync::Arc;
+
+use sha2::{Digest, Sha256};
+use tokio::sync::oneshot;
+
+use super::send::{Admitted, Ticket};
+use super::{MOST_JUDGEMENTS, Patience, Pipeline, Refusal, TOOL_KEEPS_CHANGING};
+use crate::dispatch::not_sent;
+use crate::model::{Call, Json};
+use crate::registry::Scope;
+use crate::schema::{self, Arguments};
+use crate::store::{Condition, Key, StoreError};
+
+/// Who asks, and under which key.
+pub struct Context {
+    pub scope: Scope,
+    pub idempotency_key: Option<String>,
+    pub traceparent: Option<String>,
+}
+
+/// One call as a model wrote it.
+pub struct Request {
+    pub name: String,
+    /// The `arguments` member, unread.
+    pub arguments: Json,
+}
+
+impl Context {
+    pub(super) fn new_call(&self, request: &Request) -> Call {
+        Call {
+            filter: self.scope.filter_name().map(str::to_owned),
+            traceparent: self.traceparent.clone(),
+            ..Call::new(&self.scope.caller.name, &request.name, request.arguments.clone())
+        }
+    }
+}
+
+enum Recorded {
+    Claimed(Call, Ticket),
+    Resting(Call),
+}
+
+impl Pipeline {
+    pub async fn submit(self: &Arc<Self>, context: Context, request: Request, patience: Patience) -> Result<Call, Refusal> {
+        self.ensure_serving()?;
+        let (acknowledge, acknowledged) = oneshot::channel();
+        let pipeline = Arc::clone(self);
+        let task = self.tasks.spawn(async move {
+            let (recorded, claimed) = match pipeline.record(&context, &request).await {
+                Ok(Recorded::Claimed(call, ticket)) => (Ok((call.clone(), true)), Some((call, ticket))),
+                Ok(Recorded::Resting(call)) => (Ok((call, false)), None),
+                Err(refusal) => (Err(refusal), None),
+            };
+            let _ = acknowledge.send(recorded);
+            let (call, ticket) = claimed?;
+            Some(pipeline.send(call, ticket).await)
+        });
+        match acknowledged.await.map_err(|_| Refusal::Unavailable("the request was interrupted; nothing was sent"))?? {
+            // From here on the call may have been sent, so the answer is the call, whatever happens.
+            (call, true) => Ok(patience.limit(task).await.and_then(Result::ok).flatten().unwrap_or(call)),
+            (call, false) => Ok(Box::pin(self.wait(call, patience)).await),
+        }
+    }
+
+    /// Tells a repeat under `context`'s key from another request. `frame` is what counts besides the calls.
+    pub(super) async fn key_for(&self, context: &Context, frame: &str, requests: &[Request]) -> Option<Key> {
+        let text = context.idempotency_key.clone()?;
+        let digest = || {
+            let mut digest = Sha256::new_with_prefix(frame);
+            for Request { name, arguments } in requests {
+                for part in [name, &schema::canonical(Arguments::from_json(arguments.as_str()))] {
+                    digest.update((part.len() as u64).to_be_bytes());
+                    digest.update(part);
+                }
+            }
+            hex::encode(digest.finalize())
+        };
+        let bytes = requests.iter().map(|request| request.arguments.as_str().len()).sum();
+        Some(Key { text, fingerprint: self.lanes.run(bytes, false, digest).await })
+    }
+
+    async fn record(self: &Arc<Self>, context: &Context, request: &Request) -> Result<Recorded, Refusal> {
+        let key = self.key_for(context, "", std::slice::from_ref(request)).await;
+        let (call, mut allowance) = (context.new_call(request), None);
+        for _ in 0..MOST_JUDGEMENTS {
+            if let Some(key) = &key
+                && let Some(earlier) = repeat_of(self.store.call_by_key(&call.agent, &key.text).await?, key)?
+            {
+                return Ok(Recorded::Resting(earlier));
+            }
+            let Admitted { write, ticket } = match allowance.get_or_insert_with(|| context.scope.caller.limiter.take()) {
+                Ok(()) => self.admit_at_once(self.judge(&self.registry.snapshot(), call.clone()).await),
+                Err(limited) => Admitted { write: call.clone().ended(*limited.clone()).into(), ticket: None },
+            };
+            match self.store.insert_call(&write, key.as_ref()).await {
+                Ok(true) => {
+                    self.observe(&write.call);
+                    return Ok(match ticket {
+                        Some(ticket) => Recorded::Claimed(write.call, ticket),
+                        None => Recorded::Resting(write.call),
+                    });
+                }
+                Ok(false) => self.registry.refresh().await?,
+                Err(error) => {
+                    // The claim may be stored, and would otherwise come to read as "may have run".
+                    if let (StoreError::InDoubt(_), Some(claim)) = (&error, write.call.claim) {
+                        self.keep_writing(write.call.ended(not_sent("its record could not be confirmed")), Condition::Unsettled(claim));
+                    }
+                    return Err(error.into());
+                }
+            }
+        }
+        Err(TOOL_KEEPS_CHANGING)
+    }
+}
+
+/// What was `found` under `key`, provided that it was asked for in the same words.
+pub(super) fn repeat_of<T>(found: Option<(T, String)>, key: &Key) -> Result<Option<T>, Refusal> {
+    found.map(|(earlier, fingerprint)| (fingerprint == key.fingerprint).then_some(earlier).ok_or(Refusal::KeyReused)).transpose()
+}

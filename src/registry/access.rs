@@ -1,0 +1,96 @@
+//! Callers, and the tools that each of them sees.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::config::{Filter, Role, Settings};
+use crate::dispatch::Limiter;
+
+/// The one caller of a server without keys.
+const ANONYMOUS: &str = "anonymous";
+
+pub struct Caller {
+    pub name: String,
+    /// None on a server without keys, where the caller holds every role.
+    pub role: Option<Role>,
+    pub limiter: Limiter,
+    filter: Option<Arc<NamedFilter>>,
+}
+
+impl Caller {
+    pub fn acts_as(&self, role: Role) -> bool {
+        self.role.is_none_or(|own| own == role || own == Role::Admin)
+    }
+
+    /// Whether it may read what `agent` asked for.
+    pub fn oversees(&self, agent: &str) -> bool {
+        self.name == agent || self.acts_as(Role::Approver)
+    }
+}
+
+struct NamedFilter {
+    name: String,
+    filter: Filter,
+}
+
+/// A caller, narrowed by the filter that its request names.
+#[derive(Clone)]
+pub struct Scope {
+    pub caller: Arc<Caller>,
+    narrowing: Option<Arc<NamedFilter>>,
+}
+
+impl From<Arc<Caller>> for Scope {
+    fn from(caller: Arc<Caller>) -> Self {
+        Self { caller, narrowing: None }
+    }
+}
+
+impl Scope {
+    pub fn sees(&self, tool: &str) -> bool {
+        self.caller.filter.iter().chain(&self.narrowing).all(|named| named.filter.passes(tool))
+    }
+
+    pub fn filter_name(&self) -> Option<&str> {
+        self.narrowing.as_ref().map(|named| named.name.as_str())
+    }
+}
+
+pub struct Access {
+    callers: HashMap<String, Arc<Caller>>,
+    filters: HashMap<String, Arc<NamedFilter>>,
+}
+
+impl Access {
+    pub fn new(settings: &Settings) -> Self {
+        let named = |(name, filter): (&String, &Filter)| (name.clone(), Arc::new(NamedFilter { name: name.clone(), filter: filter.clone() }));
+        let filters: HashMap<_, _> = settings.filters.iter().map(named).collect();
+        let keyed = settings.keys.iter().map(|(name, key)| Caller {
+            name: name.clone(),
+            role: Some(key.role),
+            limiter: Limiter::new(key.rate_limit),
+            filter: key.filter.as_ref().and_then(|name| filters.get(name)).cloned(),
+        });
+        let open = settings.keys.is_empty().then(|| Caller { name: ANONYMOUS.into(), role: None, limiter: Limiter::new(None), filter: None });
+        let callers = keyed.chain(open).map(|caller| (caller.name.clone(), Arc::new(caller))).collect();
+        Self { callers, filters }
+    }
+
+    pub fn caller(&self, name: &str) -> Option<&Arc<Caller>> {
+        self.callers.get(name)
+    }
+
+    /// The caller of a server without keys.
+    pub fn anonymous(&self) -> Option<&Arc<Caller>> {
+        self.caller(ANONYMOUS).filter(|caller| caller.role.is_none())
+    }
+
+    /// None if there is no filter of that name.
+    pub fn scope(&self, caller: Arc<Caller>, filter: Option<&str>) -> Option<Scope> {
+        let narrowing = match filter {
+            Some(name) => Some(self.filters.get(name)?.clone()),
+            None => None,
+        };
+        Some(Scope { caller, narrowing })
+    }
+}

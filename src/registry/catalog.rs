@@ -1,0 +1,84 @@
+//! The tools at one revision. Its maps share structure with earlier ones, so a change costs the
+//! same however many tools there are.
+
+use std::sync::Arc;
+
+use rpds::RedBlackTreeMapSync;
+
+use super::{Scope, Tool};
+use crate::model::{CallError, ErrorCode, alias};
+use crate::schema;
+
+const SUGGESTED_TOOLS: usize = 3;
+
+#[derive(Clone, Default)]
+pub struct Catalog {
+    pub revision: i64,
+    tools: RedBlackTreeMapSync<String, Arc<Tool>>,
+    /// The spellings that providers are given for names which they forbid.
+    names_by_alias: RedBlackTreeMapSync<String, String>,
+    /// Of deleted tools too.
+    stored_versions: RedBlackTreeMapSync<String, i64>,
+}
+
+impl FromIterator<Tool> for Catalog {
+    fn from_iter<I: IntoIterator<Item = Tool>>(tools: I) -> Self {
+        let mut catalog = Self::default();
+        tools.into_iter().for_each(|tool| catalog.insert(tool));
+        catalog
+    }
+}
+
+impl Catalog {
+    pub fn get(&self, name: &str) -> Option<&Arc<Tool>> {
+        self.tools.get(name)
+    }
+
+    /// The tool of that name or alias, unless it is hidden from `scope`.
+    pub fn find(&self, name: &str, scope: &Scope) -> Option<&Arc<Tool>> {
+        self.get(name).or_else(|| self.get(self.names_by_alias.get(name)?)).filter(|tool| scope.sees(&tool.name))
+    }
+
+    /// In the order of their names.
+    pub fn all(&self) -> impl Iterator<Item = &Arc<Tool>> {
+        self.tools.values()
+    }
+
+    pub fn visible<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a Arc<Tool>> {
+        self.all().filter(|tool| scope.sees(&tool.name))
+    }
+
+    pub fn len(&self) -> usize {
+        self.tools.size()
+    }
+
+    /// The same for a hidden tool as for one that does not exist.
+    pub fn unknown_tool(&self, name: &str, scope: &Scope) -> CallError {
+        let names = self.visible(scope).map(|tool| tool.name.as_str());
+        let near: Vec<_> = schema::nearest(name, names, SUGGESTED_TOOLS).iter().map(|name| format!("'{name}'")).collect();
+        let hint = (!near.is_empty()).then(|| format!("Did you mean {}?", near.join(" or ")));
+        CallError { hint, ..CallError::new(ErrorCode::UnknownTool) }
+    }
+
+    pub(super) fn stored_version(&self, name: &str) -> i64 {
+        self.stored_versions.get(name).copied().unwrap_or(0)
+    }
+
+    pub(super) fn note_stored_version(&mut self, name: &str, version: i64) {
+        self.stored_versions.insert_mut(name.to_owned(), version);
+    }
+
+    pub(super) fn insert(&mut self, tool: Tool) {
+        if let Some(alias) = alias(&tool.name) {
+            self.names_by_alias.insert_mut(alias, tool.name.clone());
+        }
+        self.tools.insert_mut(tool.name.clone(), Arc::new(tool));
+    }
+
+    pub(super) fn remove(&mut self, name: &str) {
+        if let Some(alias) = alias(name) {
+            self.names_by_alias.remove_mut(&alias);
+        }
+        self.tools.remove_mut(name);
+    }
+}

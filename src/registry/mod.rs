@@ -1,0 +1,167 @@
+//! The tools in force, in memory, and who may see them.
+//!
+//! Readers take an immutable [`Catalog`] without a lock. A change is stored first, on condition
+//! that the catalog it was worked out from is still the latest, and is in force before it is
+//! acknowledged.
+
+mod access;
+mod catalog;
+mod tool;
+
+use std::sync::Arc;
+
+use arc_swap::{ArcSwap, Guard};
+use sha2::{Digest, Sha256};
+use tokio::sync::Mutex;
+
+pub use access::{Access, Caller, Scope};
+pub use catalog::Catalog;
+pub use tool::{Origin, Sources, Tool, ToolFault, ToolFaultKind};
+
+use crate::dispatch::AllowList;
+use crate::model::ToolDefinition;
+use crate::store::{Store, StoreError, StoredTool};
+
+#[derive(Debug, thiserror::Error)]
+pub enum ChangeError {
+    #[error("tool {name}: {fault}")]
+    Invalid { name: String, fault: ToolFault },
+    #[error("tool {name} is declared in {origin}; change it there")]
+    ReadOnly { name: String, origin: String },
+    #[error("there is no such tool")]
+    NotFound,
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+pub struct Registered {
+    pub tool: Arc<Tool>,
+    pub is_new: bool,
+}
+
+pub struct Registry {
+    catalog: ArcSwap<Catalog>,
+    changing: Mutex<()>,
+    store: Arc<Store>,
+    allow_list: AllowList,
+}
+
+impl Registry {
+    /// Loads the stored tools. One of `from_files` hides a stored tool of its name.
+    pub async fn open(store: Arc<Store>, allow_list: AllowList, from_files: Vec<Tool>) -> Result<Self, StoreError> {
+        let mut digests = Vec::new();
+        for tool in &from_files {
+            digests.push((tool.name.as_str(), hex::encode(Sha256::digest(tool.definition.to_stored()?))));
+        }
+        let versions = store.file_tool_versions(&digests).await?;
+        let catalog = from_files.into_iter().zip(versions).map(|(tool, version)| Tool { version, ..tool }).collect();
+        let registry = Self { catalog: ArcSwap::from_pointee(catalog), changing: Mutex::new(()), store, allow_list };
+        registry.refresh().await?;
+        Ok(registry)
+    }
+
+    /// For a short look; use [`Self::snapshot`] across an `await`.
+    pub fn catalog(&self) -> Guard<Arc<Catalog>> {
+        self.catalog.load()
+    }
+
+    pub fn snapshot(&self) -> Arc<Catalog> {
+        self.catalog.load_full()
+    }
+
+    /// Takes up what has been stored since the catalog's revision.
+    pub async fn refresh(&self) -> Result<(), StoreError> {
+        let _changing = self.changing.lock().await;
+        self.catch_up().await
+    }
+
+    async fn catch_up(&self) -> Result<(), StoreError> {
+        let (changes, revision) = self.store.tools_after(self.snapshot().revision).await?;
+        self.apply(changes, revision)
+    }
+
+    fn apply(&self, changes: Vec<StoredTool>, revision: i64) -> Result<(), StoreError> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let mut catalog = Catalog::clone(&self.catalog());
+        catalog.revision = revision;
+        for StoredTool { name, version, definition, .. } in changes {
+            catalog.note_stored_version(&name, version);
+            let previous = catalog.get(&name).cloned();
+            match (definition, &previous) {
+                (Some(_), Some(tool)) if tool.is_from_file() => tracing::warn!(tool = name, "a tool from a file hides a stored one"),
+                (None, Some(tool)) if tool.is_from_file() => {}
+                (None, _) => catalog.remove(&name),
+                (Some(text), _) => {
+                    let tool = Tool::new(name, Origin::Api, serde_json::from_str(&text)?, &self.allow_list);
+                    catalog.insert(Tool { version, ..tool }.succeeding(previous.as_deref()));
+                }
+            }
+        }
+        self.catalog.store(Arc::new(catalog));
+        Ok(())
+    }
+
+    /// Stores the rows that `plan` works out from the latest catalog, and returns the catalogs
+    /// before and after.
+    async fn change(
+        &self,
+        plan: impl Fn(&Catalog) -> Result<Vec<StoredTool>, ChangeError>,
+    ) -> Result<(Arc<Catalog>, Arc<Catalog>), ChangeError> {
+        let _changing = self.changing.lock().await;
+        loop {
+            self.catch_up().await?;
+            let before = self.snapshot();
+            let rows = plan(&before)?;
+            if rows.is_empty() || self.store.change_tools(before.revision, &rows).await? {
+                self.apply(rows, before.revision + 1)?;
+                return Ok((before, self.snapshot()));
+            }
+        }
+    }
+
+    /// Registers all of `tools` or none. Their schemas have been verified.
+    pub async fn put(&self, tools: &[(String, ToolDefinition)]) -> Result<Vec<Registered>, ChangeError> {
+        let plan = |catalog: &Catalog| {
+            let rows = tools.iter().map(|(name, definition)| self.row_for(catalog, name, definition.clone()));
+            rows.filter_map(Result::transpose).collect()
+        };
+        let (before, after) = self.change(plan).await?;
+        let registered = |name: &str| Some(Registered { tool: after.get(name)?.clone(), is_new: before.get(name).is_none() });
+        Ok(tools.iter().filter_map(|(name, _)| registered(name)).collect())
+    }
+
+    /// None if the tool is registered like this already.
+    fn row_for(&self, catalog: &Catalog, name: &str, mut definition: ToolDefinition) -> Result<Option<StoredTool>, ChangeError> {
+        let invalid = |fault| ChangeError::Invalid { name: name.to_owned(), fault };
+        let previous = changeable(catalog, name)?.map(|tool| &tool.definition);
+        definition.keep_secrets(previous).map_err(|pointer| {
+            let message = "there is no stored value to keep for this `url`; send the value itself".to_owned();
+            invalid(ToolFault { kind: ToolFaultKind::Executor, pointer, message })
+        })?;
+        tool::target(&definition, &self.allow_list).map_err(invalid)?;
+        if previous == Some(&definition) {
+            return Ok(None);
+        }
+        let definition = Some(definition.to_stored().map_err(StoreError::from)?);
+        Ok(Some(StoredTool { name: name.to_owned(), version: catalog.stored_version(name) + 1, upstream: None, definition }))
+    }
+
+    pub async fn delete(&self, name: &str) -> Result<(), ChangeError> {
+        let plan = |catalog: &Catalog| {
+            let version = changeable(catalog, name)?.ok_or(ChangeError::NotFound)?.version;
+            Ok(vec![StoredTool { name: name.to_owned(), version, upstream: None, definition: None }])
+        };
+        self.change(plan).await.map(drop)
+    }
+}
+
+/// The tool of that name, if there is one, provided that the API may change it.
+fn changeable<'c>(catalog: &'c Catalog, name: &str) -> Result<Option<&'c Arc<Tool>>, ChangeError> {
+    let tool = catalog.get(name);
+    match tool.map(|tool| &tool.origin) {
+        Some(Origin::File(file)) => Err(ChangeError::ReadOnly { name: name.to_owned(), origin: file.clone() }),
+        Some(Origin::Api) | None => Ok(tool),
+    }
+}

@@ -1,0 +1,129 @@
+//! A tool ready for calls. It holds its schemas' cache keys, not their validators.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::dispatch::{Admission, AllowList, Target, Webhook};
+use crate::model::{Json, ToolDefinition, UnknownArguments};
+use crate::schema::{Options, Schemas, Source, Warning};
+
+pub enum Origin {
+    Api,
+    /// The file's name.
+    File(String),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum ToolFaultKind {
+    Schema,
+    Executor,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{pointer}: {message}")]
+pub struct ToolFault {
+    pub kind: ToolFaultKind,
+    /// A JSON Pointer into the definition.
+    pub pointer: String,
+    pub message: String,
+}
+
+pub struct Sources {
+    pub parameters: Source,
+    pub output: Option<Source>,
+    pub unless: Option<Source>,
+}
+
+impl Sources {
+    pub fn of(definition: &ToolDefinition) -> Self {
+        let plain = Options { formats: definition.formats, ..Options::default() };
+        let reject_unknown = definition.unknown_arguments == UnknownArguments::Reject;
+        let unless = definition.approval.as_ref().and_then(|approval| approval.unless.as_ref());
+        Self {
+            parameters: Source::new(definition.parameters.as_ref().map_or("null", Json::as_str), Options { reject_unknown, ..plain }),
+            output: definition.output_schema.as_ref().map(|schema| Source::new(schema.as_str(), plain)),
+            // A `format` that went unchecked here would let more calls pass without a person.
+            unless: unless.map(|schema| Source::new(schema.as_str(), Options { require_named: true, formats: true, ..plain })),
+        }
+    }
+
+    /// Compiles each schema. Places are given from the root of the definition.
+    pub fn verify(&self, schemas: &Schemas) -> Result<Vec<Warning>, ToolFault> {
+        let sources =
+            [("/parameters", Some(&self.parameters)), ("/output_schema", self.output.as_ref()), ("/approval/unless", self.unless.as_ref())];
+        let mut warnings = Vec::new();
+        for (place, source) in sources {
+            let Some(source) = source else { continue };
+            let schema = schemas.compile(source).map_err(|error| ToolFault {
+                kind: ToolFaultKind::Schema,
+                pointer: format!("{place}{}", error.pointer),
+                message: error.message,
+            })?;
+            let placed = |warning: &Warning| Warning { path: format!("{place}{}", warning.path), message: warning.message.clone() };
+            warnings.extend(schema.warnings().iter().map(placed));
+        }
+        Ok(warnings)
+    }
+}
+
+pub struct Tool {
+    pub name: String,
+    pub version: i64,
+    pub origin: Origin,
+    pub definition: ToolDefinition,
+    pub sources: Sources,
+    /// None if the agent runs the tool itself.
+    pub target: Option<Target>,
+    pub admission: Arc<Admission>,
+}
+
+impl Tool {
+    /// An executor that `allow_list` has come to refuse leaves a tool whose calls fail unsent.
+    pub fn new(name: String, origin: Origin, definition: ToolDefinition, allow_list: &AllowList) -> Self {
+        Self {
+            name,
+            version: 1,
+            origin,
+            sources: Sources::of(&definition),
+            target: target(&definition, allow_list).unwrap_or_else(|fault| Some(Target::Refused(fault.message))),
+            admission: Arc::new(Admission::new(&definition)),
+            definition,
+        }
+    }
+
+    /// For a tool that is not stored: checks what registration would.
+    pub fn verify(&self, schemas: &Schemas, allow_list: &AllowList) -> Result<Vec<Warning>, ToolFault> {
+        target(&self.definition, allow_list)?;
+        self.sources.verify(schemas)
+    }
+
+    /// The deadline of one call.
+    pub fn timeout(&self) -> Duration {
+        self.target.as_ref().map(Target::timeout).unwrap_or_default()
+    }
+
+    pub fn is_from_file(&self) -> bool {
+        matches!(self.origin, Origin::File(_))
+    }
+
+    /// Carries over the breaker and limits of `previous`, unless they or the executor have changed.
+    pub(super) fn succeeding(self, previous: Option<&Tool>) -> Self {
+        let limits = |tool: &Tool| (tool.definition.breaker, tool.definition.rate_limit, tool.definition.max_in_flight);
+        match previous {
+            Some(old) if limits(old) == limits(&self) && old.definition.executor == self.definition.executor => {
+                Self { admission: Arc::clone(&old.admission), ..self }
+            }
+            _ => self,
+        }
+    }
+}
+
+pub(super) fn target(definition: &ToolDefinition, allow_list: &AllowList) -> Result<Option<Target>, ToolFault> {
+    let Some(executor) = &definition.executor else { return Ok(None) };
+    let webhook = Webhook::new(executor, allow_list).map_err(|(field, message)| ToolFault {
+        kind: ToolFaultKind::Executor,
+        pointer: format!("/executor/{field}"),
+        message,
+    })?;
+    Ok(Some(Target::Webhook(Box::new(webhook))))
+}

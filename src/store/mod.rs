@@ -1,0 +1,62 @@
+//! What must survive a crash.
+//!
+//! The SQL is written once, in the subset that SQLite and PostgreSQL share, against the narrow
+//! [`Database`] trait. A write returns only when it is durable, and every change of a call is one
+//! conditional statement, so that of two racing writers exactly one wins.
+
+mod batches;
+mod call_row;
+mod calls;
+mod database;
+mod listing;
+mod migrations;
+mod sqlite;
+mod tools;
+
+use tokio::sync::broadcast;
+
+pub use calls::{Condition, Key, Write};
+use database::{Database, Statement};
+pub use database::{Hint, StoreError};
+pub use listing::{CallQuery, Cursor, Page};
+pub use tools::StoredTool;
+
+pub struct Store {
+    database: Box<dyn Database>,
+    hints: broadcast::Sender<Hint>,
+}
+
+impl Store {
+    /// Opens the database, creating and migrating it as needed.
+    pub async fn open(url: &str) -> Result<Self, StoreError> {
+        let (hints, _) = broadcast::channel(1024);
+        let database = match url.strip_prefix("sqlite:") {
+            Some(path) => Box::new(sqlite::Sqlite::open(path.strip_prefix("//").unwrap_or(path).as_ref())?),
+            None => return Err(StoreError::Failed("expected sqlite:PATH".into())),
+        };
+        Ok(Self { database, hints })
+    }
+
+    /// Whether other processes may be using the same database.
+    pub fn is_shared(&self) -> bool {
+        self.database.is_shared()
+    }
+
+    /// Asks the other replicas to look now, rather than at their next poll.
+    pub fn announce(&self, hint: Hint) {
+        self.database.announce(hint);
+    }
+
+    /// What the other replicas announce. Hints may be lost.
+    pub fn hints(&self) -> broadcast::Receiver<Hint> {
+        self.hints.subscribe()
+    }
+
+    pub async fn ping(&self) -> Result<(), StoreError> {
+        self.database.read(Statement::new("SELECT revision FROM catalog", [])).await.map(drop)
+    }
+
+    pub async fn close(&self) {
+        self.database.close().await;
+    }
+}
