@@ -22,7 +22,6 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub use server::serve;
-pub use views::VerdictView;
 
 use crate::pipeline::Pipeline;
 

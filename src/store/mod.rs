@@ -18,7 +18,7 @@ use tokio::sync::broadcast;
 pub use calls::{Condition, Key, Write};
 use database::{Database, Statement};
 pub use database::{Hint, StoreError};
-pub use listing::{CallQuery, Cursor, Page};
+pub use listing::{CallQuery, Page};
 pub use tools::StoredTool;
 
 pub struct Store {

@@ -1,0 +1,124 @@
+//! An executor that records what it receives. The path chooses its behaviour:
+//!
+//! | path | answer |
+//! |---|---|
+//! | `/status/N` | that status |
+//! | `/blocked` | 200, once [`Executor::release`] is called |
+//! | `/drop` | none: it hangs up |
+//! | `/raw` | the bytes given to [`Executor::answer_raw`], then it waits for the gate to hang up |
+//! | any other | 200 |
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+
+use super::{Value, eventually, json};
+
+#[derive(Clone, Debug)]
+pub struct Delivery {
+    pub path: String,
+    /// By lower-case name.
+    pub headers: HashMap<String, String>,
+    pub text: String,
+}
+
+impl Delivery {
+    pub fn body(&self) -> Value {
+        serde_json::from_str(&self.text).unwrap()
+    }
+}
+
+#[derive(Default)]
+struct State {
+    deliveries: Mutex<Vec<Delivery>>,
+    raw: Mutex<Vec<u8>>,
+    released: watch::Sender<bool>,
+}
+
+pub struct Executor {
+    port: u16,
+    state: Arc<State>,
+}
+
+impl Executor {
+    pub const ANSWER: &str = r#"{"answer":"from the executor"}"#;
+
+    pub async fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let executor = Self { port: listener.local_addr().unwrap().port(), state: Arc::default() };
+        let state = Arc::clone(&executor.state);
+        tokio::spawn(async move {
+            while let Ok((stream, _)) = listener.accept().await {
+                tokio::spawn(serve(BufReader::new(stream), Arc::clone(&state)));
+            }
+        });
+        executor
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://127.0.0.1:{}{path}", self.port)
+    }
+
+    /// A tool's `executor` field.
+    pub fn at(&self, path: &str) -> Value {
+        json!({"url": self.url(path)})
+    }
+
+    pub fn release(&self) {
+        self.state.released.send_replace(true);
+    }
+
+    pub fn answer_raw(&self, response: impl Into<Vec<u8>>) {
+        *self.state.raw.lock().unwrap() = response.into();
+    }
+
+    pub fn deliveries(&self) -> Vec<Delivery> {
+        self.state.deliveries.lock().unwrap().clone()
+    }
+
+    /// The `arguments` of each delivery.
+    pub fn arguments(&self) -> Vec<Value> {
+        self.deliveries().iter().map(|delivery| delivery.body()["arguments"].clone()).collect()
+    }
+
+    /// Waits until at least `count` requests have arrived.
+    pub async fn received(&self, count: usize) -> Vec<Delivery> {
+        eventually("deliveries", async || Some(self.deliveries()).filter(|all| all.len() >= count)).await
+    }
+}
+
+async fn serve(mut stream: BufReader<TcpStream>, state: Arc<State>) -> Option<()> {
+    loop {
+        let delivery = read_request(&mut stream).await?;
+        let path = delivery.path.clone();
+        state.deliveries.lock().unwrap().push(delivery);
+        match path.as_str() {
+            "/drop" => return None,
+            "/blocked" => drop(state.released.subscribe().wait_for(|released| *released).await),
+            "/raw" => {
+                let raw = state.raw.lock().unwrap().clone();
+                stream.write_all(&raw).await.ok()?;
+                continue;
+            }
+            _ => {}
+        }
+        let (status, body) = (path.strip_prefix("/status/").unwrap_or("200"), Executor::ANSWER);
+        let response = format!("HTTP/1.1 {status} X\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+        stream.write_all(response.as_bytes()).await.ok()?;
+    }
+}
+
+async fn read_request(stream: &mut BufReader<TcpStream>) -> Option<Delivery> {
+    let mut lines = stream.lines();
+    let path = lines.next_line().await.ok()??.split(' ').nth(1)?.to_owned();
+    let mut headers = HashMap::new();
+    while let Some((name, value)) = lines.next_line().await.ok()??.split_once(':') {
+        headers.insert(name.to_lowercase(), value.trim().to_owned());
+    }
+    let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+    stream.read_exact(&mut body).await.ok()?;
+    Some(Delivery { path, headers, text: String::from_utf8(body).unwrap() })
+}

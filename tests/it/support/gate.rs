@@ -1,0 +1,165 @@
+//! One server process, in a folder of its own that outlives restarts.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+
+use tempfile::TempDir;
+
+use super::{Client, Value, eventually};
+
+const ROLES: [&str; 3] = ["admin", "agent", "approver"];
+
+/// How a server is started. It has one key per role, whose token is the role's name and `-token`.
+pub struct Setup {
+    folder: TempDir,
+    variables: Vec<(String, String)>,
+}
+
+impl Setup {
+    pub fn new() -> Self {
+        ROLES.iter().fold(Self::without_keys(), |setup, role| {
+            setup.env(&format!("TOOLGATE_{}_TOKEN", role.to_uppercase()), &format!("{role}-token"))
+        })
+    }
+
+    pub fn without_keys() -> Self {
+        Self { folder: tempfile::tempdir().unwrap(), variables: Vec::new() }.env("TOOLGATE_LISTEN", "127.0.0.1:0")
+    }
+
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        self.variables.push((name.into(), value.into()));
+        self
+    }
+
+    pub fn file(self, name: &str, text: &str) -> Self {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+        self
+    }
+
+    pub fn config(self, toml: &str) -> Self {
+        self.file("toolgate.toml", toml).env("TOOLGATE_CONFIG", "toolgate.toml")
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    /// The binary, in this folder, with no other `TOOLGATE_*` variables than these.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_toolgate"));
+        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TOOLGATE_")) {
+            command.env_remove(name);
+        }
+        command.current_dir(self.folder.path()).envs(self.variables.iter().cloned());
+        command
+    }
+
+    pub async fn start(self) -> Gate {
+        let mut gate = Gate { process: self.spawn(), address: String::new(), setup: self };
+        gate.await_address().await;
+        gate
+    }
+
+    /// What the server says when it refuses to start.
+    pub async fn refusal(self) -> String {
+        let mut gate = Gate { process: self.spawn(), address: String::new(), setup: self };
+        assert_eq!(gate.exit_status().await.code(), Some(2), "{}", gate.log());
+        gate.log()
+    }
+
+    fn spawn(&self) -> Child {
+        self.command().arg("serve").stderr(File::create(self.path("log")).unwrap()).spawn().unwrap()
+    }
+}
+
+pub struct Gate {
+    pub setup: Setup,
+    /// Host and port. A restart changes it.
+    pub address: String,
+    process: Child,
+}
+
+impl Gate {
+    pub async fn start() -> Self {
+        Setup::new().start().await
+    }
+
+    async fn await_address(&mut self) {
+        let log = self.setup.path("log");
+        let process = &mut self.process;
+        self.address = eventually("the server to listen", async || {
+            let log = read_log(&log);
+            assert!(process.try_wait().unwrap().is_none(), "the server stopped: {log}");
+            let (address, _) = log.split_once("listening on http://")?.1.split_once([' ', '"'])?;
+            Some(address.to_owned())
+        })
+        .await;
+    }
+
+    /// What the process has logged since its latest start.
+    pub fn log(&self) -> String {
+        read_log(&self.setup.path("log"))
+    }
+
+    /// SIGKILL.
+    pub fn kill(&mut self) {
+        self.process.kill().unwrap();
+        self.process.wait().unwrap();
+    }
+
+    /// Sends a signal by its name, such as `TERM`.
+    pub fn signal(&self, name: &str) {
+        let command = format!("kill -{name} {}", self.process.id());
+        assert!(Command::new("sh").args(["-c", &command]).status().unwrap().success());
+    }
+
+    pub async fn exit_status(&mut self) -> ExitStatus {
+        eventually("the server to exit", async || self.process.try_wait().unwrap()).await
+    }
+
+    /// Kills the process, if it still runs, and starts another.
+    pub async fn restart(&mut self) {
+        self.kill();
+        self.process = self.setup.spawn();
+        self.await_address().await;
+    }
+
+    pub fn anonymous(&self) -> Client {
+        Client::new(&self.address)
+    }
+
+    /// A client with the token `{name}-token`.
+    pub fn key(&self, name: &str) -> Client {
+        self.anonymous().header("authorization", &format!("Bearer {name}-token"))
+    }
+
+    pub fn admin(&self) -> Client {
+        self.key("admin")
+    }
+
+    pub fn agent(&self) -> Client {
+        self.key("agent")
+    }
+
+    pub fn approver(&self) -> Client {
+        self.key("approver")
+    }
+
+    pub async fn register(&self, name: &str, tool: Value) {
+        let reply = self.admin().put(&format!("/v1/tools/{name}"), tool).await;
+        assert!(matches!(reply.status, 200 | 201), "{reply:?}");
+    }
+}
+
+impl Drop for Gate {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+fn read_log(path: &Path) -> String {
+    String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned()
+}
