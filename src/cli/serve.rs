@@ -57,11 +57,16 @@ impl Serve {
             ("log", self.log),
             ("log_format", self.log_format),
         ];
-        let given: Map<_, _> = flags.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?.into()))).collect();
+        let given: Map<_, _> = flags
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.to_owned(), value?.into())))
+            .collect();
         let setup = self.file.setup(Value::Object(given))?;
         let address = safe_address(&setup.settings)?;
         start_logging(&setup.settings);
-        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .enable_all()
+            .build()?;
         let outcome = runtime.block_on(serve(setup, address));
         // Whatever is still running has had its grace period.
         runtime.shutdown_background();
@@ -92,21 +97,43 @@ fn start_logging(settings: &Settings) {
     }
 }
 
-async fn serve(Setup { settings, schemas, tools, warnings }: Setup, address: SocketAddr) -> Outcome {
-    warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+async fn serve(
+    Setup {
+        settings,
+        schemas,
+        tools,
+        warnings,
+    }: Setup,
+    address: SocketAddr,
+) -> Outcome {
+    warnings
+        .iter()
+        .for_each(|warning| tracing::warn!("{warning}"));
     if settings.keys.is_empty() {
-        tracing::warn!("no keys are set: every caller holds all roles and can approve its own calls");
+        tracing::warn!(
+            "no keys are set: every caller holds all roles and can approve its own calls"
+        );
     }
     // The usual soft limit of 1,024 files is below the cap on connections.
-    if let Err(error) = rlimit::increase_nofile_limit(4 * u64::from(settings.http.max_connections)) {
+    if let Err(error) = rlimit::increase_nofile_limit(4 * u64::from(settings.http.max_connections))
+    {
         tracing::warn!(%error, "the limit on open files could not be raised");
     }
     let stop = stop_signal()?;
     // Bound first: a second start by mistake must not touch any call.
-    let listener = listen(address).map_err(|error| format!("cannot listen on {address}: {error}"))?;
-    let pipeline = Pipeline::start(settings, schemas, tools).await.map_err(|error| format!("cannot open the database: {error}"))?;
-    tracing::info!(tools = pipeline.registry.catalog().len(), "listening on http://{}", listener.local_addr()?);
-    pipeline.tasks.spawn(http::serve(listener, Arc::clone(&pipeline)));
+    let listener =
+        listen(address).map_err(|error| format!("cannot listen on {address}: {error}"))?;
+    let pipeline = Pipeline::start(settings, schemas, tools)
+        .await
+        .map_err(|error| format!("cannot open the database: {error}"))?;
+    tracing::info!(
+        tools = pipeline.registry.catalog().len(),
+        "listening on http://{}",
+        listener.local_addr()?
+    );
+    pipeline
+        .tasks
+        .spawn(http::serve(listener, Arc::clone(&pipeline)));
 
     stop.await;
     tracing::info!("draining");
@@ -116,14 +143,26 @@ async fn serve(Setup { settings, schemas, tools, warnings }: Setup, address: Soc
         pipeline.tasks.wait().await;
         pipeline.store.close().await;
     };
-    if tokio::time::timeout(Duration::from_millis(pipeline.settings.shutdown_grace_ms.into()), drained).await.is_err() {
-        tracing::warn!("the grace period is over; calls still in flight will be settled as after a crash");
+    if tokio::time::timeout(
+        Duration::from_millis(pipeline.settings.shutdown_grace_ms.into()),
+        drained,
+    )
+    .await
+    .is_err()
+    {
+        tracing::warn!(
+            "the grace period is over; calls still in flight will be settled as after a crash"
+        );
     }
     Ok(ExitCode::SUCCESS)
 }
 
 fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    let socket = if address.is_ipv4() {
+        TcpSocket::new_v4()
+    } else {
+        TcpSocket::new_v6()
+    }?;
     // On Windows this option would let another process take over the port.
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
@@ -133,7 +172,10 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
 #[cfg(unix)]
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let (mut terminate, mut interrupt) = (
+        signal(SignalKind::terminate())?,
+        signal(SignalKind::interrupt())?,
+    );
     Ok(async move {
         tokio::select! {
             _ = terminate.recv() => {}

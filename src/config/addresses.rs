@@ -15,8 +15,14 @@ pub struct Executors {
 
 impl Default for Executors {
     fn default() -> Self {
-        let classes = [AddressClass::Loopback, AddressClass::Private, AddressClass::Public];
-        Self { allow: classes.map(AddressRule::Class).into() }
+        let classes = [
+            AddressClass::Loopback,
+            AddressClass::Private,
+            AddressClass::Public,
+        ];
+        Self {
+            allow: classes.map(AddressRule::Class).into(),
+        }
     }
 }
 
@@ -42,13 +48,17 @@ impl TryFrom<String> for AddressRule {
 
     fn try_from(text: String) -> Result<Self, String> {
         let text = text.to_ascii_lowercase();
-        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        let network = text
+            .parse()
+            .or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
         Ok(match (text.as_str(), network) {
             ("loopback", _) => Self::Class(AddressClass::Loopback),
             ("private", _) => Self::Class(AddressClass::Private),
             ("public", _) => Self::Class(AddressClass::Public),
             (_, Ok(network)) => Self::Network(network),
-            (host, _) if super::is_name(&host.replace('*', "a")) => Self::Host(WildMatch::new(host)),
+            (host, _) if super::is_name(&host.replace('*', "a")) => {
+                Self::Host(WildMatch::new(host))
+            }
             _ => {
                 return Err(format!(
                     "{text:?} is not `loopback`, `private`, `public`, an address, a network or a host name"

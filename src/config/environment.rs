@@ -31,7 +31,9 @@ pub fn read(variables: impl IntoIterator<Item = (String, String)>) -> Environmen
         if !variable.starts_with(PREFIX) || variable == CONFIG_VARIABLE {
             continue;
         }
-        let in_file = variable.strip_suffix("_FILE").and_then(|plain| targets.get(plain));
+        let in_file = variable
+            .strip_suffix("_FILE")
+            .and_then(|plain| targets.get(plain));
         let (target, text) = match (targets.get(&variable), in_file) {
             (Some(target), _) => (target, Ok(text)),
             (None, Some(target)) => (target, read_text(Path::new(&text))),
@@ -60,7 +62,9 @@ impl Environment {
             strsim::damerau_levenshtein(name, &variable.to_uppercase()) <= slips
         };
         match known.find(is_near) {
-            Some(near) => self.faults.push(format!("{variable}: unknown setting; did you mean {near}?")),
+            Some(near) => self
+                .faults
+                .push(format!("{variable}: unknown setting; did you mean {near}?")),
             None => self.warnings.push(format!("{variable} is not a setting")),
         }
     }
@@ -72,14 +76,21 @@ fn targets() -> BTreeMap<String, Target> {
     while let Some((name, default)) = pending.pop() {
         if let Value::Object(members) = default {
             let prefix = if name.is_empty() { name } else { name + "." };
-            pending.extend(members.into_iter().map(|(key, value)| (format!("{prefix}{key}"), value)));
+            pending.extend(
+                members
+                    .into_iter()
+                    .map(|(key, value)| (format!("{prefix}{key}"), value)),
+            );
         } else {
             let variable = format!("{PREFIX}{}", name.replace('.', "_").to_uppercase());
             targets.insert(variable, Target::Setting { name, default });
         }
     }
     for role in Role::ALL {
-        targets.insert(format!("{PREFIX}{}_TOKEN", role.name().to_uppercase()), Target::Token(role));
+        targets.insert(
+            format!("{PREFIX}{}_TOKEN", role.name().to_uppercase()),
+            Target::Token(role),
+        );
     }
     targets
 }
@@ -87,10 +98,15 @@ fn targets() -> BTreeMap<String, Target> {
 impl Target {
     fn layer(&self, text: &str) -> (String, Value) {
         let (name, value) = match self {
-            Self::Token(role) => (format!("keys.{}", role.name()), json!({ "role": role, "token": text })),
+            Self::Token(role) => (
+                format!("keys.{}", role.name()),
+                json!({ "role": role, "token": text }),
+            ),
             Self::Setting { name, default } => (name.clone(), typed_like(default, text)),
         };
-        let layer = name.rsplit('.').fold(value, |inner, key| json!({ key: inner }));
+        let layer = name
+            .rsplit('.')
+            .fold(value, |inner, key| json!({ key: inner }));
         (name, layer)
     }
 }
@@ -98,9 +114,18 @@ impl Target {
 /// Text that does not fit the setting's type stays text, and is reported when the settings are read.
 fn typed_like(default: &Value, text: &str) -> Value {
     match default {
-        Value::Array(_) => text.split(',').map(str::trim).filter(|item| !item.is_empty()).collect(),
-        Value::Bool(_) => text.to_lowercase().parse::<bool>().map_or_else(|_| text.into(), Value::from),
-        Value::Number(_) => text.parse::<u64>().map_or_else(|_| text.into(), Value::from),
+        Value::Array(_) => text
+            .split(',')
+            .map(str::trim)
+            .filter(|item| !item.is_empty())
+            .collect(),
+        Value::Bool(_) => text
+            .to_lowercase()
+            .parse::<bool>()
+            .map_or_else(|_| text.into(), Value::from),
+        Value::Number(_) => text
+            .parse::<u64>()
+            .map_or_else(|_| text.into(), Value::from),
         _ => text.into(),
     }
 }

@@ -21,7 +21,10 @@ impl Filter {
         let passes = |filter: &Filter| filter.passes(name);
         self.allow.as_ref().is_none_or(|names| names.contains(name))
             && !self.deny.contains(name)
-            && self.pattern.as_ref().is_none_or(|pattern| pattern.0.matches(name))
+            && self
+                .pattern
+                .as_ref()
+                .is_none_or(|pattern| pattern.0.matches(name))
             && self.all.iter().all(passes)
             && self.any.as_ref().is_none_or(|any| any.iter().any(passes))
     }
@@ -36,10 +39,15 @@ impl TryFrom<String> for Pattern {
 
     /// Refuses what no name can match: a regular expression in `deny` would hide nothing.
     fn try_from(text: String) -> Result<Self, String> {
-        if text.bytes().all(|byte| super::is_name_byte(byte) || matches!(byte, b'*' | b'?')) {
+        if text
+            .bytes()
+            .all(|byte| super::is_name_byte(byte) || matches!(byte, b'*' | b'?'))
+        {
             Ok(Self(WildMatch::new(&text)))
         } else {
-            Err(format!("{text:?} can match no tool: write a name, with `*` and `?` as wildcards"))
+            Err(format!(
+                "{text:?} can match no tool: write a name, with `*` and `?` as wildcards"
+            ))
         }
     }
 }
@@ -53,9 +61,13 @@ struct Names {
 
 impl From<Vec<Pattern>> for Names {
     fn from(entries: Vec<Pattern>) -> Self {
-        let (patterns, exact): (Vec<_>, Vec<_>) =
-            entries.into_iter().partition(|entry| entry.0.pattern().contains(['*', '?']));
-        Self { exact: exact.iter().map(|entry| entry.0.pattern()).collect(), patterns }
+        let (patterns, exact): (Vec<_>, Vec<_>) = entries
+            .into_iter()
+            .partition(|entry| entry.0.pattern().contains(['*', '?']));
+        Self {
+            exact: exact.iter().map(|entry| entry.0.pattern()).collect(),
+            patterns,
+        }
     }
 }
 
@@ -71,16 +83,28 @@ mod tests {
 
     fn passing(filter: &str) -> Vec<&'static str> {
         let filter: Filter = toml::from_str(filter).unwrap();
-        ["read_file", "read_mail", "write_file", "pay"].into_iter().filter(|name| filter.passes(name)).collect()
+        ["read_file", "read_mail", "write_file", "pay"]
+            .into_iter()
+            .filter(|name| filter.passes(name))
+            .collect()
     }
 
     #[test]
     fn conditions_combine() {
         assert_eq!(passing("allow = ['pay', 'write_*']"), ["write_file", "pay"]);
         assert_eq!(passing("deny = ['pay', '*_file']"), ["read_mail"]);
-        assert_eq!(passing("pattern = 'read_*'\ndeny = ['read_mail']"), ["read_file"]);
-        assert_eq!(passing("all = [{pattern = '*_file'}, {deny = ['write_file']}]"), ["read_file"]);
-        assert_eq!(passing("any = [{allow = ['pay']}, {pattern = '*mail'}]"), ["read_mail", "pay"]);
+        assert_eq!(
+            passing("pattern = 'read_*'\ndeny = ['read_mail']"),
+            ["read_file"]
+        );
+        assert_eq!(
+            passing("all = [{pattern = '*_file'}, {deny = ['write_file']}]"),
+            ["read_file"]
+        );
+        assert_eq!(
+            passing("any = [{allow = ['pay']}, {pattern = '*mail'}]"),
+            ["read_mail", "pay"]
+        );
     }
 
     #[test]

@@ -7,7 +7,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{NAME_RULE, Settings, environment, is_name, parse_toml, read_text, resolve_secrets, strict};
+use super::{
+    NAME_RULE, Settings, environment, is_name, parse_toml, read_text, resolve_secrets, strict,
+};
 
 const SECRET_PLACES: &[&str] = &["database_url", "keys.*.token"];
 
@@ -31,13 +33,19 @@ pub struct Loaded {
 }
 
 /// `flags` is a table in the shape of the file.
-pub fn load(file: Option<&Path>, variables: impl IntoIterator<Item = (String, String)>, flags: Value) -> Loaded {
+pub fn load(
+    file: Option<&Path>,
+    variables: impl IntoIterator<Item = (String, String)>,
+    flags: Value,
+) -> Loaded {
     let environment = environment::read(variables);
     let mut faults = environment.faults;
-    let mut document = file.map_or(Ok(json!({})), read_file).unwrap_or_else(|fault| {
-        faults.push(fault);
-        json!({})
-    });
+    let mut document = file
+        .map_or(Ok(json!({})), read_file)
+        .unwrap_or_else(|fault| {
+            faults.push(fault);
+            json!({})
+        });
     let mut variable_of = HashMap::new();
     for (variable, name, layer) in environment.layers {
         strict::merge(&mut document, layer);
@@ -51,12 +59,20 @@ pub fn load(file: Option<&Path>, variables: impl IntoIterator<Item = (String, St
     for path in &mut settings.tool_files {
         *path = folder.join(&*path);
     }
-    let misread = misread.into_iter().map(|fault| (fault.path.join("."), fault.message));
-    faults.extend(misread.chain(settings.faults()).map(|(name, message)| match variable_of.get(&name) {
-        Some(variable) => format!("{name} ({variable}): {message}"),
-        None => format!("{name}: {message}"),
+    let misread = misread
+        .into_iter()
+        .map(|fault| (fault.path.join("."), fault.message));
+    faults.extend(misread.chain(settings.faults()).map(|(name, message)| {
+        match variable_of.get(&name) {
+            Some(variable) => format!("{name} ({variable}): {message}"),
+            None => format!("{name}: {message}"),
+        }
     }));
-    Loaded { settings, faults, warnings: environment.warnings }
+    Loaded {
+        settings,
+        faults,
+        warnings: environment.warnings,
+    }
 }
 
 fn read_file(path: &Path) -> Result<Value, String> {
@@ -66,7 +82,10 @@ fn read_file(path: &Path) -> Result<Value, String> {
 impl Settings {
     pub fn address(&self) -> Option<SocketAddr> {
         // `localhost` may give both families, and clients of a sidecar mostly dial 127.0.0.1.
-        self.listen.to_socket_addrs().ok()?.min_by_key(SocketAddr::is_ipv6)
+        self.listen
+            .to_socket_addrs()
+            .ok()?
+            .min_by_key(SocketAddr::is_ipv6)
     }
 
     pub fn public_url(&self) -> Option<url::Url> {
@@ -82,9 +101,15 @@ impl Settings {
                 faults.push((name.to_owned(), message.to_owned()));
             }
         };
-        require(self.address().is_some(), "listen", "expected an address and a port, such as 127.0.0.1:8470");
         require(
-            ["sqlite:", "postgres://", "postgresql://"].iter().any(|scheme| self.database_url.expose().starts_with(scheme)),
+            self.address().is_some(),
+            "listen",
+            "expected an address and a port, such as 127.0.0.1:8470",
+        );
+        require(
+            ["sqlite:", "postgres://", "postgresql://"]
+                .iter()
+                .any(|scheme| self.database_url.expose().starts_with(scheme)),
             "database_url",
             "expected sqlite:PATH or postgres://…",
         );
@@ -93,11 +118,23 @@ impl Settings {
             "log",
             "expected a filter such as `info` or `warn,toolgate=debug`",
         );
-        require(self.public_url.is_some() == self.public_url().is_some(), "public_url", "expected an http or https URL");
-        require(self.limits.nesting <= 127, "limits.nesting", "must be at most 127");
+        require(
+            self.public_url.is_some() == self.public_url().is_some(),
+            "public_url",
+            "expected an http or https URL",
+        );
+        require(
+            self.limits.nesting <= 127,
+            "limits.nesting",
+            "must be at most 127",
+        );
         for (section, table) in [("limits", json!(self.limits)), ("http", json!(self.http))] {
             for (name, value) in table.as_object().into_iter().flatten() {
-                require(value != 0, &format!("{section}.{name}"), "must be at least 1");
+                require(
+                    value != 0,
+                    &format!("{section}.{name}"),
+                    "must be at least 1",
+                );
             }
         }
         for name in self.filters.keys() {
@@ -113,10 +150,18 @@ impl Settings {
                 "the token must be printable ASCII without spaces, and not empty",
             );
             if let Some(other) = owners.insert(token, name) {
-                require(false, &place, &format!("has the same token as keys.{other}"));
+                require(
+                    false,
+                    &place,
+                    &format!("has the same token as keys.{other}"),
+                );
             }
             if let Some(filter) = &key.filter {
-                require(self.filters.contains_key(filter), &format!("{place}.filter"), &format!("there is no valid filter {filter:?}"));
+                require(
+                    self.filters.contains_key(filter),
+                    &format!("{place}.filter"),
+                    &format!("there is no valid filter {filter:?}"),
+                );
             }
         }
         faults

@@ -23,7 +23,10 @@ impl Secret {
         self.0 == Self::PLACEHOLDER
     }
 
-    pub(super) fn serialize_exposed<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+    pub(super) fn serialize_exposed<S: Serializer>(
+        &self,
+        serializer: S,
+    ) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(&self.0)
     }
 }
@@ -58,8 +61,16 @@ pub fn resolve_secrets(document: &mut Value, places: &[&str], folder: &Path) -> 
     faults
 }
 
-fn resolve_at(value: &mut Value, steps: &[&str], path: &str, folder: &Path, faults: &mut Vec<String>) {
-    let Value::Object(members) = value else { return };
+fn resolve_at(
+    value: &mut Value,
+    steps: &[&str],
+    path: &str,
+    folder: &Path,
+    faults: &mut Vec<String>,
+) {
+    let Value::Object(members) = value else {
+        return;
+    };
     let Some((step, rest)) = steps.split_first() else {
         *value = Value::String(fetch(members, folder).unwrap_or_else(|fault| {
             faults.push(format!("{}: {fault}", path.trim_start_matches('.')));
@@ -68,15 +79,25 @@ fn resolve_at(value: &mut Value, steps: &[&str], path: &str, folder: &Path, faul
         }));
         return;
     };
-    for (key, member) in members.iter_mut().filter(|(key, _)| *step == "*" || key == step) {
+    for (key, member) in members
+        .iter_mut()
+        .filter(|(key, _)| *step == "*" || key == step)
+    {
         resolve_at(member, rest, &format!("{path}.{key}"), folder, faults);
     }
 }
 
 fn fetch(reference: &Map<String, Value>, folder: &Path) -> Result<String, String> {
-    let only = |key| reference.get(key).and_then(Value::as_str).filter(|_| reference.len() == 1);
+    let only = |key| {
+        reference
+            .get(key)
+            .and_then(Value::as_str)
+            .filter(|_| reference.len() == 1)
+    };
     let text = match (only("env"), only("file")) {
-        (Some(name), _) => std::env::var(name).map_err(|_| format!("the variable {name} is not set"))?,
+        (Some(name), _) => {
+            std::env::var(name).map_err(|_| format!("the variable {name} is not set"))?
+        }
         (_, Some(file)) => super::read_text(&folder.join(file))?,
         _ => return Err(r#"expected text, { env = "NAME" } or { file = "path" }"#.into()),
     };

@@ -14,7 +14,10 @@ pub struct FieldFault {
 
 impl FieldFault {
     pub fn pointer(&self) -> String {
-        self.path.iter().map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1"))).collect()
+        self.path
+            .iter()
+            .map(|step| format!("/{}", step.replace('~', "~0").replace('/', "~1")))
+            .collect()
     }
 }
 
@@ -34,13 +37,19 @@ impl<E: fmt::Display> From<serde_path_to_error::Error<E>> for FieldFault {
             Segment::Seq { index } => index.to_string(),
             other => other.to_string(),
         };
-        Self { path: error.path().iter().map(step).collect(), message: without_value(&error.inner().to_string()) }
+        Self {
+            path: error.path().iter().map(step).collect(),
+            message: without_value(&error.inner().to_string()),
+        }
     }
 }
 
 /// serde quotes a text of the wrong type, which may be a secret that was put in the wrong place.
 fn without_value(message: &str) -> String {
-    match message.strip_prefix("invalid type: string ").and_then(|rest| rest.rsplit_once(", expected ")) {
+    match message
+        .strip_prefix("invalid type: string ")
+        .and_then(|rest| rest.rsplit_once(", expected "))
+    {
         Some((_, expected)) => format!("invalid type: text, expected {expected}"),
         None => message.to_owned(),
     }
@@ -48,7 +57,10 @@ fn without_value(message: &str) -> String {
 
 pub fn read<T: DeserializeOwned>(value: &Value) -> Result<T, FieldFault> {
     if !value.is_object() {
-        return Err(FieldFault { path: Vec::new(), message: "expected a table of fields".into() });
+        return Err(FieldFault {
+            path: Vec::new(),
+            message: "expected a table of fields".into(),
+        });
     }
     Ok(serde_path_to_error::deserialize(value)?)
 }
@@ -63,7 +75,10 @@ pub fn read_all<T: DeserializeOwned + Default>(mut value: Value) -> (T, Vec<Fiel
         };
         let removed = remove(&mut value, &fault.path);
         // A table that lacks the member just taken out is no news.
-        if !faults.iter().any(|earlier| earlier.path.starts_with(&fault.path)) {
+        if !faults
+            .iter()
+            .any(|earlier| earlier.path.starts_with(&fault.path))
+        {
             faults.push(fault);
         }
         if !removed {
@@ -77,7 +92,10 @@ fn remove(value: &mut Value, path: &[String]) -> bool {
     let (Some(members), Some((key, rest))) = (value.as_object_mut(), path.split_first()) else {
         return false;
     };
-    members.get_mut(key).is_some_and(|member| remove(member, rest)) || members.shift_remove(key).is_some()
+    members
+        .get_mut(key)
+        .is_some_and(|member| remove(member, rest))
+        || members.shift_remove(key).is_some()
 }
 
 /// Lays `over` on `base`, table by table.

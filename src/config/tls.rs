@@ -16,7 +16,10 @@ static ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
 });
 
 pub fn client_config() -> Result<ClientConfig, rustls::Error> {
-    #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but is small and quick to build")]
+    #[expect(
+        deprecated,
+        reason = "ring lacks post-quantum key exchange, but is small and quick to build"
+    )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     Ok(ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()?

@@ -36,14 +36,20 @@ impl AllowList {
             return Err("expected a URL that starts with http:// or https://".into());
         }
         if !url.username().is_empty() || url.password().is_some() {
-            return Err("credentials belong in `headers`, which are never shown, and not in the URL".into());
+            return Err(
+                "credentials belong in `headers`, which are never shown, and not in the URL".into(),
+            );
         }
         let is_allowed = match url.host() {
             Some(Host::Ipv4(address)) => self.allows(None, address.into()),
             Some(Host::Ipv6(address)) => self.allows(None, address.into()),
             _ => true,
         };
-        if is_allowed { Ok(url) } else { Err(NotAllowed.to_string()) }
+        if is_allowed {
+            Ok(url)
+        } else {
+            Err(NotAllowed.to_string())
+        }
     }
 
     fn allows(&self, host: Option<&str>, address: IpAddr) -> bool {
@@ -52,7 +58,9 @@ impl AllowList {
         self.0.iter().any(|rule| match rule {
             AddressRule::Class(allowed) => *allowed == class,
             AddressRule::Network(network) => network.contains(&address),
-            AddressRule::Host(pattern) => class != AddressClass::Special && host.is_some_and(|host| pattern.matches(host)),
+            AddressRule::Host(pattern) => {
+                class != AddressClass::Special && host.is_some_and(|host| pattern.matches(host))
+            }
         })
     }
 }
@@ -62,7 +70,9 @@ impl Resolve for AllowList {
         let list = self.clone();
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            let allowed: Vec<SocketAddr> = found.filter(|found| list.allows(Some(name.as_str()), found.ip())).collect();
+            let allowed: Vec<SocketAddr> = found
+                .filter(|found| list.allows(Some(name.as_str()), found.ip()))
+                .collect();
             if allowed.is_empty() {
                 return Err(NotAllowed.into());
             }
@@ -73,11 +83,13 @@ impl Resolve for AllowList {
 
 /// The IPv4 address that a mapped, NAT64 or 6to4 address leads to.
 fn unwrap_ipv4(address: IpAddr) -> IpAddr {
-    let IpAddr::V6(v6) = address else { return address };
+    let IpAddr::V6(v6) = address else {
+        return address;
+    };
     match v6.segments() {
-        [0, 0, 0, 0, 0, 0xffff, high, low] | [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
-            Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into()
-        }
+        [0, 0, 0, 0, 0, 0xffff, high, low]
+        | [0x64, 0xff9b, 0, 0, 0, 0, high, low]
+        | [0x2002, high, low, ..] => Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)).into(),
         _ => address,
     }
 }
@@ -88,7 +100,11 @@ fn classify(address: IpAddr) -> AddressClass {
         _ if address.is_loopback() => AddressClass::Loopback,
         IpAddr::V4(v4) => match v4.octets() {
             [0 | 224.., ..] | [169, 254, ..] | [192, 0, 0, _] => AddressClass::Special,
-            [10, ..] | [172, 16..=31, ..] | [192, 168, ..] | [100, 64..=127, ..] | [198, 18..=19, ..] => AddressClass::Private,
+            [10, ..]
+            | [172, 16..=31, ..]
+            | [192, 168, ..]
+            | [100, 64..=127, ..]
+            | [198, 18..=19, ..] => AddressClass::Private,
             _ => AddressClass::Public,
         },
         IpAddr::V6(v6) => match v6.segments() {
@@ -104,23 +120,65 @@ mod tests {
     use super::*;
 
     fn list(rules: &[&str]) -> AllowList {
-        AllowList(rules.iter().map(|rule| AddressRule::try_from(rule.to_string()).unwrap()).collect())
+        AllowList(
+            rules
+                .iter()
+                .map(|rule| AddressRule::try_from(rule.to_string()).unwrap())
+                .collect(),
+        )
     }
 
     #[test]
     fn addresses_are_classified_in_every_spelling() {
         let cases: [(AddressClass, &[&str]); 4] = [
-            (AddressClass::Loopback, &["127.0.0.1", "127.9.9.9", "::1", "::ffff:127.0.0.1"]),
-            (AddressClass::Private, &["10.0.0.1", "172.31.0.1", "192.168.1.1", "100.64.0.1", "fd12::1"]),
-            (AddressClass::Public, &["203.0.113.7", "172.32.0.1", "2001:db8::1", "64:ff9b::cb00:7107"]),
+            (
+                AddressClass::Loopback,
+                &["127.0.0.1", "127.9.9.9", "::1", "::ffff:127.0.0.1"],
+            ),
+            (
+                AddressClass::Private,
+                &[
+                    "10.0.0.1",
+                    "172.31.0.1",
+                    "192.168.1.1",
+                    "100.64.0.1",
+                    "fd12::1",
+                ],
+            ),
+            (
+                AddressClass::Public,
+                &[
+                    "203.0.113.7",
+                    "172.32.0.1",
+                    "2001:db8::1",
+                    "64:ff9b::cb00:7107",
+                ],
+            ),
             (
                 AddressClass::Special,
-                &["169.254.169.254", "::ffff:169.254.1.1", "64:ff9b::a9fe:101", "2002:a9fe:101::", "fe80::1", "0.0.0.0", "::", "224.0.0.1", "255.255.255.255", "ff02::1", "100.100.100.200", "fd00:ec2::254"],
+                &[
+                    "169.254.169.254",
+                    "::ffff:169.254.1.1",
+                    "64:ff9b::a9fe:101",
+                    "2002:a9fe:101::",
+                    "fe80::1",
+                    "0.0.0.0",
+                    "::",
+                    "224.0.0.1",
+                    "255.255.255.255",
+                    "ff02::1",
+                    "100.100.100.200",
+                    "fd00:ec2::254",
+                ],
             ),
         ];
         for (class, addresses) in cases {
             for address in addresses {
-                assert_eq!(classify(unwrap_ipv4(address.parse().unwrap())), class, "{address}");
+                assert_eq!(
+                    classify(unwrap_ipv4(address.parse().unwrap())),
+                    class,
+                    "{address}"
+                );
             }
         }
     }
@@ -128,7 +186,14 @@ mod tests {
     #[test]
     fn the_default_refuses_link_local_literals() {
         let list = AllowList::new(&Executors::default());
-        for url in ["http://169.254.1.1/", "http://2851995905/", "http://0xa9.0xfe.1.1/", "http://[::ffff:a9fe:101]/", "file:///etc", "http://a:b@localhost/"] {
+        for url in [
+            "http://169.254.1.1/",
+            "http://2851995905/",
+            "http://0xa9.0xfe.1.1/",
+            "http://[::ffff:a9fe:101]/",
+            "file:///etc",
+            "http://a:b@localhost/",
+        ] {
             assert!(list.parse(url).is_err(), "{url}");
         }
         assert!(list.parse("http://127.0.0.1:9000/run").is_ok());
@@ -138,7 +203,11 @@ mod tests {
     fn rules_name_networks_and_hosts() {
         let list = list(&["10.1.0.0/16", "*.tools.example", "169.254.7.7"]);
         let allows = |host, address: &str| list.allows(host, address.parse().unwrap());
-        assert!(allows(None, "10.1.2.3") && allows(None, "169.254.7.7") && allows(Some("a.tools.example"), "10.9.9.9"));
+        assert!(
+            allows(None, "10.1.2.3")
+                && allows(None, "169.254.7.7")
+                && allows(Some("a.tools.example"), "10.9.9.9")
+        );
         assert!(!allows(None, "10.2.0.1") && !allows(Some("other.example"), "10.9.9.9"));
         assert!(!allows(Some("a.tools.example"), "169.254.1.1"));
     }

@@ -30,7 +30,9 @@ pub struct Permit {
 
 impl Admission {
     pub fn new(definition: &ToolDefinition) -> Self {
-        let slots = definition.max_in_flight.map(|most| usize::try_from(most.get()).unwrap_or(usize::MAX));
+        let slots = definition
+            .max_in_flight
+            .map(|most| usize::try_from(most.get()).unwrap_or(usize::MAX));
         Self {
             breaker: Mutex::new(Breaker::new(definition.breaker)),
             limiter: Limiter::new(definition.rate_limit),
@@ -43,19 +45,36 @@ impl Admission {
     }
 
     pub fn try_slot(&self) -> Option<Slot> {
-        Some(Slot { _place: self.slots.clone().map(Semaphore::try_acquire_owned).transpose().ok()? })
+        Some(Slot {
+            _place: self
+                .slots
+                .clone()
+                .map(Semaphore::try_acquire_owned)
+                .transpose()
+                .ok()?,
+        })
     }
 
     pub async fn slot(&self) -> Slot {
         match self.slots.clone() {
-            Some(slots) => Slot { _place: slots.acquire_owned().await.ok() },
+            Some(slots) => Slot {
+                _place: slots.acquire_owned().await.ok(),
+            },
             None => Slot { _place: None },
         }
     }
 
     pub fn admit(self: &Arc<Self>, slot: Slot) -> Result<Permit, Box<CallError>> {
-        let pass = self.breaker().admit(Instant::now()).map_err(|wait| CallError::retry_after(ErrorCode::CircuitOpen, wait))?;
-        let permit = Permit { admission: Arc::clone(self), pass, is_fault: None, _slot: slot };
+        let pass = self
+            .breaker()
+            .admit(Instant::now())
+            .map_err(|wait| CallError::retry_after(ErrorCode::CircuitOpen, wait))?;
+        let permit = Permit {
+            admission: Arc::clone(self),
+            pass,
+            is_fault: None,
+            _slot: slot,
+        };
         self.limiter.take()?;
         Ok(permit)
     }
@@ -77,6 +96,8 @@ impl Permit {
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        self.admission.breaker().record(self.pass, self.is_fault, Instant::now());
+        self.admission
+            .breaker()
+            .record(self.pass, self.is_fault, Instant::now());
     }
 }

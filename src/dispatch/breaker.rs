@@ -41,7 +41,13 @@ pub struct Breaker {
 
 impl Breaker {
     pub fn new(settings: BreakerSettings) -> Self {
-        Self { settings, failures: 0, open_until: None, is_probing: false, phase: 0 }
+        Self {
+            settings,
+            failures: 0,
+            open_until: None,
+            is_probing: false,
+            phase: 0,
+        }
     }
 
     /// An error is the time to wait.
@@ -65,7 +71,8 @@ impl Breaker {
             Some(true) => {
                 self.failures = self.failures.saturating_add(1);
                 if self.settings.failures > 0 && self.failures >= self.settings.failures {
-                    self.open_until = Some(now + Duration::from_millis(self.settings.cooldown_ms.into()));
+                    self.open_until =
+                        Some(now + Duration::from_millis(self.settings.cooldown_ms.into()));
                     self.phase += 1;
                 }
             }
@@ -76,7 +83,10 @@ impl Breaker {
     }
 
     pub fn reset(&mut self) {
-        *self = Self { phase: self.phase + 1, ..Self::new(self.settings) };
+        *self = Self {
+            phase: self.phase + 1,
+            ..Self::new(self.settings)
+        };
     }
 
     pub fn report(&self, now: Instant) -> BreakerReport {
@@ -85,7 +95,11 @@ impl Breaker {
             Some(until) if now < until => (BreakerState::Open, Some(until - now)),
             Some(_) => (BreakerState::HalfOpen, None),
         };
-        BreakerReport { state, failures: self.failures, retry_after_ms: wait.and_then(|wait| wait.as_millis().try_into().ok()) }
+        BreakerReport {
+            state,
+            failures: self.failures,
+            retry_after_ms: wait.and_then(|wait| wait.as_millis().try_into().ok()),
+        }
     }
 }
 

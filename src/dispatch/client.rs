@@ -23,16 +23,26 @@ pub struct Clients {
 
 impl Clients {
     pub fn new(allow_list: AllowList) -> Self {
-        Self { allow_list, pooled: OnceLock::new(), fresh: OnceLock::new() }
+        Self {
+            allow_list,
+            pooled: OnceLock::new(),
+            fresh: OnceLock::new(),
+        }
     }
 
     pub fn pooled(&self) -> Result<&Client, String> {
-        self.pooled.get_or_init(|| self.build(usize::MAX)).as_ref().map_err(Clone::clone)
+        self.pooled
+            .get_or_init(|| self.build(usize::MAX))
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     /// Opens a connection for each request.
     pub fn fresh(&self) -> Result<&Client, String> {
-        self.fresh.get_or_init(|| self.build(0)).as_ref().map_err(Clone::clone)
+        self.fresh
+            .get_or_init(|| self.build(0))
+            .as_ref()
+            .map_err(Clone::clone)
     }
 
     fn build(&self, idle_per_host: usize) -> Result<Client, String> {

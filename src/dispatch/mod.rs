@@ -76,26 +76,54 @@ impl Dispatcher {
     }
 
     /// Sends a claimed call: once, or, if it is `idempotent`, until it works or `deadline` is near.
-    pub async fn deliver(&self, target: &Target, call: &Call, idempotent: bool, deadline: Instant) -> Delivery {
+    pub async fn deliver(
+        &self,
+        target: &Target,
+        call: &Call,
+        idempotent: bool,
+        deadline: Instant,
+    ) -> Delivery {
         let (mut retries, mut may_have_run) = (0, call.attempts > 1);
         loop {
             let attempt = match target {
                 // A process that was paused past its lease has lost the call.
-                _ if Instant::now() >= deadline => Attempt::NotSent("its deadline passed first".into()),
+                _ if Instant::now() >= deadline => {
+                    Attempt::NotSent("its deadline passed first".into())
+                }
                 Target::Webhook(webhook) => webhook.send(self, call, idempotent, deadline).await,
                 Target::Refused(why) => Attempt::NotSent(why.clone()),
             };
-            let unknown = |why| CallError::because(ErrorCode::OutcomeUnknown, why).retryable(idempotent).into();
+            let unknown = |why| {
+                CallError::because(ErrorCode::OutcomeUnknown, why)
+                    .retryable(idempotent)
+                    .into()
+            };
             let (outcome, is_fault) = match attempt {
                 Attempt::Answered { outcome, is_fault } => (outcome, is_fault),
-                Attempt::NotSent(why) if may_have_run => (unknown(format!("one attempt got no result and the next was not sent: {why}")), true),
+                Attempt::NotSent(why) if may_have_run => (
+                    unknown(format!(
+                        "one attempt got no result and the next was not sent: {why}"
+                    )),
+                    true,
+                ),
                 Attempt::NotSent(why) => (not_sent(&why).into(), true),
                 Attempt::Unanswered(why) => (unknown(why), true),
             };
-            may_have_run |= outcome.error.as_ref().is_some_and(|error| error.code == ErrorCode::OutcomeUnknown);
+            may_have_run |= outcome
+                .error
+                .as_ref()
+                .is_some_and(|error| error.code == ErrorCode::OutcomeUnknown);
             let backoff = (FIRST_BACKOFF * 2u32.pow(retries)).mul_f64(0.5 + fastrand::f64());
-            if !(idempotent && is_fault && retries + 1 < MOST_ATTEMPTS && Instant::now() + backoff * 2 < deadline) {
-                return Delivery { outcome, is_fault, retries };
+            if !(idempotent
+                && is_fault
+                && retries + 1 < MOST_ATTEMPTS
+                && Instant::now() + backoff * 2 < deadline)
+            {
+                return Delivery {
+                    outcome,
+                    is_fault,
+                    retries,
+                };
             }
             sleep(backoff).await;
             retries += 1;
@@ -104,5 +132,9 @@ impl Dispatcher {
 }
 
 pub fn not_sent(why: &str) -> CallError {
-    CallError::because(ErrorCode::ExecutionFailure, format!("the call was not sent, so nothing ran: {why}")).retryable(true)
+    CallError::because(
+        ErrorCode::ExecutionFailure,
+        format!("the call was not sent, so nothing ran: {why}"),
+    )
+    .retryable(true)
 }

@@ -14,14 +14,22 @@ impl Limiter {
     pub fn new(limit: Option<RateLimit>) -> Self {
         Self(limit.and_then(|limit| {
             let interval = Duration::from_millis(limit.per_ms.get().into()) / limit.calls.get();
-            Some(RateLimiter::direct(Quota::with_period(interval)?.allow_burst(limit.calls)))
+            Some(RateLimiter::direct(
+                Quota::with_period(interval)?.allow_burst(limit.calls),
+            ))
         }))
     }
 
     pub fn take(&self) -> Result<(), Box<CallError>> {
-        let Some(limiter) = &self.0 else { return Ok(()) };
+        let Some(limiter) = &self.0 else {
+            return Ok(());
+        };
         limiter.check().map_err(|denied| {
-            CallError::retry_after(ErrorCode::RateLimited, denied.wait_time_from(limiter.clock().now())).into()
+            CallError::retry_after(
+                ErrorCode::RateLimited,
+                denied.wait_time_from(limiter.clock().now()),
+            )
+            .into()
         })
     }
 }

@@ -18,9 +18,17 @@ pub struct Signer(Hmac<Sha256>);
 
 impl Signer {
     pub fn new(secret: &Secret) -> Result<Self, &'static str> {
-        let encoded = secret.expose().strip_prefix("whsec_").unwrap_or(secret.expose());
-        let key = STANDARD_PAD_INDIFFERENT.decode(encoded).ok().filter(|key| !key.is_empty());
-        key.and_then(|key| Hmac::new_from_slice(&key).ok()).map(Self).ok_or("expected `whsec_` and a key in base64")
+        let encoded = secret
+            .expose()
+            .strip_prefix("whsec_")
+            .unwrap_or(secret.expose());
+        let key = STANDARD_PAD_INDIFFERENT
+            .decode(encoded)
+            .ok()
+            .filter(|key| !key.is_empty());
+        key.and_then(|key| Hmac::new_from_slice(&key).ok())
+            .map(Self)
+            .ok_or("expected `whsec_` and a key in base64")
     }
 
     fn sign(&self, id: &str, timestamp: &str, body: &str) -> String {
@@ -33,10 +41,19 @@ impl Signer {
 }
 
 /// Gives `request` a JSON `body` and the headers of the message `id`.
-pub fn seal(mut request: RequestBuilder, signer: Option<&Signer>, id: &str, body: String) -> RequestBuilder {
+pub fn seal(
+    mut request: RequestBuilder,
+    signer: Option<&Signer>,
+    id: &str,
+    body: String,
+) -> RequestBuilder {
     let timestamp = (Timestamp::now().0 / 1000).to_string();
     if let Some(signer) = signer {
         request = request.header(SIGNATURE, signer.sign(id, &timestamp, &body));
     }
-    request.header(ID, id).header(TIMESTAMP, timestamp).header(CONTENT_TYPE, HeaderValue::from_static("application/json")).body(body)
+    request
+        .header(ID, id)
+        .header(TIMESTAMP, timestamp)
+        .header(CONTENT_TYPE, HeaderValue::from_static("application/json"))
+        .body(body)
 }

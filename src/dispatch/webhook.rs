@@ -18,8 +18,16 @@ const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 
 /// Headers that frame or sign the request.
 const RESERVED_HEADERS: &[&str] = &[
-    "connection", "content-length", "content-type", "idempotency-key", "traceparent", "transfer-encoding", "upgrade",
-    "webhook-id", "webhook-signature", "webhook-timestamp",
+    "connection",
+    "content-length",
+    "content-type",
+    "idempotency-key",
+    "traceparent",
+    "transfer-encoding",
+    "upgrade",
+    "webhook-id",
+    "webhook-signature",
+    "webhook-timestamp",
 ];
 
 pub struct Webhook {
@@ -40,69 +48,123 @@ impl Webhook {
             if RESERVED_HEADERS.contains(&name.as_str()) {
                 return Err(fault("toolgate sets this header itself"));
             }
-            let mut value = HeaderValue::try_from(value.expose()).map_err(|_| fault("not a header's value"))?;
+            let mut value =
+                HeaderValue::try_from(value.expose()).map_err(|_| fault("not a header's value"))?;
             value.set_sensitive(true);
-            if headers.try_insert(name, value).map_err(|_| fault("too many headers"))?.is_some() {
+            if headers
+                .try_insert(name, value)
+                .map_err(|_| fault("too many headers"))?
+                .is_some()
+            {
                 return Err(fault("given twice, in different letter case"));
             }
         }
         Ok(Self {
-            url: allow_list.parse(&executor.url).map_err(|fault| ("url".to_owned(), fault))?,
+            url: allow_list
+                .parse(&executor.url)
+                .map_err(|fault| ("url".to_owned(), fault))?,
             headers,
-            signer: executor.secret.as_ref().map(Signer::new).transpose().map_err(|fault| ("secret".to_owned(), fault.to_owned()))?,
+            signer: executor
+                .secret
+                .as_ref()
+                .map(Signer::new)
+                .transpose()
+                .map_err(|fault| ("secret".to_owned(), fault.to_owned()))?,
             body: executor.body,
             timeout: Duration::from_millis(executor.timeout_ms.get().into()),
         })
     }
 
     fn request(&self, client: &reqwest::Client, call: &Call) -> RequestBuilder {
-        let Call { id, name, agent, .. } = call;
+        let Call {
+            id, name, agent, ..
+        } = call;
         let arguments = call.arguments.as_ref().map_or("{}", Json::as_str);
         let body = match self.body {
             // The names of tools and keys hold nothing that JSON escapes.
-            WebhookBody::Envelope => format!(r#"{{"id":"{id}","name":"{name}","arguments":{arguments},"agent":"{agent}"}}"#),
+            WebhookBody::Envelope => format!(
+                r#"{{"id":"{id}","name":"{name}","arguments":{arguments},"agent":"{agent}"}}"#
+            ),
             WebhookBody::Arguments => arguments.to_owned(),
         };
-        let mut request = client.post(self.url.clone()).headers(self.headers.clone()).header(IDEMPOTENCY_KEY, id);
+        let mut request = client
+            .post(self.url.clone())
+            .headers(self.headers.clone())
+            .header(IDEMPOTENCY_KEY, id);
         if let Some(traceparent) = &call.traceparent {
             request = request.header(TRACEPARENT, traceparent);
         }
         seal(request, self.signer.as_ref(), id, body)
     }
 
-    pub(super) async fn send(&self, dispatcher: &Dispatcher, call: &Call, idempotent: bool, deadline: Instant) -> Attempt {
+    pub(super) async fn send(
+        &self,
+        dispatcher: &Dispatcher,
+        call: &Call,
+        idempotent: bool,
+        deadline: Instant,
+    ) -> Attempt {
         // A stale pooled connection would turn a person's approval into `unknown`.
         let clients = &dispatcher.clients;
-        let client = match if call.is_approved() && !idempotent { clients.fresh() } else { clients.pooled() } {
+        let client = match if call.is_approved() && !idempotent {
+            clients.fresh()
+        } else {
+            clients.pooled()
+        } {
             Ok(client) => client,
             Err(why) => return Attempt::NotSent(why),
         };
-        let late = || format!("the executor did not finish its answer within {} ms", self.timeout.as_millis());
+        let late = || {
+            format!(
+                "the executor did not finish its answer within {} ms",
+                self.timeout.as_millis()
+            )
+        };
         let response = match timeout_at(deadline, self.request(client, call).send()).await {
             Ok(Ok(response)) => response,
-            Ok(Err(error)) if error.is_connect() || error.is_builder() => return Attempt::NotSent(cause(error)),
-            Ok(Err(error)) => return Attempt::Unanswered(format!("the connection broke: {}", cause(error))),
+            Ok(Err(error)) if error.is_connect() || error.is_builder() => {
+                return Attempt::NotSent(cause(error));
+            }
+            Ok(Err(error)) => {
+                return Attempt::Unanswered(format!("the connection broke: {}", cause(error)));
+            }
             Err(_) => return Attempt::Unanswered(late()),
         };
         let status = response.status();
         let says_json = response.headers().get(CONTENT_TYPE).is_some_and(|value| {
-            String::from_utf8_lossy(value.as_bytes()).to_ascii_lowercase().contains("json")
+            String::from_utf8_lossy(value.as_bytes())
+                .to_ascii_lowercase()
+                .contains("json")
         });
         let mut body = Vec::new();
-        let reading = timeout_at(deadline, read_body(response, dispatcher.reply_bytes, &mut body)).await;
+        let reading = timeout_at(
+            deadline,
+            read_body(response, dispatcher.reply_bytes, &mut body),
+        )
+        .await;
         let text = String::from_utf8_lossy(&body);
         let outcome = match reading {
-            _ if !status.is_success() => refusal(status, &dispatcher.wording.cut(&text), idempotent).into(),
+            _ if !status.is_success() => {
+                refusal(status, &dispatcher.wording.cut(&text), idempotent).into()
+            }
             Ok(Ok(Body::Whole)) => Outcome::success(output(&text, says_json)),
             Ok(Ok(Body::TooLarge)) => {
-                let message = format!("the reply is larger than the limit of {} bytes", dispatcher.reply_bytes);
+                let message = format!(
+                    "the reply is larger than the limit of {} bytes",
+                    dispatcher.reply_bytes
+                );
                 CallError::because(ErrorCode::OutputInvalid, message).into()
             }
             // A server may send its status before it has done the work.
-            Ok(Err(error)) => return Attempt::Unanswered(format!("the reply broke off: {}", cause(error))),
+            Ok(Err(error)) => {
+                return Attempt::Unanswered(format!("the reply broke off: {}", cause(error)));
+            }
             Err(_) => return Attempt::Unanswered(late()),
         };
-        Attempt::Answered { outcome, is_fault: status.is_server_error() }
+        Attempt::Answered {
+            outcome,
+            is_fault: status.is_server_error(),
+        }
     }
 }
 
@@ -111,7 +173,11 @@ enum Body {
     TooLarge,
 }
 
-async fn read_body(mut response: Response, most_bytes: usize, body: &mut Vec<u8>) -> reqwest::Result<Body> {
+async fn read_body(
+    mut response: Response,
+    most_bytes: usize,
+    body: &mut Vec<u8>,
+) -> reqwest::Result<Body> {
     while let Some(chunk) = response.chunk().await? {
         body.extend_from_slice(&chunk);
         if body.len() > most_bytes {
@@ -137,5 +203,6 @@ fn refusal(status: StatusCode, body: &str, idempotent: bool) -> CallError {
         "" => format!("HTTP {}", status.as_u16()),
         body => format!("HTTP {}: {body}", status.as_u16()),
     };
-    CallError::because(ErrorCode::ExecutionFailure, message).retryable(idempotent || status.is_client_error())
+    CallError::because(ErrorCode::ExecutionFailure, message)
+        .retryable(idempotent || status.is_client_error())
 }

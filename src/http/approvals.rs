@@ -33,7 +33,10 @@ pub struct ApprovalsQuery {
 
 /// As HTTP libraries write a boolean: Python's gives `True`.
 fn flag<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
-    match String::deserialize(deserializer)?.to_ascii_lowercase().as_str() {
+    match String::deserialize(deserializer)?
+        .to_ascii_lowercase()
+        .as_str()
+    {
         "true" | "1" => Ok(true),
         "false" | "0" => Ok(false),
         _ => Err(serde::de::Error::custom("expected `true` or `false`")),
@@ -62,24 +65,54 @@ pub struct ApprovalPage<'a> {
 /// List held or decided calls
 #[utoipa::path(get, path = "/v1/approvals", tag = "Approvals", params(ApprovalsQuery),
     responses((status = 200, description = "One page", body = ApprovalPage)))]
-pub async fn list_approvals(State(app): State<App>, _: Approver, Query(query): Query<ApprovalsQuery>) -> Result<Response, Problem> {
-    let listed = if query.decided { CallQuery::Decided } else { CallQuery::Held };
-    let Page { calls, next } = read_page(&app, &listed, query.cursor.as_deref(), query.limit).await?;
+pub async fn list_approvals(
+    State(app): State<App>,
+    _: Approver,
+    Query(query): Query<ApprovalsQuery>,
+) -> Result<Response, Problem> {
+    let listed = if query.decided {
+        CallQuery::Decided
+    } else {
+        CallQuery::Held
+    };
+    let Page { calls, next } =
+        read_page(&app, &listed, query.cursor.as_deref(), query.limit).await?;
     let (pipeline, mut verdicts) = (&app.pipeline, Vec::<Option<Checked>>::new());
     for call in &calls {
-        verdicts.push(match call.arguments.as_ref().filter(|_| call.state == model::State::Held) {
-            Some(arguments) => Some(pipeline.preview(call, arguments).await),
-            None => None,
-        });
+        verdicts.push(
+            match call
+                .arguments
+                .as_ref()
+                .filter(|_| call.state == model::State::Held)
+            {
+                Some(arguments) => Some(pipeline.preview(call, arguments).await),
+                None => None,
+            },
+        );
     }
     let catalog = pipeline.registry.snapshot();
-    let items = calls.iter().zip(&verdicts).map(|(call, verdict)| ApprovalItem {
-        call: CallView::with_history(call, pipeline.wording),
-        description: catalog.get(&call.name).map(|tool| tool.definition.description.as_str()),
-        validation: verdict.as_ref().map(|checked| VerdictView::new(checked, pipeline.wording)),
-    });
-    let render = || json(&ApprovalPage { calls: items.collect(), next_cursor: next.map(|cursor| cursor.to_string()) });
-    Ok(pipeline.lanes.run(calls.iter().map(Call::bytes).sum(), false, render).await)
+    let items = calls
+        .iter()
+        .zip(&verdicts)
+        .map(|(call, verdict)| ApprovalItem {
+            call: CallView::with_history(call, pipeline.wording),
+            description: catalog
+                .get(&call.name)
+                .map(|tool| tool.definition.description.as_str()),
+            validation: verdict
+                .as_ref()
+                .map(|checked| VerdictView::new(checked, pipeline.wording)),
+        });
+    let render = || {
+        json(&ApprovalPage {
+            calls: items.collect(),
+            next_cursor: next.map(|cursor| cursor.to_string()),
+        })
+    };
+    Ok(pipeline
+        .lanes
+        .run(calls.iter().map(Call::bytes).sum(), false, render)
+        .await)
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -94,10 +127,24 @@ pub struct EditRequest {
 /// The verdict on other arguments for a call, without deciding it.
 #[utoipa::path(post, path = "/v1/approvals/{id}/validate", tag = "Approvals", params(("id" = String, Path)), request_body = EditRequest,
     responses((status = 200, description = "The verdict, valid or not", body = VerdictView)))]
-pub async fn validate_edit(State(app): State<App>, Approver(caller): Approver, Segment(id): Segment, body: JsonBody) -> Result<Response, Problem> {
+pub async fn validate_edit(
+    State(app): State<App>,
+    Approver(caller): Approver,
+    Segment(id): Segment,
+    body: JsonBody,
+) -> Result<Response, Problem> {
     let EditRequest { arguments } = body.fields(&app).await?;
     let call = app.pipeline.call(&caller, &id).await?;
-    let checked = app.pipeline.preview(&call, arguments.as_ref().or(call.arguments.as_ref()).unwrap_or(&call.sent)).await;
+    let checked = app
+        .pipeline
+        .preview(
+            &call,
+            arguments
+                .as_ref()
+                .or(call.arguments.as_ref())
+                .unwrap_or(&call.sent),
+        )
+        .await;
     Ok(json(&VerdictView::new(&checked, app.pipeline.wording)))
 }
 
@@ -125,11 +172,21 @@ pub async fn decide_call(
     Query(query): Query<WaitQuery>,
     body: JsonBody,
 ) -> Result<Response, Problem> {
-    let DecisionRequest { decision, reason, arguments } = body.fields(&app).await?;
+    let DecisionRequest {
+        decision,
+        reason,
+        arguments,
+    } = body.fields(&app).await?;
     if decision == Choice::Deny && arguments.is_some() {
-        return Err(ProblemCode::InvalidRequest.because("`arguments` goes with `approve` only").at("/arguments"));
+        return Err(ProblemCode::InvalidRequest
+            .because("`arguments` goes with `approve` only")
+            .at("/arguments"));
     }
-    let ruling = Ruling { choice: decision, reason: reason.filter(|reason| !reason.trim().is_empty()), arguments };
+    let ruling = Ruling {
+        choice: decision,
+        reason: reason.filter(|reason| !reason.trim().is_empty()),
+        arguments,
+    };
     let call = app.pipeline.decide(caller, id, ruling).await?;
     let call = app.pipeline.wait(call, Wait::or_none(query.wait)).await;
     Ok(call_response(&app, &call, true).await)

@@ -16,12 +16,26 @@ use crate::store::{CallQuery, Page};
 const USUAL_PAGE: u32 = 100;
 const LARGEST_PAGE: u32 = 1000;
 
-pub async fn read_page(app: &App, query: &CallQuery, cursor: Option<&str>, limit: Option<u32>) -> Result<Page, Problem> {
-    let limit = Some(limit.unwrap_or(USUAL_PAGE)).filter(|limit| (1..=LARGEST_PAGE).contains(limit));
-    let limit = limit.ok_or_else(|| ProblemCode::InvalidRequest.because(format!("`limit` must be from 1 to {LARGEST_PAGE}")))?;
+pub async fn read_page(
+    app: &App,
+    query: &CallQuery,
+    cursor: Option<&str>,
+    limit: Option<u32>,
+) -> Result<Page, Problem> {
+    let limit =
+        Some(limit.unwrap_or(USUAL_PAGE)).filter(|limit| (1..=LARGEST_PAGE).contains(limit));
+    let limit = limit.ok_or_else(|| {
+        ProblemCode::InvalidRequest.because(format!("`limit` must be from 1 to {LARGEST_PAGE}"))
+    })?;
     let cursor = cursor.map(str::parse).transpose();
-    let cursor = cursor.map_err(|()| ProblemCode::InvalidRequest.because("`cursor` must be a page's `next_cursor`"))?;
-    Ok(app.pipeline.store.list_calls(query, cursor.as_ref(), limit).await?)
+    let cursor = cursor.map_err(|()| {
+        ProblemCode::InvalidRequest.because("`cursor` must be a page's `next_cursor`")
+    })?;
+    Ok(app
+        .pipeline
+        .store
+        .list_calls(query, cursor.as_ref(), limit)
+        .await?)
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -59,16 +73,41 @@ pub struct CallPage<'a> {
 /// Newest first: who asked, the arguments as sent and as run, who decided and why, attempts and times.
 #[utoipa::path(get, path = "/v1/calls", tag = "Calls", params(AuditQuery),
     responses((status = 200, description = "One page", body = CallPage)))]
-pub async fn list_calls(State(app): State<App>, _: Admin, Query(query): Query<AuditQuery>) -> Result<Response, Problem> {
-    let AuditQuery { name, agent, status, since, until, cursor, limit } = query;
+pub async fn list_calls(
+    State(app): State<App>,
+    _: Admin,
+    Query(query): Query<AuditQuery>,
+) -> Result<Response, Problem> {
+    let AuditQuery {
+        name,
+        agent,
+        status,
+        since,
+        until,
+        cursor,
+        limit,
+    } = query;
     let as_stored = |name: Option<String>| name.map(|name| printable(&name, 128));
-    let query = CallQuery::Audit { name: as_stored(name), agent: as_stored(agent), status, since, until };
+    let query = CallQuery::Audit {
+        name: as_stored(name),
+        agent: as_stored(agent),
+        status,
+        since,
+        until,
+    };
     let Page { calls, next } = read_page(&app, &query, cursor.as_deref(), limit).await?;
     let render = || {
         json(&CallPage {
-            calls: calls.iter().map(|call| CallView::with_history(call, app.pipeline.wording)).collect(),
+            calls: calls
+                .iter()
+                .map(|call| CallView::with_history(call, app.pipeline.wording))
+                .collect(),
             next_cursor: next.map(|cursor| cursor.to_string()),
         })
     };
-    Ok(app.pipeline.lanes.run(calls.iter().map(Call::bytes).sum(), false, render).await)
+    Ok(app
+        .pipeline
+        .lanes
+        .run(calls.iter().map(Call::bytes).sum(), false, render)
+        .await)
 }

@@ -25,7 +25,10 @@ impl TokenDigest {
     fn of(token: &[u8]) -> Self {
         let digest = Sha256::digest(token);
         let mut words = [0; 4];
-        words.iter_mut().zip(digest.as_chunks().0).for_each(|(word, bytes)| *word = u64::from_le_bytes(*bytes));
+        words
+            .iter_mut()
+            .zip(digest.as_chunks().0)
+            .for_each(|(word, bytes)| *word = u64::from_le_bytes(*bytes));
         Self(words)
     }
 }
@@ -50,24 +53,41 @@ pub struct Keys {
 impl Keys {
     pub fn new(pipeline: &Pipeline) -> Self {
         let callers = pipeline.settings.keys.iter().filter_map(|(name, key)| {
-            Some((TokenDigest::of(key.token.expose().as_bytes()), Arc::clone(pipeline.access.caller(name)?)))
+            Some((
+                TokenDigest::of(key.token.expose().as_bytes()),
+                Arc::clone(pipeline.access.caller(name)?),
+            ))
         });
-        Self { callers: callers.collect(), anonymous: pipeline.access.anonymous().cloned() }
+        Self {
+            callers: callers.collect(),
+            anonymous: pipeline.access.anonymous().cloned(),
+        }
     }
 
     /// The caller, provided that it holds `role`, if one is given.
-    pub fn authorize(&self, headers: &HeaderMap, role: Option<Role>) -> Result<Arc<Caller>, Problem> {
+    pub fn authorize(
+        &self,
+        headers: &HeaderMap,
+        role: Option<Role>,
+    ) -> Result<Arc<Caller>, Problem> {
         if let Some(anonymous) = &self.anonymous {
             return Ok(Arc::clone(anonymous));
         }
-        let credentials = headers.get(AUTHORIZATION).and_then(|value| value.as_bytes().split_at_checked("Bearer ".len()));
-        let Some((_, token)) = credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Bearer ")) else {
-            return Err(ProblemCode::Unauthorized.because("send a key in the header `Authorization: Bearer KEY`"));
+        let credentials = headers
+            .get(AUTHORIZATION)
+            .and_then(|value| value.as_bytes().split_at_checked("Bearer ".len()));
+        let Some((_, token)) =
+            credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Bearer "))
+        else {
+            return Err(ProblemCode::Unauthorized
+                .because("send a key in the header `Authorization: Bearer KEY`"));
         };
         let caller = self.callers.get(&TokenDigest::of(token.trim_ascii()));
-        let caller = caller.ok_or_else(|| ProblemCode::Unauthorized.because("this key is not known"))?;
+        let caller =
+            caller.ok_or_else(|| ProblemCode::Unauthorized.because("this key is not known"))?;
         match role.filter(|role| !caller.acts_as(*role)) {
-            Some(role) => Err(ProblemCode::Forbidden.because(format!("this needs a key with the role `{}`", role.name()))),
+            Some(role) => Err(ProblemCode::Forbidden
+                .because(format!("this needs a key with the role `{}`", role.name()))),
             None => Ok(Arc::clone(caller)),
         }
     }

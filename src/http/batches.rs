@@ -57,8 +57,17 @@ pub async fn create_batch(
     body: JsonBody,
 ) -> Result<Response, Problem> {
     let context = context(scope(&app, caller, query.filter.as_deref())?, &headers)?;
-    let (format, most_calls) = (query.format.unwrap_or_default(), app.pipeline.settings.limits.batch_calls);
-    let turn = app.pipeline.lanes.run(body.0.len(), false, move || read_turn(format, &body, most_calls)).await?;
+    let (format, most_calls) = (
+        query.format.unwrap_or_default(),
+        app.pipeline.settings.limits.batch_calls,
+    );
+    let turn = app
+        .pipeline
+        .lanes
+        .run(body.0.len(), false, move || {
+            read_turn(format, &body, most_calls)
+        })
+        .await?;
     let batch = app.pipeline.submit_batch(context, turn).await?;
     Ok(answer(&app, batch, Wait::or_for_executor(query.wait)).await)
 }
@@ -66,14 +75,31 @@ pub async fn create_batch(
 fn read_turn(format: Format, body: &JsonBody, most_calls: usize) -> Result<Turn, Problem> {
     let calls = provider::read_turn(format, body.text()?)?;
     if calls.len() > most_calls {
-        return Err(ProblemCode::TooLarge.because(format!("the turn has {} calls; the limit is {most_calls}", calls.len())));
+        return Err(ProblemCode::TooLarge.because(format!(
+            "the turn has {} calls; the limit is {most_calls}",
+            calls.len()
+        )));
     }
     let split = calls.into_iter().map(|call| {
-        let arguments = Json::from_text(if call.arguments.is_empty() { "null" } else { &call.arguments });
-        (Request { name: call.name, arguments }, call.reference)
+        let arguments = Json::from_text(if call.arguments.is_empty() {
+            "null"
+        } else {
+            &call.arguments
+        });
+        (
+            Request {
+                name: call.name,
+                arguments,
+            },
+            call.reference,
+        )
     });
     let (requests, references) = split.unzip();
-    Ok(Turn { format: format.to_string(), requests, references })
+    Ok(Turn {
+        format: format.to_string(),
+        requests,
+        references,
+    })
 }
 
 /// Read a batch
@@ -87,30 +113,77 @@ pub async fn get_batch(
     Segment(id): Segment,
     Query(query): Query<WaitQuery>,
 ) -> Result<Response, Problem> {
-    Ok(answer(&app, app.pipeline.batch(&caller, &id).await?, Wait::or_none(query.wait)).await)
+    Ok(answer(
+        &app,
+        app.pipeline.batch(&caller, &id).await?,
+        Wait::or_none(query.wait),
+    )
+    .await)
 }
 
 async fn answer(app: &App, batch: Batch, patience: Patience) -> Response {
-    let (batch, wording) = (app.pipeline.wait_for_batch(batch, patience).await, app.pipeline.wording);
+    let (batch, wording) = (
+        app.pipeline.wait_for_batch(batch, patience).await,
+        app.pipeline.wording,
+    );
     let done = batch.calls.iter().all(|call| call.state.has_ended());
     let render = || {
-        let calls = batch.calls.iter().map(|call| CallView::new(call, wording)).collect();
-        json(&BatchView { id: &batch.id, done, calls, messages: if done { messages(&batch, wording) } else { Vec::new() } })
+        let calls = batch
+            .calls
+            .iter()
+            .map(|call| CallView::new(call, wording))
+            .collect();
+        json(&BatchView {
+            id: &batch.id,
+            done,
+            calls,
+            messages: if done {
+                messages(&batch, wording)
+            } else {
+                Vec::new()
+            },
+        })
     };
-    let response = app.pipeline.lanes.run(batch.calls.iter().map(Call::bytes).sum(), false, render).await;
-    if done { response } else { accepted(response, "batches", &batch.id) }
+    let response = app
+        .pipeline
+        .lanes
+        .run(batch.calls.iter().map(Call::bytes).sum(), false, render)
+        .await;
+    if done {
+        response
+    } else {
+        accepted(response, "batches", &batch.id)
+    }
 }
 
 /// The agent answers `cleared` calls itself.
 fn messages(batch: &Batch, wording: Wording) -> Vec<Value> {
-    let answered = batch.calls.iter().zip(&batch.references).filter(|(call, _)| call.state != model::State::Cleared);
-    let worded: Vec<_> = answered.map(|(call, reference)| (call, reference, wording.call(call))).collect();
+    let answered = batch
+        .calls
+        .iter()
+        .zip(&batch.references)
+        .filter(|(call, _)| call.state != model::State::Cleared);
+    let worded: Vec<_> = answered
+        .map(|(call, reference)| (call, reference, wording.call(call)))
+        .collect();
     let answers = worded.iter().map(|(call, reference, content)| Answer {
         reference,
         ok: call.state.is_ok(),
         content,
-        output: call.outcome.output.as_ref().filter(|_| call.state.is_ok()).and_then(|output| output.raw().ok()),
-        mcp_result: call.outcome.mcp_result.as_ref().and_then(|result| result.raw().ok()),
+        output: call
+            .outcome
+            .output
+            .as_ref()
+            .filter(|_| call.state.is_ok())
+            .and_then(|output| output.raw().ok()),
+        mcp_result: call
+            .outcome
+            .mcp_result
+            .as_ref()
+            .and_then(|result| result.raw().ok()),
     });
-    provider::messages(batch.format.parse().unwrap_or_default(), &answers.collect::<Vec<_>>())
+    provider::messages(
+        batch.format.parse().unwrap_or_default(),
+        &answers.collect::<Vec<_>>(),
+    )
 }

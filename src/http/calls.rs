@@ -18,7 +18,10 @@ use crate::schema;
 
 #[derive(ToSchema)]
 #[serde(deny_unknown_fields)]
-#[expect(dead_code, reason = "it documents the request that `schema::read_call` reads in one scan")]
+#[expect(
+    dead_code,
+    reason = "it documents the request that `schema::read_call` reads in one scan"
+)]
 pub struct CallRequest {
     name: String,
     /// An object, or a string of JSON text. Absent, null or blank means `{}`.
@@ -62,11 +65,19 @@ pub async fn create_call(
     JsonBody(body): JsonBody,
 ) -> Result<Response, Problem> {
     let context = context(scope(&app, caller, query.filter.as_deref())?, &headers)?;
-    let read = || schema::read_call(&body, |name, arguments| Request { name: name.to_owned(), arguments: Json::from_text(arguments.as_sent()) });
+    let read = || {
+        schema::read_call(&body, |name, arguments| Request {
+            name: name.to_owned(),
+            arguments: Json::from_text(arguments.as_sent()),
+        })
+    };
     let request = app.pipeline.lanes.run(body.len(), false, read).await?;
     // A long poll must not hold on to the request.
     drop((body, headers));
-    let call = app.pipeline.submit(context, request, Wait::or_for_executor(query.wait)).await?;
+    let call = app
+        .pipeline
+        .submit(context, request, Wait::or_for_executor(query.wait))
+        .await?;
     Ok(call_response(&app, &call, false).await)
 }
 
@@ -91,7 +102,11 @@ pub async fn get_call(
 /// Cancel a held call
 #[utoipa::path(post, path = "/v1/calls/{id}/cancel", tag = "Calls", params(("id" = String, Path)),
     responses((status = 200, description = "The cancelled call", body = CallView)))]
-pub async fn cancel_call(State(app): State<App>, Agent(caller): Agent, Segment(id): Segment) -> Result<Response, Problem> {
+pub async fn cancel_call(
+    State(app): State<App>,
+    Agent(caller): Agent,
+    Segment(id): Segment,
+) -> Result<Response, Problem> {
     Ok(call_response(&app, &app.pipeline.cancel(caller, id).await?, false).await)
 }
 
@@ -119,12 +134,37 @@ pub struct ResolveRequest {
 /// For an admin who has found out from the executor whether the call ran. Nothing is sent.
 #[utoipa::path(post, path = "/v1/calls/{id}/resolve", tag = "Calls", params(("id" = String, Path)), request_body = ResolveRequest,
     responses((status = 200, description = "The settled call", body = CallView)))]
-pub async fn resolve_call(State(app): State<App>, Admin(caller): Admin, Segment(id): Segment, body: JsonBody) -> Result<Response, Problem> {
-    let ResolveRequest { status, output, reason } = crate::config::strict::read(&body.value(&app).await?)?;
+pub async fn resolve_call(
+    State(app): State<App>,
+    Admin(caller): Admin,
+    Segment(id): Segment,
+    body: JsonBody,
+) -> Result<Response, Problem> {
+    let ResolveRequest {
+        status,
+        output,
+        reason,
+    } = crate::config::strict::read(&body.value(&app).await?)?;
     let outcome = match (status, output) {
-        (Finding::Succeeded, output) => Outcome::success(output.unwrap_or_else(|| Json::string(""))),
-        (Finding::Failed, None) => CallError { message: reason.clone(), ..CallError::new(ErrorCode::ExecutionFailure) }.retryable(true).into(),
-        (Finding::Failed, Some(_)) => return Err(ProblemCode::InvalidRequest.because("a call that failed has no `output`").at("/output")),
+        (Finding::Succeeded, output) => {
+            Outcome::success(output.unwrap_or_else(|| Json::string("")))
+        }
+        (Finding::Failed, None) => CallError {
+            message: reason.clone(),
+            ..CallError::new(ErrorCode::ExecutionFailure)
+        }
+        .retryable(true)
+        .into(),
+        (Finding::Failed, Some(_)) => {
+            return Err(ProblemCode::InvalidRequest
+                .because("a call that failed has no `output`")
+                .at("/output"));
+        }
     };
-    Ok(call_response(&app, &app.pipeline.resolve(caller, id, outcome, reason).await?, true).await)
+    Ok(call_response(
+        &app,
+        &app.pipeline.resolve(caller, id, outcome, reason).await?,
+        true,
+    )
+    .await)
 }

@@ -34,21 +34,38 @@ impl FromRequest<App> for JsonBody {
     async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
         let settings = &app.pipeline.settings;
         let (limit, timeout_ms) = (settings.limits.request_bytes, settings.http.body_timeout_ms);
-        let too_large = || ProblemCode::TooLarge.because(format!("the body is larger than the limit of {limit} bytes"));
+        let too_large = || {
+            ProblemCode::TooLarge.because(format!(
+                "the body is larger than the limit of {limit} bytes"
+            ))
+        };
         if request.body().size_hint().lower() > limit as u64 {
             return Err(too_large());
         }
-        let content_type = request.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or("none");
+        let content_type = request
+            .headers()
+            .get(CONTENT_TYPE)
+            .and_then(|value| value.to_str().ok())
+            .unwrap_or("none");
         if !is_json(content_type) {
-            return Err(ProblemCode::UnsupportedMediaType.because(format!("the Content-Type must be application/json, not {content_type}")));
+            return Err(ProblemCode::UnsupportedMediaType.because(format!(
+                "the Content-Type must be application/json, not {content_type}"
+            )));
         }
         let reading = Limited::new(request.into_body(), limit).collect();
-        let mut bytes = match tokio::time::timeout(Duration::from_millis(timeout_ms.into()), reading).await {
-            Ok(Ok(collected)) => collected.to_bytes(),
-            Ok(Err(error)) if error.is::<LengthLimitError>() => return Err(too_large()),
-            Ok(Err(error)) => return Err(ProblemCode::InvalidRequest.because(format!("the body could not be read: {error}"))),
-            Err(_) => return Err(ProblemCode::RequestTimeout.because(format!("the body did not arrive within {timeout_ms} ms"))),
-        };
+        let mut bytes =
+            match tokio::time::timeout(Duration::from_millis(timeout_ms.into()), reading).await {
+                Ok(Ok(collected)) => collected.to_bytes(),
+                Ok(Err(error)) if error.is::<LengthLimitError>() => return Err(too_large()),
+                Ok(Err(error)) => {
+                    return Err(ProblemCode::InvalidRequest
+                        .because(format!("the body could not be read: {error}")));
+                }
+                Err(_) => {
+                    return Err(ProblemCode::RequestTimeout
+                        .because(format!("the body did not arrive within {timeout_ms} ms")));
+                }
+            };
         if bytes.starts_with(BYTE_ORDER_MARK) {
             bytes.advance(BYTE_ORDER_MARK.len());
         }
@@ -58,8 +75,14 @@ impl FromRequest<App> for JsonBody {
 
 fn is_json(content_type: &str) -> bool {
     let essence = content_type.split(';').next().unwrap_or_default().trim();
-    essence.rsplit(['/', '+']).next().is_some_and(|last| last.eq_ignore_ascii_case("json"))
-        && essence.split('/').next().is_some_and(|first| first.eq_ignore_ascii_case("application"))
+    essence
+        .rsplit(['/', '+'])
+        .next()
+        .is_some_and(|last| last.eq_ignore_ascii_case("json"))
+        && essence
+            .split('/')
+            .next()
+            .is_some_and(|first| first.eq_ignore_ascii_case("application"))
 }
 
 fn malformed(cause: impl std::fmt::Display) -> Problem {
@@ -90,7 +113,12 @@ impl JsonBody {
 
     /// An object with no key repeated at any depth.
     pub async fn value(&self, app: &App) -> Result<Value, Problem> {
-        app.pipeline.lanes.run(self.0.len(), false, || schema::read_value(self.object_text()?).map_err(malformed)).await
+        app.pipeline
+            .lanes
+            .run(self.0.len(), false, || {
+                schema::read_value(self.object_text()?).map_err(malformed)
+            })
+            .await
     }
 }
 
@@ -101,11 +129,24 @@ impl<T: DeserializeOwned + Default> FromRequestParts<App> for Query<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &App) -> Result<Self, Problem> {
-        let Some(query) = parts.uri.query() else { return Ok(Self(T::default())) };
-        let given: Vec<_> = query.split('&').filter(|pair| pair.split_once('=').is_some_and(|(_, value)| !value.is_empty())).collect();
+        let Some(query) = parts.uri.query() else {
+            return Ok(Self(T::default()));
+        };
+        let given: Vec<_> = query
+            .split('&')
+            .filter(|pair| {
+                pair.split_once('=')
+                    .is_some_and(|(_, value)| !value.is_empty())
+            })
+            .collect();
         let given = given.join("&");
-        let read = serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(form_urlencoded::parse(given.as_bytes())));
-        read.map(Self).map_err(|error| ProblemCode::InvalidRequest.because(format!("in the query, {}", FieldFault::from(error))))
+        let read = serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(
+            form_urlencoded::parse(given.as_bytes()),
+        ));
+        read.map(Self).map_err(|error| {
+            ProblemCode::InvalidRequest
+                .because(format!("in the query, {}", FieldFault::from(error)))
+        })
     }
 }
 
@@ -117,7 +158,8 @@ impl FromRequestParts<App> for Segment {
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
         let path = Path::from_request_parts(parts, app).await;
-        path.map(|Path(segment)| Self(segment)).map_err(|rejection| ProblemCode::InvalidRequest.because(rejection.body_text()))
+        path.map(|Path(segment)| Self(segment))
+            .map_err(|rejection| ProblemCode::InvalidRequest.because(rejection.body_text()))
     }
 }
 
@@ -139,30 +181,60 @@ impl Wait {
 
 impl<'de> Deserialize<'de> for Wait {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let seconds = String::deserialize(deserializer)?.parse().ok().filter(|seconds| *seconds <= Patience::MOST_SECONDS);
+        let seconds = String::deserialize(deserializer)?
+            .parse()
+            .ok()
+            .filter(|seconds| *seconds <= Patience::MOST_SECONDS);
         let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        duration.map(Self).ok_or_else(|| de::Error::custom(format!("expected seconds from 0 to {}", Patience::MOST_SECONDS)))
+        duration.map(Self).ok_or_else(|| {
+            de::Error::custom(format!(
+                "expected seconds from 0 to {}",
+                Patience::MOST_SECONDS
+            ))
+        })
     }
 }
 
 pub fn scope(app: &App, caller: Arc<Caller>, filter: Option<&str>) -> Result<Scope, Problem> {
-    let unknown = || ProblemCode::InvalidRequest.because(format!("there is no filter named `{}`", filter.unwrap_or_default()));
-    app.pipeline.access.scope(caller, filter).ok_or_else(unknown)
+    let unknown = || {
+        ProblemCode::InvalidRequest.because(format!(
+            "there is no filter named `{}`",
+            filter.unwrap_or_default()
+        ))
+    };
+    app.pipeline
+        .access
+        .scope(caller, filter)
+        .ok_or_else(unknown)
 }
 
 pub fn context(scope: Scope, headers: &HeaderMap) -> Result<Context, Problem> {
-    Ok(Context { scope, idempotency_key: idempotency_key(headers)?, traceparent: traceparent(headers) })
+    Ok(Context {
+        scope,
+        idempotency_key: idempotency_key(headers)?,
+        traceparent: traceparent(headers),
+    })
 }
 
 /// Bare, or quoted as a structured field.
 fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
     let mut values = headers.get_all("idempotency-key").iter();
-    let Some(value) = values.next() else { return Ok(None) };
-    let key = value.to_str().map(|text| match text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-        Some(_) => serde_json::from_str(text).unwrap_or_default(),
-        None => text.to_owned(),
+    let Some(value) = values.next() else {
+        return Ok(None);
+    };
+    let key = value.to_str().map(|text| {
+        match text
+            .strip_prefix('"')
+            .and_then(|rest| rest.strip_suffix('"'))
+        {
+            Some(_) => serde_json::from_str(text).unwrap_or_default(),
+            None => text.to_owned(),
+        }
     });
-    let is_usable = |key: &String| (1..=IDEMPOTENCY_KEY_CHARS).contains(&key.len()) && key.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    let is_usable = |key: &String| {
+        (1..=IDEMPOTENCY_KEY_CHARS).contains(&key.len())
+            && key.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+    };
     key.ok().filter(|key| is_usable(key) && values.next().is_none()).map(Some).ok_or_else(|| {
         ProblemCode::InvalidRequest.because(format!("give one Idempotency-Key of 1 to {IDEMPOTENCY_KEY_CHARS} printable ASCII characters"))
     })
@@ -171,6 +243,8 @@ fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
 /// A malformed one is dropped, as W3C Trace Context asks.
 fn traceparent(headers: &HeaderMap) -> Option<String> {
     let text = headers.get("traceparent")?.to_str().ok()?;
-    let is_hex = text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f' | b'-'));
+    let is_hex = text
+        .bytes()
+        .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f' | b'-'));
     (is_hex && text.split('-').map(str::len).eq([2, 32, 16, 2])).then(|| text.to_owned())
 }

@@ -47,7 +47,11 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(approvals::decide_call))
         .routes(routes!(approvals::validate_edit))
         .routes(routes!(tools::list_tools, tools::import_tools))
-        .routes(routes!(tools::get_tool, tools::put_tool, tools::delete_tool))
+        .routes(routes!(
+            tools::get_tool,
+            tools::put_tool,
+            tools::delete_tool
+        ))
         .routes(routes!(tools::get_breaker, tools::reset_breaker))
         .routes(routes!(service::health))
         .routes(routes!(service::readiness))
@@ -56,6 +60,12 @@ fn api() -> OpenApiRouter<App> {
 }
 
 fn router(pipeline: &Arc<Pipeline>) -> Router {
-    let app = Arc::new(Shared { pipeline: Arc::clone(pipeline), keys: auth::Keys::new(pipeline) });
-    Router::from(api()).fallback(problem::no_route).method_not_allowed_fallback(problem::no_method).with_state(app)
+    let app = Arc::new(Shared {
+        pipeline: Arc::clone(pipeline),
+        keys: auth::Keys::new(pipeline),
+    });
+    Router::from(api())
+        .fallback(problem::no_route)
+        .method_not_allowed_fallback(problem::no_method)
+        .with_state(app)
 }

@@ -28,29 +28,62 @@ pub struct Sites {
 impl Sites {
     pub fn new(settings: &Settings) -> Self {
         let public = settings.public_url();
-        let hosts = settings.http.allowed_hosts.iter().map(|host| without_port(host));
-        let origins = settings.http.allowed_origins.iter().map(|origin| origin.trim_end_matches('/').to_owned());
+        let hosts = settings
+            .http
+            .allowed_hosts
+            .iter()
+            .map(|host| without_port(host));
+        let origins = settings
+            .http
+            .allowed_origins
+            .iter()
+            .map(|origin| origin.trim_end_matches('/').to_owned());
         Self {
-            hosts: hosts.chain(public.as_ref().and_then(|url| url.host_str())).chain(["localhost"]).map(WildMatch::new_case_insensitive).collect(),
-            origins: origins.chain(public.as_ref().map(|url| url.origin().ascii_serialization())).collect(),
+            hosts: hosts
+                .chain(public.as_ref().and_then(|url| url.host_str()))
+                .chain(["localhost"])
+                .map(WildMatch::new_case_insensitive)
+                .collect(),
+            origins: origins
+                .chain(
+                    public
+                        .as_ref()
+                        .map(|url| url.origin().ascii_serialization()),
+                )
+                .collect(),
         }
     }
 
     fn check<B>(&self, request: &Request<B>) -> Result<(), Problem> {
-        let header = |name| request.headers().get(name).map(|value| value.to_str().unwrap_or("?"));
+        let header = |name| {
+            request
+                .headers()
+                .get(name)
+                .map(|value| value.to_str().unwrap_or("?"))
+        };
         // No browser leaves the header out, and an address cannot be rebound.
         let host = header(HOST).unwrap_or("localhost");
         let name = without_port(host).trim_end_matches('.');
-        let is_known = name.parse::<IpAddr>().is_ok() || self.hosts.iter().any(|allowed| allowed.matches(name));
+        let is_known = name.parse::<IpAddr>().is_ok()
+            || self.hosts.iter().any(|allowed| allowed.matches(name));
         if !is_known && !PROBES.contains(&request.uri().path()) {
-            return Err(ProblemCode::HostNotAllowed.because(format!("the host `{name}` is not in the setting http.allowed_hosts")));
+            return Err(ProblemCode::HostNotAllowed.because(format!(
+                "the host `{name}` is not in the setting http.allowed_hosts"
+            )));
         }
         let is_allowed = |origin: &str| {
-            origin.split_once("://").is_some_and(|(_, authority)| authority.eq_ignore_ascii_case(host))
-                || self.origins.iter().any(|allowed| allowed.eq_ignore_ascii_case(origin))
+            origin
+                .split_once("://")
+                .is_some_and(|(_, authority)| authority.eq_ignore_ascii_case(host))
+                || self
+                    .origins
+                    .iter()
+                    .any(|allowed| allowed.eq_ignore_ascii_case(origin))
         };
         match header(ORIGIN).filter(|origin| !is_allowed(origin)) {
-            Some(origin) => Err(ProblemCode::OriginNotAllowed.because(format!("the origin `{origin}` is not in the setting http.allowed_origins"))),
+            Some(origin) => Err(ProblemCode::OriginNotAllowed.because(format!(
+                "the origin `{origin}` is not in the setting http.allowed_origins"
+            ))),
             None => Ok(()),
         }
     }
@@ -71,7 +104,9 @@ pub struct SameSite<S> {
     pub sites: Arc<Sites>,
 }
 
-impl<B, S: Service<Request<B>, Response = Response, Error = Infallible>> Service<Request<B>> for SameSite<S> {
+impl<B, S: Service<Request<B>, Response = Response, Error = Infallible>> Service<Request<B>>
+    for SameSite<S>
+{
     type Response = Response;
     type Error = Infallible;
     type Future = Either<S::Future, Ready<Result<Response, Infallible>>>;

@@ -46,18 +46,23 @@ pub enum ProblemCode {
 impl ProblemCode {
     fn status(self) -> StatusCode {
         match self {
-            Self::MalformedJson | Self::InvalidRequest | Self::WrongFormat => StatusCode::BAD_REQUEST,
+            Self::MalformedJson | Self::InvalidRequest | Self::WrongFormat => {
+                StatusCode::BAD_REQUEST
+            }
             Self::Unauthorized => StatusCode::UNAUTHORIZED,
-            Self::Forbidden | Self::HostNotAllowed | Self::OriginNotAllowed => StatusCode::FORBIDDEN,
+            Self::Forbidden | Self::HostNotAllowed | Self::OriginNotAllowed => {
+                StatusCode::FORBIDDEN
+            }
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             Self::RequestTimeout => StatusCode::REQUEST_TIMEOUT,
             Self::AlreadyDecided | Self::NotResolvable | Self::ToolReadOnly => StatusCode::CONFLICT,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::UnsupportedMediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
-            Self::InvalidSchema | Self::InvalidExecutor | Self::InvalidEdit | Self::IdempotencyKeyReused => {
-                StatusCode::UNPROCESSABLE_ENTITY
-            }
+            Self::InvalidSchema
+            | Self::InvalidExecutor
+            | Self::InvalidEdit
+            | Self::IdempotencyKeyReused => StatusCode::UNPROCESSABLE_ENTITY,
             Self::InternalError => StatusCode::INTERNAL_SERVER_ERROR,
             Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         }
@@ -95,22 +100,37 @@ pub struct Problem {
 
 impl Problem {
     pub fn at(self, pointer: &str) -> Self {
-        Self { pointer: Some(printable(pointer, DETAIL_CHARS)), ..self }
+        Self {
+            pointer: Some(printable(pointer, DETAIL_CHARS)),
+            ..self
+        }
     }
 
     /// For a fault in one of many tools.
     pub fn in_tool(self, name: &str) -> Self {
-        Self { detail: format!("tool {}: {}", printable(name, 128), self.detail), ..self }
+        Self {
+            detail: format!("tool {}: {}", printable(name, 128), self.detail),
+            ..self
+        }
     }
 }
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let body = serde_json::to_vec(&self).unwrap_or_default();
-        let mut response = (self.code.status(), [(CONTENT_TYPE, "application/problem+json")], body).into_response();
+        let mut response = (
+            self.code.status(),
+            [(CONTENT_TYPE, "application/problem+json")],
+            body,
+        )
+            .into_response();
         match self.code {
-            ProblemCode::Unauthorized => response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
-            ProblemCode::Unavailable => response.headers_mut().insert(RETRY_AFTER, HeaderValue::from_static("1")),
+            ProblemCode::Unauthorized => response
+                .headers_mut()
+                .insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")),
+            ProblemCode::Unavailable => response
+                .headers_mut()
+                .insert(RETRY_AFTER, HeaderValue::from_static("1")),
             _ => None,
         };
         response
@@ -134,7 +154,10 @@ impl From<Refusal> for Problem {
             Refusal::NotUnknown => ProblemCode::NotResolvable.because(detail),
             Refusal::KeyReused => ProblemCode::IdempotencyKeyReused.because(detail),
             Refusal::Unavailable(_) => ProblemCode::Unavailable.because(detail),
-            Refusal::InvalidEdit(checked) => Self { error: checked.error.map(Box::new), ..ProblemCode::InvalidEdit.because(detail) },
+            Refusal::InvalidEdit(checked) => Self {
+                error: checked.error.map(Box::new),
+                ..ProblemCode::InvalidEdit.because(detail)
+            },
             Refusal::Store(error) => error.into(),
         }
     }
@@ -145,8 +168,12 @@ impl From<ChangeError> for Problem {
         let detail = error.to_string();
         match error {
             ChangeError::Invalid { fault, .. } => match fault.kind {
-                ToolFaultKind::Schema => ProblemCode::InvalidSchema.because(detail).at(&fault.pointer),
-                ToolFaultKind::Executor => ProblemCode::InvalidExecutor.because(detail).at(&fault.pointer),
+                ToolFaultKind::Schema => ProblemCode::InvalidSchema
+                    .because(detail)
+                    .at(&fault.pointer),
+                ToolFaultKind::Executor => ProblemCode::InvalidExecutor
+                    .because(detail)
+                    .at(&fault.pointer),
             },
             ChangeError::ReadOnly { .. } => ProblemCode::ToolReadOnly.because(detail),
             ChangeError::NotFound => ProblemCode::NotFound.because(detail),
@@ -166,7 +193,9 @@ impl From<RequestError> for Problem {
 
 impl From<FieldFault> for Problem {
     fn from(fault: FieldFault) -> Self {
-        ProblemCode::InvalidRequest.because(&fault).at(&fault.pointer())
+        ProblemCode::InvalidRequest
+            .because(&fault)
+            .at(&fault.pointer())
     }
 }
 
@@ -177,7 +206,10 @@ impl From<FormatError> for Problem {
 }
 
 pub async fn no_route(uri: Uri) -> Problem {
-    ProblemCode::NotFound.because(format!("there is no route {}; /docs lists them", uri.path()))
+    ProblemCode::NotFound.because(format!(
+        "there is no route {}; /docs lists them",
+        uri.path()
+    ))
 }
 
 pub async fn no_method(method: Method, uri: Uri) -> Problem {
@@ -185,5 +217,7 @@ pub async fn no_method(method: Method, uri: Uri) -> Problem {
 }
 
 pub fn panicked(_: Box<dyn std::any::Any + Send>) -> Response {
-    ProblemCode::InternalError.because("the request ran into a defect; the server's log has its place").into_response()
+    ProblemCode::InternalError
+        .because("the request ran into a defect; the server's log has its place")
+        .into_response()
 }

@@ -29,23 +29,42 @@ pub async fn serve(listener: TcpListener, pipeline: Arc<Pipeline>) {
     let http = &pipeline.settings.http;
     let sites = Arc::new(Sites::new(&pipeline.settings));
     let service = ServiceBuilder::new()
-        .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")))
+        .layer(SetResponseHeaderLayer::overriding(
+            X_CONTENT_TYPE_OPTIONS,
+            HeaderValue::from_static("nosniff"),
+        ))
         .layer(CatchPanicLayer::custom(problem::panicked))
-        .layer_fn(|inner| SameSite { inner, sites: Arc::clone(&sites) })
+        .layer_fn(|inner| SameSite {
+            inner,
+            sites: Arc::clone(&sites),
+        })
         .service(router(&pipeline));
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(Duration::from_millis(http.header_timeout_ms.into()));
+    builder
+        .timer(TokioTimer::new())
+        .header_read_timeout(Duration::from_millis(http.header_timeout_ms.into()));
     let places = Arc::new(Semaphore::new(http.max_connections as usize));
 
-    while let Some(Some((stream, place))) = pipeline.draining.run_until_cancelled(accept(&listener, &places)).await {
+    while let Some(Some((stream, place))) = pipeline
+        .draining
+        .run_until_cancelled(accept(&listener, &places))
+        .await
+    {
         let mut stream = TimeoutWriter::new(stream);
         stream.set_timeout(Some(Duration::from_millis(http.body_timeout_ms.into())));
-        let connection = builder.serve_connection(TokioIo::new(Box::pin(stream)), TowerToHyperService::new(service.clone()));
+        let connection = builder.serve_connection(
+            TokioIo::new(Box::pin(stream)),
+            TowerToHyperService::new(service.clone()),
+        );
         // A token of its own, since each poll of a shared one would take the same lock.
         let draining = pipeline.draining.child_token();
         pipeline.tasks.spawn(async move {
             let (mut connection, _place) = (pin!(connection), place);
-            if draining.run_until_cancelled(connection.as_mut()).await.is_none() {
+            if draining
+                .run_until_cancelled(connection.as_mut())
+                .await
+                .is_none()
+            {
                 connection.as_mut().graceful_shutdown();
                 let _ = connection.await;
             }
@@ -54,10 +73,17 @@ pub async fn serve(listener: TcpListener, pipeline: Arc<Pipeline>) {
 }
 
 /// At the cap, new connections wait in the system's backlog.
-async fn accept(listener: &TcpListener, places: &Arc<Semaphore>) -> Option<(TcpStream, OwnedSemaphorePermit)> {
+async fn accept(
+    listener: &TcpListener,
+    places: &Arc<Semaphore>,
+) -> Option<(TcpStream, OwnedSemaphorePermit)> {
     let place = Arc::clone(places).acquire_owned().await.ok()?;
     loop {
-        match listener.accept().await.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
+        match listener
+            .accept()
+            .await
+            .and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream))
+        {
             Ok(stream) => return Some((stream, place)),
             Err(error) => {
                 tracing::warn!(%error, "a connection could not be accepted");

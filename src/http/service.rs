@@ -33,6 +33,10 @@ pub async fn metrics(State(app): State<App>, headers: HeaderMap) -> Result<Respo
     if !app.pipeline.settings.http.open_metrics {
         app.keys.authorize(&headers, Some(Role::Admin))?;
     }
-    let text = app.pipeline.render_metrics().await.map_err(|error| ProblemCode::InternalError.because(error))?;
+    let text = app
+        .pipeline
+        .render_metrics()
+        .await
+        .map_err(|error| ProblemCode::InternalError.because(error))?;
     Ok(([(CONTENT_TYPE, prometheus::TEXT_FORMAT)], text).into_response())
 }

@@ -31,10 +31,23 @@ pub fn document() -> Value {
         } },
     } });
     crate::config::strict::merge(&mut document, common);
-    let paths = document.get_mut("paths").and_then(Value::as_object_mut).into_iter().flat_map(|paths| paths.values_mut());
-    let operations = paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut());
-    for responses in operations.filter_map(|operation| operation.get_mut("responses")?.as_object_mut()) {
-        responses.extend(["4XX", "503"].map(|status| (status.to_owned(), json!({ "$ref": "#/components/responses/Problem" }))));
+    let paths = document
+        .get_mut("paths")
+        .and_then(Value::as_object_mut)
+        .into_iter()
+        .flat_map(|paths| paths.values_mut());
+    let operations = paths
+        .filter_map(Value::as_object_mut)
+        .flat_map(|path| path.values_mut());
+    for responses in
+        operations.filter_map(|operation| operation.get_mut("responses")?.as_object_mut())
+    {
+        responses.extend(["4XX", "503"].map(|status| {
+            (
+                status.to_owned(),
+                json!({ "$ref": "#/components/responses/Problem" }),
+            )
+        }));
     }
     document
 }
@@ -43,7 +56,8 @@ pub fn document() -> Value {
 #[utoipa::path(get, path = "/openapi.yaml", tag = "Service", security(()),
     responses((status = 200, description = "OpenAPI 3.1", content_type = "application/yaml")))]
 pub async fn openapi_yaml() -> Result<Response, Problem> {
-    let text = serde_saphyr::to_string(&Plain(&document())).map_err(|error| ProblemCode::InternalError.because(error))?;
+    let text = serde_saphyr::to_string(&Plain(&document()))
+        .map_err(|error| ProblemCode::InternalError.because(error))?;
     Ok(([(CONTENT_TYPE, "application/yaml")], text).into_response())
 }
 
@@ -53,7 +67,9 @@ struct Plain<'a>(&'a Value);
 impl serde::Serialize for Plain<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self.0 {
-            Value::Object(members) => serializer.collect_map(members.iter().map(|(key, value)| (key, Plain(value)))),
+            Value::Object(members) => {
+                serializer.collect_map(members.iter().map(|(key, value)| (key, Plain(value))))
+            }
             Value::Array(items) => serializer.collect_seq(items.iter().map(Plain)),
             Value::Number(number) if number.is_i64() => number.as_i64().serialize(serializer),
             Value::Number(number) => number.as_f64().serialize(serializer),

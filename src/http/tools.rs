@@ -51,8 +51,18 @@ impl<'a> ToolView<'a> {
             Origin::File(_) => "file",
         };
         let mut definition = tool.definition.clone();
-        definition.executor.take_if(|_| !caller.acts_as(Role::Admin));
-        Self { report: ToolReport { name: &tool.name, version: tool.version, source, warnings }, definition }
+        definition
+            .executor
+            .take_if(|_| !caller.acts_as(Role::Admin));
+        Self {
+            report: ToolReport {
+                name: &tool.name,
+                version: tool.version,
+                source,
+                warnings,
+            },
+            definition,
+        }
     }
 }
 
@@ -75,24 +85,41 @@ pub struct ListQuery {
 /// List the tools that this key may call
 #[utoipa::path(get, path = "/v1/tools", tag = "Tools", params(ListQuery),
     responses((status = 200, description = "Tools, or with `format` what that provider's SDK takes as `tools`", body = inline(ToolList<Value>))))]
-pub async fn list_tools(State(app): State<App>, Anyone(caller): Anyone, Query(query): Query<ListQuery>) -> Result<Response, Problem> {
-    let (scope, catalog) = (scope(&app, caller, query.filter.as_deref())?, app.pipeline.registry.snapshot());
+pub async fn list_tools(
+    State(app): State<App>,
+    Anyone(caller): Anyone,
+    Query(query): Query<ListQuery>,
+) -> Result<Response, Problem> {
+    let (scope, catalog) = (
+        scope(&app, caller, query.filter.as_deref())?,
+        app.pipeline.registry.snapshot(),
+    );
     let tools = catalog.visible(&scope).map(Arc::as_ref);
     Ok(match query.format.unwrap_or_default() {
         Format::Native => {
-            let render = || json(&ToolList { tools: tools.map(|tool| ToolView::new(tool, &scope.caller, None)).collect() });
+            let render = || {
+                json(&ToolList {
+                    tools: tools
+                        .map(|tool| ToolView::new(tool, &scope.caller, None))
+                        .collect(),
+                })
+            };
             app.pipeline.lanes.run(0, true, render).await
         }
         format => {
             let render = |tools: Vec<(&Tool, &str, Option<&str>)>| {
-                let listed = tools.into_iter().map(|(tool, parameters, output_schema)| Listed {
-                    name: &tool.name,
-                    description: &tool.definition.description,
-                    parameters,
-                    output_schema,
-                    idempotent: tool.definition.idempotent,
-                });
-                json(&ToolList { tools: provider::listing(format, &listed.collect::<Vec<_>>()) })
+                let listed = tools
+                    .into_iter()
+                    .map(|(tool, parameters, output_schema)| Listed {
+                        name: &tool.name,
+                        description: &tool.definition.description,
+                        parameters,
+                        output_schema,
+                        idempotent: tool.definition.idempotent,
+                    });
+                json(&ToolList {
+                    tools: provider::listing(format, &listed.collect::<Vec<_>>()),
+                })
             };
             app.pipeline.with_standard_schemas(tools, render).await
         }
@@ -123,30 +150,56 @@ pub struct ImportRequest {
 /// All of them, or none.
 #[utoipa::path(post, path = "/v1/tools", tag = "Tools", params(ImportQuery), request_body = ImportRequest,
     responses((status = 200, description = "The registered tools", body = inline(ToolList<ToolView>))))]
-pub async fn import_tools(State(app): State<App>, Admin(caller): Admin, Query(query): Query<ImportQuery>, body: JsonBody) -> Result<Response, Problem> {
+pub async fn import_tools(
+    State(app): State<App>,
+    Admin(caller): Admin,
+    Query(query): Query<ImportQuery>,
+    body: JsonBody,
+) -> Result<Response, Problem> {
     let value = body.value(&app).await?;
     let read = || {
         let ImportRequest { tools, defaults } = crate::config::strict::read(&value)?;
         let (defaults, mut names) = (Value::from(defaults), HashSet::new());
-        let named = provider::import(query.format.unwrap_or_default(), tools)?.into_iter().map(|(name, fields)| {
-            if !names.insert(name.clone()) {
-                return Err(ProblemCode::InvalidRequest.because("the name is given twice").in_tool(&name));
-            }
-            read_tool(name.clone(), fields.into(), &defaults).map_err(|problem| problem.in_tool(&name))
-        });
+        let named = provider::import(query.format.unwrap_or_default(), tools)?
+            .into_iter()
+            .map(|(name, fields)| {
+                if !names.insert(name.clone()) {
+                    return Err(ProblemCode::InvalidRequest
+                        .because("the name is given twice")
+                        .in_tool(&name));
+                }
+                read_tool(name.clone(), fields.into(), &defaults)
+                    .map_err(|problem| problem.in_tool(&name))
+            });
         named.collect::<Result<Vec<_>, Problem>>()
     };
-    let registered = app.pipeline.register(app.pipeline.lanes.run(body.0.len(), false, read).await?).await?;
-    let views = registered.iter().map(|(done, warnings)| ToolView::new(&done.tool, &caller, Some(warnings.clone())));
-    Ok(json(&ToolList { tools: views.collect() }))
+    let registered = app
+        .pipeline
+        .register(app.pipeline.lanes.run(body.0.len(), false, read).await?)
+        .await?;
+    let views = registered
+        .iter()
+        .map(|(done, warnings)| ToolView::new(&done.tool, &caller, Some(warnings.clone())));
+    Ok(json(&ToolList {
+        tools: views.collect(),
+    }))
 }
 
-fn read_tool(name: String, fields: Value, defaults: &Value) -> Result<(String, ToolDefinition), Problem> {
+fn read_tool(
+    name: String,
+    fields: Value,
+    defaults: &Value,
+) -> Result<(String, ToolDefinition), Problem> {
     if !is_name(&name) {
         return Err(ProblemCode::InvalidRequest.because(NAME_RULE));
     }
-    if fields.get("name").is_some_and(|given| !given.is_null() && *given != name) {
-        return Err(ProblemCode::InvalidRequest.because("`name` differs from the name in the path").at("/name"));
+    if fields
+        .get("name")
+        .is_some_and(|given| !given.is_null() && *given != name)
+    {
+        return Err(ProblemCode::InvalidRequest
+            .because("`name` differs from the name in the path")
+            .at("/name"));
     }
     Ok((name, ToolDefinition::read(fields, defaults)?))
 }
@@ -156,23 +209,55 @@ fn read_tool(name: String, fields: Value, defaults: &Value) -> Result<(String, T
 /// A changed definition gets the next version, and is in force when this answers.
 #[utoipa::path(put, path = "/v1/tools/{name}", tag = "Tools", params(("name" = String, Path)), request_body = ToolDefinition,
     responses((status = 201, description = "Registered", body = ToolView), (status = 200, description = "Replaced", body = ToolView)))]
-pub async fn put_tool(State(app): State<App>, Admin(caller): Admin, Segment(name): Segment, body: JsonBody) -> Result<Response, Problem> {
+pub async fn put_tool(
+    State(app): State<App>,
+    Admin(caller): Admin,
+    Segment(name): Segment,
+    body: JsonBody,
+) -> Result<Response, Problem> {
     let tool = read_tool(name, body.value(&app).await?, &Value::Null)?;
-    let (done, warnings) = app.pipeline.register(vec![tool]).await?.pop().ok_or(ChangeError::NotFound)?;
-    let status = if done.is_new { StatusCode::CREATED } else { StatusCode::OK };
-    Ok((status, json(&ToolView::new(&done.tool, &caller, Some(warnings)))).into_response())
+    let (done, warnings) = app
+        .pipeline
+        .register(vec![tool])
+        .await?
+        .pop()
+        .ok_or(ChangeError::NotFound)?;
+    let status = if done.is_new {
+        StatusCode::CREATED
+    } else {
+        StatusCode::OK
+    };
+    Ok((
+        status,
+        json(&ToolView::new(&done.tool, &caller, Some(warnings))),
+    )
+        .into_response())
 }
 
 pub fn find_tool(app: &App, caller: Arc<Caller>, name: &str) -> Result<Arc<Tool>, Problem> {
-    Ok(app.pipeline.registry.catalog().find(name, &caller.into()).cloned().ok_or(ChangeError::NotFound)?)
+    Ok(app
+        .pipeline
+        .registry
+        .catalog()
+        .find(name, &caller.into())
+        .cloned()
+        .ok_or(ChangeError::NotFound)?)
 }
 
 /// Read a tool
 #[utoipa::path(get, path = "/v1/tools/{name}", tag = "Tools", params(("name" = String, Path)),
     responses((status = 200, description = "The tool", body = ToolView)))]
-pub async fn get_tool(State(app): State<App>, Anyone(caller): Anyone, Segment(name): Segment) -> Result<Response, Problem> {
+pub async fn get_tool(
+    State(app): State<App>,
+    Anyone(caller): Anyone,
+    Segment(name): Segment,
+) -> Result<Response, Problem> {
     let tool = find_tool(&app, Arc::clone(&caller), &name)?;
-    Ok(json(&ToolView::new(&tool, &caller, Some(app.pipeline.warnings(&tool).await))))
+    Ok(json(&ToolView::new(
+        &tool,
+        &caller,
+        Some(app.pipeline.warnings(&tool).await),
+    )))
 }
 
 /// Delete a tool
@@ -180,7 +265,11 @@ pub async fn get_tool(State(app): State<App>, Anyone(caller): Anyone, Segment(na
 /// Its held calls end as `UNKNOWN_TOOL` if they are approved.
 #[utoipa::path(delete, path = "/v1/tools/{name}", tag = "Tools", params(("name" = String, Path)),
     responses((status = 204, description = "Deleted")))]
-pub async fn delete_tool(State(app): State<App>, _: Admin, Segment(name): Segment) -> Result<StatusCode, Problem> {
+pub async fn delete_tool(
+    State(app): State<App>,
+    _: Admin,
+    Segment(name): Segment,
+) -> Result<StatusCode, Problem> {
     app.pipeline.registry.delete(&name).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -190,14 +279,24 @@ pub async fn delete_tool(State(app): State<App>, _: Admin, Segment(name): Segmen
 /// Each replica has its own.
 #[utoipa::path(get, path = "/v1/tools/{name}/breaker", tag = "Tools", params(("name" = String, Path)),
     responses((status = 200, description = "The breaker", body = BreakerReport)))]
-pub async fn get_breaker(State(app): State<App>, Admin(caller): Admin, Segment(name): Segment) -> Result<Response, Problem> {
-    Ok(json(&find_tool(&app, caller, &name)?.admission.breaker_report()))
+pub async fn get_breaker(
+    State(app): State<App>,
+    Admin(caller): Admin,
+    Segment(name): Segment,
+) -> Result<Response, Problem> {
+    Ok(json(
+        &find_tool(&app, caller, &name)?.admission.breaker_report(),
+    ))
 }
 
 /// Close a tool's circuit breaker
 #[utoipa::path(delete, path = "/v1/tools/{name}/breaker", tag = "Tools", params(("name" = String, Path)),
     responses((status = 200, description = "The closed breaker", body = BreakerReport)))]
-pub async fn reset_breaker(State(app): State<App>, Admin(caller): Admin, Segment(name): Segment) -> Result<Response, Problem> {
+pub async fn reset_breaker(
+    State(app): State<App>,
+    Admin(caller): Admin,
+    Segment(name): Segment,
+) -> Result<Response, Problem> {
     let tool = find_tool(&app, caller, &name)?;
     tool.admission.reset_breaker();
     Ok(json(&tool.admission.breaker_report()))

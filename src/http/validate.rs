@@ -34,7 +34,10 @@ pub async fn validate_call(
     Query(query): Query<FilterQuery>,
     JsonBody(body): JsonBody,
 ) -> Result<Response, Problem> {
-    let checked = app.pipeline.validate(&scope(&app, caller, query.filter.as_deref())?, &body).await?;
+    let checked = app
+        .pipeline
+        .validate(&scope(&app, caller, query.filter.as_deref())?, &body)
+        .await?;
     Ok(json(&VerdictView::new(&checked, app.pipeline.wording)))
 }
 
@@ -52,14 +55,44 @@ pub struct InstanceRequest {
 /// Validate any JSON against any schema
 #[utoipa::path(post, path = "/v1/schemas/validate", tag = "Validation", request_body = InstanceRequest,
     responses((status = 200, description = "The verdict, valid or not", body = VerdictView)))]
-pub async fn validate_instance(State(app): State<App>, _: Agent, body: JsonBody) -> Result<Response, Problem> {
-    let InstanceRequest { schema, instance, draft, formats } = body.fields(&app).await?;
-    let options = Options { draft, formats: formats.unwrap_or(true), ..Options::default() };
-    let source = app.pipeline.lanes.run(schema.as_str().len(), false, || Source::new(schema.as_str(), options)).await;
-    let fault = app.pipeline.check_instance(&source, instance.as_str()).await.map_err(|error| {
-        let pointer = format!("/schema{}", error.pointer);
-        ProblemCode::InvalidSchema.because(format!("{pointer}: {}", error.message)).at(&pointer)
-    })?;
-    let checked = Checked { name: String::new(), arguments: None, repairs: Vec::new(), error: fault.map(Into::into) };
+pub async fn validate_instance(
+    State(app): State<App>,
+    _: Agent,
+    body: JsonBody,
+) -> Result<Response, Problem> {
+    let InstanceRequest {
+        schema,
+        instance,
+        draft,
+        formats,
+    } = body.fields(&app).await?;
+    let options = Options {
+        draft,
+        formats: formats.unwrap_or(true),
+        ..Options::default()
+    };
+    let source = app
+        .pipeline
+        .lanes
+        .run(schema.as_str().len(), false, || {
+            Source::new(schema.as_str(), options)
+        })
+        .await;
+    let fault = app
+        .pipeline
+        .check_instance(&source, instance.as_str())
+        .await
+        .map_err(|error| {
+            let pointer = format!("/schema{}", error.pointer);
+            ProblemCode::InvalidSchema
+                .because(format!("{pointer}: {}", error.message))
+                .at(&pointer)
+        })?;
+    let checked = Checked {
+        name: String::new(),
+        arguments: None,
+        repairs: Vec::new(),
+        error: fault.map(Into::into),
+    };
     Ok(json(&VerdictView::new(&checked, app.pipeline.wording)))
 }

@@ -11,7 +11,9 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::problem::ProblemCode;
-use crate::model::{Call, CallError, Decision, Json, Resolution, State, Status, Timestamp, Wording};
+use crate::model::{
+    Call, CallError, Decision, Json, Resolution, State, Status, Timestamp, Wording,
+};
 use crate::pipeline::Checked;
 use crate::schema::{self, Repair};
 
@@ -21,21 +23,38 @@ pub fn json(body: &impl Serialize) -> Response {
         return ProblemCode::InternalError.because(error).into_response();
     }
     let mut response = Response::new(Body::from(bytes));
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+        .headers_mut()
+        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response
 }
 
 /// 202, with the place to ask again.
 pub fn accepted(response: Response, collection: &str, id: &str) -> Response {
-    (StatusCode::ACCEPTED, [(LOCATION, format!("/v1/{collection}/{id}"))], response).into_response()
+    (
+        StatusCode::ACCEPTED,
+        [(LOCATION, format!("/v1/{collection}/{id}"))],
+        response,
+    )
+        .into_response()
 }
 
 /// With its history for whoever oversees calls; without it for the agent that made it.
 pub async fn call_response(app: &App, call: &Call, with_history: bool) -> Response {
     let wording = app.pipeline.wording;
-    let render = || json(&if with_history { CallView::with_history(call, wording) } else { CallView::new(call, wording) });
+    let render = || {
+        json(&if with_history {
+            CallView::with_history(call, wording)
+        } else {
+            CallView::new(call, wording)
+        })
+    };
     let response = app.pipeline.lanes.run(call.bytes(), false, render).await;
-    if call.state.has_ended() { response } else { accepted(response, "calls", &call.id) }
+    if call.state.has_ended() {
+        response
+    } else {
+        accepted(response, "calls", &call.id)
+    }
 }
 
 /// Whether arguments pass, and if not, what to tell the model.
@@ -64,10 +83,18 @@ impl<'a> VerdictView<'a> {
         Self {
             name: &checked.name,
             ok: checked.error.is_none(),
-            content: checked.error.as_ref().map_or(wording.valid().into(), |error| wording.error(&checked.name, error).into()),
+            content: checked
+                .error
+                .as_ref()
+                .map_or(wording.valid().into(), |error| {
+                    wording.error(&checked.name, error).into()
+                }),
             error: checked.error.as_ref(),
             repairs: &checked.repairs,
-            arguments: checked.arguments.as_ref().filter(|_| !checked.repairs.is_empty()),
+            arguments: checked
+                .arguments
+                .as_ref()
+                .filter(|_| !checked.repairs.is_empty()),
         }
     }
 }
@@ -128,7 +155,8 @@ struct History<'a> {
 
 impl<'a> CallView<'a> {
     pub fn new(call: &'a Call, wording: Wording) -> Self {
-        let needs_arguments = call.state == State::Cleared || call.is_edited() || !call.repairs.is_empty();
+        let needs_arguments =
+            call.state == State::Cleared || call.is_edited() || !call.repairs.is_empty();
         Self {
             id: &call.id,
             name: &call.name,
@@ -147,10 +175,15 @@ impl<'a> CallView<'a> {
 
     pub fn with_history(call: &'a Call, wording: Wording) -> Self {
         // A model's broken JSON must not break the reader of a whole page.
-        let is_sound = call.arguments.as_ref() == Some(&call.sent) || schema::check_text(call.sent.as_str()).is_ok();
+        let is_sound = call.arguments.as_ref() == Some(&call.sent)
+            || schema::check_text(call.sent.as_str()).is_ok();
         let history = History {
             agent: Some(&call.agent),
-            sent_arguments: Some(if is_sound { call.sent.clone() } else { Json::string(call.sent.as_str()) }),
+            sent_arguments: Some(if is_sound {
+                call.sent.clone()
+            } else {
+                Json::string(call.sent.as_str())
+            }),
             tool_version: call.tool_version,
             batch_id: call.place.as_ref().map(|place| place.batch.as_str()),
             attempts: Some(call.attempts),
@@ -159,6 +192,10 @@ impl<'a> CallView<'a> {
             ended_at: call.ended_at,
             resolution: call.resolution.as_ref(),
         };
-        Self { arguments: call.arguments.as_ref(), history, ..Self::new(call, wording) }
+        Self {
+            arguments: call.arguments.as_ref(),
+            history,
+            ..Self::new(call, wording)
+        }
     }
 }

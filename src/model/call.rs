@@ -124,13 +124,19 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn success(output: Json) -> Self {
-        Self { output: Some(output), ..Self::default() }
+        Self {
+            output: Some(output),
+            ..Self::default()
+        }
     }
 }
 
 impl From<CallError> for Outcome {
     fn from(error: CallError) -> Self {
-        Self { error: Some(error), ..Self::default() }
+        Self {
+            error: Some(error),
+            ..Self::default()
+        }
     }
 }
 
@@ -204,12 +210,23 @@ impl Call {
 
     /// The size of the JSON that it holds.
     pub fn bytes(&self) -> usize {
-        let parts = [Some(&self.sent), self.arguments.as_ref(), self.outcome.output.as_ref(), self.outcome.mcp_result.as_ref()];
-        parts.into_iter().flatten().map(|json| json.as_str().len()).sum()
+        let parts = [
+            Some(&self.sent),
+            self.arguments.as_ref(),
+            self.outcome.output.as_ref(),
+            self.outcome.mcp_result.as_ref(),
+        ];
+        parts
+            .into_iter()
+            .flatten()
+            .map(|json| json.as_str().len())
+            .sum()
     }
 
     pub fn is_approved(&self) -> bool {
-        self.decision.as_ref().is_some_and(|made| made.decision == Choice::Approve)
+        self.decision
+            .as_ref()
+            .is_some_and(|made| made.decision == Choice::Approve)
     }
 
     pub fn is_edited(&self) -> bool {
@@ -217,11 +234,18 @@ impl Call {
     }
 
     pub fn held(self, timeout_ms: u64) -> Self {
-        Self { state: State::Held, expires_at: Some(Timestamp::now().plus(timeout_ms)), ..self }
+        Self {
+            state: State::Held,
+            expires_at: Some(Timestamp::now().plus(timeout_ms)),
+            ..self
+        }
     }
 
     pub fn queued(self) -> Self {
-        Self { state: State::Queued, ..self }
+        Self {
+            state: State::Queued,
+            ..self
+        }
     }
 
     pub fn claimed(self) -> Self {
@@ -235,13 +259,25 @@ impl Call {
     }
 
     pub fn cleared(self) -> Self {
-        Self { state: State::Cleared, ended_at: Some(Timestamp::now()), ..self }
+        Self {
+            state: State::Cleared,
+            ended_at: Some(Timestamp::now()),
+            ..self
+        }
     }
 
     pub fn ended(self, outcome: impl Into<Outcome>) -> Self {
         let outcome = outcome.into();
-        let state = outcome.error.as_ref().map_or(State::Succeeded, |error| error.code.state());
-        Self { state, ended_at: Some(Timestamp::now()), outcome, ..self }
+        let state = outcome
+            .error
+            .as_ref()
+            .map_or(State::Succeeded, |error| error.code.state());
+        Self {
+            state,
+            ended_at: Some(Timestamp::now()),
+            outcome,
+            ..self
+        }
     }
 }
 

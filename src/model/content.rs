@@ -16,7 +16,10 @@ pub struct Wording {
 
 impl Wording {
     pub fn new(settings: &Settings) -> Self {
-        Self { locale: settings.locale, most_bytes: settings.limits.content_bytes }
+        Self {
+            locale: settings.locale,
+            most_bytes: settings.limits.content_bytes,
+        }
     }
 
     fn pick<T>(self, english: T, chinese: T) -> T {
@@ -31,25 +34,35 @@ impl Wording {
     }
 
     pub fn call(self, call: &Call) -> String {
-        let Call { id, name, outcome, .. } = call;
-        let output = outcome.output.as_ref().map(|output| output.plain()).filter(|text| !text.is_empty());
+        let Call {
+            id, name, outcome, ..
+        } = call;
+        let output = outcome
+            .output
+            .as_ref()
+            .map(|output| output.plain())
+            .filter(|text| !text.is_empty());
         let mut content = match (&outcome.error, output, call.state) {
             (Some(error), ..) => self.error(name, error),
             (None, Some(output), _) => self.cut(&output),
             (None, None, State::Held) => self.pick(
-                format!("Tool {name} has not run yet: call {id} is waiting for a person's approval."),
+                format!(
+                    "Tool {name} has not run yet: call {id} is waiting for a person's approval."
+                ),
                 format!("工具 {name} 尚未执行: 调用 {id} 正在等待人工审批。"),
             ),
             (None, None, State::Queued | State::Running) => self.pick(
                 format!("Tool {name} has no result yet: call {id} is still running."),
                 format!("工具 {name} 尚无结果: 调用 {id} 仍在执行。"),
             ),
-            (None, None, State::Cleared) => {
-                self.pick(format!("The call to {name} is cleared to run."), format!("对 {name} 的调用已放行, 可以执行。"))
-            }
-            (None, None, _) => {
-                self.pick(format!("Tool {name} ran and returned no output."), format!("工具 {name} 已执行, 没有输出。"))
-            }
+            (None, None, State::Cleared) => self.pick(
+                format!("The call to {name} is cleared to run."),
+                format!("对 {name} 的调用已放行, 可以执行。"),
+            ),
+            (None, None, _) => self.pick(
+                format!("Tool {name} ran and returned no output."),
+                format!("工具 {name} 已执行, 没有输出。"),
+            ),
         };
         // Otherwise the model would go on believing in the arguments that it wrote.
         if let Some(arguments) = call.arguments.as_ref().filter(|_| call.is_edited()) {
@@ -63,7 +76,10 @@ impl Wording {
 
     pub fn error(self, name: &str, error: &CallError) -> String {
         let mut text = String::with_capacity(256);
-        let (before, after) = self.pick(("Tool ", " returned an error:\n"), ("工具 ", " 返回错误:\n"));
+        let (before, after) = self.pick(
+            ("Tool ", " returned an error:\n"),
+            ("工具 ", " 返回错误:\n"),
+        );
         // A verdict on any JSON has no tool.
         if !name.is_empty() {
             text.extend([before, name, after]);
@@ -85,21 +101,37 @@ impl Wording {
         if let Some(omitted) = error.omitted_issues {
             let count = omitted.count;
             text.push_str(&if omitted.exact {
-                self.pick(format!("\n… and {count} more"), format!("\n… 另有 {count} 个问题"))
+                self.pick(
+                    format!("\n… and {count} more"),
+                    format!("\n… 另有 {count} 个问题"),
+                )
             } else {
-                self.pick(format!("\n… and at least {count} more"), format!("\n… 另有至少 {count} 个问题"))
+                self.pick(
+                    format!("\n… and at least {count} more"),
+                    format!("\n… 另有至少 {count} 个问题"),
+                )
             });
         }
         if let Some(hint) = &error.hint {
             text.extend(["\n", hint]);
         }
-        if let Some(seconds) = error.retry_after_ms.map(|milliseconds| milliseconds.div_ceil(1000)) {
-            text.push_str(&self.pick(format!("\nTry again in {seconds} s."), format!("\n请在 {seconds} 秒后重试。")));
+        if let Some(seconds) = error
+            .retry_after_ms
+            .map(|milliseconds| milliseconds.div_ceil(1000))
+        {
+            text.push_str(&self.pick(
+                format!("\nTry again in {seconds} s."),
+                format!("\n请在 {seconds} 秒后重试。"),
+            ));
         }
         if let Some(advice) = self.advice(error) {
             text.extend(["\n", advice]);
         }
-        if text.len() > self.most_bytes { self.cut(&text) } else { text }
+        if text.len() > self.most_bytes {
+            self.cut(&text)
+        } else {
+            text
+        }
     }
 
     fn headline(self, code: ErrorCode) -> &'static str {
@@ -108,13 +140,30 @@ impl Wording {
             ErrorCode::ArgumentsParseError => ("The arguments could not be read", "参数解析失败"),
             ErrorCode::ValidationError => ("Invalid arguments", "参数验证失败"),
             ErrorCode::ApprovalDenied => ("A person denied this call", "审批人拒绝了此调用"),
-            ErrorCode::ApprovalTimeout => ("Nobody approved this call in time, so it did not run", "审批超时, 调用未执行"),
-            ErrorCode::Cancelled => ("This call was cancelled before it ran", "调用已取消, 未执行"),
-            ErrorCode::CircuitOpen => ("The tool keeps failing, so this call was not sent", "工具连续失败, 调用未发送"),
-            ErrorCode::RateLimited => ("Too many calls, so this one was not sent", "调用过于频繁, 未发送"),
+            ErrorCode::ApprovalTimeout => (
+                "Nobody approved this call in time, so it did not run",
+                "审批超时, 调用未执行",
+            ),
+            ErrorCode::Cancelled => (
+                "This call was cancelled before it ran",
+                "调用已取消, 未执行",
+            ),
+            ErrorCode::CircuitOpen => (
+                "The tool keeps failing, so this call was not sent",
+                "工具连续失败, 调用未发送",
+            ),
+            ErrorCode::RateLimited => (
+                "Too many calls, so this one was not sent",
+                "调用过于频繁, 未发送",
+            ),
             ErrorCode::ExecutionFailure => ("The tool failed", "工具执行失败"),
-            ErrorCode::OutputInvalid => ("The tool ran, but its output is not valid", "工具已执行, 但输出无效"),
-            ErrorCode::OutcomeUnknown => ("The call may or may not have run", "无法确定调用是否已执行"),
+            ErrorCode::OutputInvalid => (
+                "The tool ran, but its output is not valid",
+                "工具已执行, 但输出无效",
+            ),
+            ErrorCode::OutcomeUnknown => {
+                ("The call may or may not have run", "无法确定调用是否已执行")
+            }
         };
         self.pick(english, chinese)
     }
@@ -123,7 +172,10 @@ impl Wording {
         let (english, chinese) = match error.code {
             _ if error.retryable => return None,
             ErrorCode::ApprovalDenied => ("Do not repeat it unchanged.", "请勿原样重试。"),
-            ErrorCode::OutputInvalid => ("Do not repeat the call: it would run again.", "请勿重复调用, 否则会再次执行。"),
+            ErrorCode::OutputInvalid => (
+                "Do not repeat the call: it would run again.",
+                "请勿重复调用, 否则会再次执行。",
+            ),
             ErrorCode::OutcomeUnknown => (
                 "Do not repeat it blindly: first check whether it took effect, or ask the user.",
                 "请勿直接重试: 先确认它是否已生效, 或询问用户。",
@@ -139,8 +191,12 @@ impl Wording {
         if bytes <= self.most_bytes {
             return text.to_owned();
         }
-        let marker = self.pick(format!("\n[truncated: {bytes} bytes in all]"), format!("\n[已截断: 共 {bytes} 字节]"));
-        let (kept, _) = text.split_at(text.floor_char_boundary(self.most_bytes.saturating_sub(marker.len())));
+        let marker = self.pick(
+            format!("\n[truncated: {bytes} bytes in all]"),
+            format!("\n[已截断: 共 {bytes} 字节]"),
+        );
+        let (kept, _) =
+            text.split_at(text.floor_char_boundary(self.most_bytes.saturating_sub(marker.len())));
         format!("{kept}{marker}")
     }
 }

@@ -78,7 +78,10 @@ impl CallError {
         use ErrorCode::*;
         Self {
             code,
-            retryable: matches!(code, UnknownTool | ArgumentsParseError | ValidationError | CircuitOpen | RateLimited),
+            retryable: matches!(
+                code,
+                UnknownTool | ArgumentsParseError | ValidationError | CircuitOpen | RateLimited
+            ),
             message: None,
             issues: Vec::new(),
             omitted_issues: None,
@@ -89,12 +92,18 @@ impl CallError {
     }
 
     pub fn because(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { message: Some(message.into()), ..Self::new(code) }
+        Self {
+            message: Some(message.into()),
+            ..Self::new(code)
+        }
     }
 
     pub fn retry_after(code: ErrorCode, delay: Duration) -> Self {
         let milliseconds = u64::try_from(delay.as_micros().div_ceil(1000)).unwrap_or(u64::MAX);
-        Self { retry_after_ms: Some(milliseconds.max(1)), ..Self::new(code) }
+        Self {
+            retry_after_ms: Some(milliseconds.max(1)),
+            ..Self::new(code)
+        }
     }
 
     pub fn retryable(self, retryable: bool) -> Self {

@@ -22,7 +22,10 @@ impl IdKind {
     pub fn generate(self) -> (String, Timestamp) {
         let uuid = Uuid::now_v7();
         let milliseconds = i64::try_from(uuid.as_u128() >> 80).unwrap_or(0);
-        (format!("{}{}", self.prefix(), uuid.simple()), Timestamp(milliseconds))
+        (
+            format!("{}{}", self.prefix(), uuid.simple()),
+            Timestamp(milliseconds),
+        )
     }
 
     /// Sorts after every id made before `time`, and before all others.
@@ -31,6 +34,7 @@ impl IdKind {
     }
 
     pub fn accepts(self, id: &str) -> bool {
-        id.strip_prefix(self.prefix()).is_some_and(|hex| hex.len() == 32 && hex.bytes().all(|b| b.is_ascii_hexdigit()))
+        id.strip_prefix(self.prefix())
+            .is_some_and(|hex| hex.len() == 32 && hex.bytes().all(|b| b.is_ascii_hexdigit()))
     }
 }

@@ -37,7 +37,11 @@ impl Json {
 
     /// A string's own text; any other value as JSON.
     pub fn plain(&self) -> Cow<'_, str> {
-        let string = self.0.starts_with('"').then(|| serde_json::from_str(&self.0).ok()).flatten();
+        let string = self
+            .0
+            .starts_with('"')
+            .then(|| serde_json::from_str(&self.0).ok())
+            .flatten();
         string.map_or(Cow::Borrowed(&*self.0), Cow::Owned)
     }
 }
@@ -50,19 +54,26 @@ impl From<&Value> for Json {
 
 impl Serialize for Json {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.raw().map_err(ser::Error::custom)?.serialize(serializer)
+        self.raw()
+            .map_err(ser::Error::custom)?
+            .serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Json {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self(Box::<RawValue>::deserialize(deserializer)?.get().into()))
+        Ok(Self(
+            Box::<RawValue>::deserialize(deserializer)?.get().into(),
+        ))
     }
 }
 
 impl utoipa::PartialSchema for Json {
     fn schema() -> RefOr<Schema> {
-        ObjectBuilder::new().schema_type(SchemaType::AnyValue).description(Some("Any JSON value.")).into()
+        ObjectBuilder::new()
+            .schema_type(SchemaType::AnyValue)
+            .description(Some("Any JSON value."))
+            .into()
     }
 }
 

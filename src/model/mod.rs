@@ -20,7 +20,13 @@ pub use tool::{BreakerSettings, Executor, ToolDefinition, UnknownArguments, Webh
 
 /// Text from outside, made fit for one line of a message, a log or an index.
 pub fn printable(text: &str, most_chars: usize) -> String {
-    let mut characters = text.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c });
+    let mut characters = text.chars().map(|c| {
+        if c.is_control() {
+            char::REPLACEMENT_CHARACTER
+        } else {
+            c
+        }
+    });
     let mut line: String = characters.by_ref().take(most_chars).collect();
     if characters.next().is_some() {
         line.push('…');

@@ -41,9 +41,9 @@ impl<'de> Deserialize<'de> for Timestamp {
         if let Some(at) = text.rfind(' ').filter(|at| *at > "2026-01-31".len()) {
             text.replace_range(at..=at, "+");
         }
-        let time: jiff::Timestamp = text
-            .parse()
-            .map_err(|_| de::Error::custom("expected a time with its offset, such as 2026-01-31T09:00:00Z"))?;
+        let time: jiff::Timestamp = text.parse().map_err(|_| {
+            de::Error::custom("expected a time with its offset, such as 2026-01-31T09:00:00Z")
+        })?;
         Ok(Self(time.as_millisecond()))
     }
 }

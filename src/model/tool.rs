@@ -116,7 +116,12 @@ impl Approval {
 
 impl Default for Approval {
     fn default() -> Self {
-        Self { required: true, unless: None, precheck: false, timeout_ms: const { NonZeroU32::new(900_000).unwrap() } }
+        Self {
+            required: true,
+            unless: None,
+            precheck: false,
+            timeout_ms: const { NonZeroU32::new(900_000).unwrap() },
+        }
     }
 }
 
@@ -130,7 +135,10 @@ pub struct BreakerSettings {
 
 impl Default for BreakerSettings {
     fn default() -> Self {
-        Self { failures: 3, cooldown_ms: 30_000 }
+        Self {
+            failures: 3,
+            cooldown_ms: 30_000,
+        }
     }
 }
 
@@ -151,12 +159,21 @@ impl ToolDefinition {
 
     pub fn combine(mut fields: Value, defaults: &Value) -> Value {
         if let Some(members) = fields.as_object_mut() {
-            members.retain(|key, value| !value.is_null() && !Self::REPORTED_FIELDS.contains(&key.as_str()));
-            for (key, default) in defaults.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+            members.retain(|key, value| {
+                !value.is_null() && !Self::REPORTED_FIELDS.contains(&key.as_str())
+            });
+            for (key, default) in defaults
+                .as_object()
+                .into_iter()
+                .flatten()
+                .filter(|(_, value)| !value.is_null())
+            {
                 let own = members.entry(key).or_insert_with(|| default.clone());
-                if let (true, Some(own), Some(default)) =
-                    (Self::TABLES.contains(&key.as_str()), own.as_object_mut(), default.as_object())
-                {
+                if let (true, Some(own), Some(default)) = (
+                    Self::TABLES.contains(&key.as_str()),
+                    own.as_object_mut(),
+                    default.as_object(),
+                ) {
                     for (key, value) in default {
                         let slot = own.entry(key).or_insert(Value::Null);
                         if slot.is_null() {
@@ -177,10 +194,18 @@ impl ToolDefinition {
     /// The text to store: the one form that holds the secrets.
     pub fn to_stored(&self) -> serde_json::Result<String> {
         let mut stored = serde_json::to_value(self)?;
-        if let (Some(executor), Some(Value::Object(fields))) = (&self.executor, stored.get_mut("executor")) {
-            let headers = executor.headers.iter().map(|(name, value)| (name.clone(), value.expose()));
+        if let (Some(executor), Some(Value::Object(fields))) =
+            (&self.executor, stored.get_mut("executor"))
+        {
+            let headers = executor
+                .headers
+                .iter()
+                .map(|(name, value)| (name.clone(), value.expose()));
             fields.insert("headers".into(), headers.collect());
-            fields.insert("secret".into(), json!(executor.secret.as_ref().map(Secret::expose)));
+            fields.insert(
+                "secret".into(),
+                json!(executor.secret.as_ref().map(Secret::expose)),
+            );
         }
         Ok(stored.to_string())
     }
@@ -188,14 +213,35 @@ impl ToolDefinition {
     /// Puts the secrets of `previous` where this definition has placeholders. They belong to one
     /// `url`: another address must not receive them. An error is the field that has nothing to keep.
     pub fn keep_secrets(&mut self, previous: Option<&Self>) -> Result<(), String> {
-        let Some(executor) = &mut self.executor else { return Ok(()) };
-        let previous = previous.and_then(|tool| tool.executor.as_ref()).filter(|old| old.url == executor.url);
-        if let Some(secret) = executor.secret.as_mut().filter(|secret| secret.is_placeholder()) {
-            *secret = previous.and_then(|old| old.secret.clone()).ok_or("/executor/secret")?;
+        let Some(executor) = &mut self.executor else {
+            return Ok(());
+        };
+        let previous = previous
+            .and_then(|tool| tool.executor.as_ref())
+            .filter(|old| old.url == executor.url);
+        if let Some(secret) = executor
+            .secret
+            .as_mut()
+            .filter(|secret| secret.is_placeholder())
+        {
+            *secret = previous
+                .and_then(|old| old.secret.clone())
+                .ok_or("/executor/secret")?;
         }
-        for (name, value) in executor.headers.iter_mut().filter(|(_, value)| value.is_placeholder()) {
-            let kept = previous.and_then(|old| old.headers.iter().find(|(old, _)| old.eq_ignore_ascii_case(name)));
-            *value = kept.ok_or_else(|| format!("/executor/headers/{name}"))?.1.clone();
+        for (name, value) in executor
+            .headers
+            .iter_mut()
+            .filter(|(_, value)| value.is_placeholder())
+        {
+            let kept = previous.and_then(|old| {
+                old.headers
+                    .iter()
+                    .find(|(old, _)| old.eq_ignore_ascii_case(name))
+            });
+            *value = kept
+                .ok_or_else(|| format!("/executor/headers/{name}"))?
+                .1
+                .clone();
         }
         Ok(())
     }

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::{MOST_JUDGEMENTS, Pipeline, Refusal, TOOL_KEEPS_CHANGING};
 use crate::config::Role;
-use crate::model::{Call, CallError, Choice, Decision, ErrorCode, Json, Outcome, Resolution, State, Timestamp};
+use crate::model::{
+    Call, CallError, Choice, Decision, ErrorCode, Json, Outcome, Resolution, State, Timestamp,
+};
 use crate::registry::Caller;
 use crate::schema::{self, Arguments};
 use crate::store::{Condition, Write};
@@ -17,11 +19,19 @@ pub struct Ruling {
 }
 
 impl Pipeline {
-    pub async fn decide(self: &Arc<Self>, caller: Arc<Caller>, id: String, ruling: Ruling) -> Result<Call, Refusal> {
+    pub async fn decide(
+        self: &Arc<Self>,
+        caller: Arc<Caller>,
+        id: String,
+        ruling: Ruling,
+    ) -> Result<Call, Refusal> {
         self.detach(|pipeline| async move {
             for _ in 0..MOST_JUDGEMENTS {
                 let call = pipeline.call(&caller, &id).await?;
-                if ruling.choice == Choice::Approve && caller.role.is_some() && caller.name == call.agent {
+                if ruling.choice == Choice::Approve
+                    && caller.role.is_some()
+                    && caller.name == call.agent
+                {
                     return Err(Refusal::OwnCall);
                 }
                 let write = pipeline.rule(still_held(call)?, &caller, &ruling).await?;
@@ -35,13 +45,20 @@ impl Pipeline {
         .await
     }
 
-    async fn rule(&self, mut call: Call, caller: &Caller, ruling: &Ruling) -> Result<Write, Refusal> {
+    async fn rule(
+        &self,
+        mut call: Call,
+        caller: &Caller,
+        ruling: &Ruling,
+    ) -> Result<Write, Refusal> {
         let catalog = self.registry.snapshot();
         let mut edited = false;
         if let Some(edit) = &ruling.arguments {
             let checked = self.preview(&call, edit).await;
             match (&checked.error, &checked.arguments) {
-                (None, Some(arguments)) => edited = !self.are_equal(call.arguments.as_ref(), arguments).await,
+                (None, Some(arguments)) => {
+                    edited = !self.are_equal(call.arguments.as_ref(), arguments).await
+                }
                 // No edit can help: the call ends below.
                 (Some(error), _) if error.code == ErrorCode::UnknownTool => {}
                 _ => return Err(Refusal::InvalidEdit(checked.into())),
@@ -51,53 +68,97 @@ impl Pipeline {
             }
         }
         let reason = ruling.reason.clone();
-        call.decision = Some(Decision { decision: ruling.choice, by: caller.name.clone(), at: Timestamp::now(), reason: reason.clone(), edited });
+        call.decision = Some(Decision {
+            decision: ruling.choice,
+            by: caller.name.clone(),
+            at: Timestamp::now(),
+            reason: reason.clone(),
+            edited,
+        });
         Ok(match ruling.choice {
             Choice::Approve => self.judge(&catalog, call).await.write,
-            Choice::Deny => call.ended(CallError { message: reason, ..CallError::new(ErrorCode::ApprovalDenied) }).into(),
+            Choice::Deny => call
+                .ended(CallError {
+                    message: reason,
+                    ..CallError::new(ErrorCode::ApprovalDenied)
+                })
+                .into(),
         })
     }
 
     async fn are_equal(&self, shown: Option<&Json>, edit: &Json) -> bool {
         let canonical = |json: &Json| schema::canonical(Arguments::from_json(json.as_str()));
         let bytes = edit.as_str().len() + shown.map_or(0, |shown| shown.as_str().len());
-        self.lanes.run(bytes, false, || shown.map(canonical) == Some(canonical(edit))).await
+        self.lanes
+            .run(bytes, false, || {
+                shown.map(canonical) == Some(canonical(edit))
+            })
+            .await
     }
 
     /// After a refused write: the call was decided, its time ran out, or its tool changed.
     async fn catch_up_with(self: &Arc<Self>, id: &str) -> Result<(), Refusal> {
-        if let Some(call) = self.store.call(id).await?.filter(|call| call.state == State::Held) {
+        if let Some(call) = self
+            .store
+            .call(id)
+            .await?
+            .filter(|call| call.state == State::Held)
+        {
             self.expire(call).await?;
         }
         Ok(self.registry.refresh().await?)
     }
 
-    pub async fn cancel(self: &Arc<Self>, caller: Arc<Caller>, id: String) -> Result<Call, Refusal> {
+    pub async fn cancel(
+        self: &Arc<Self>,
+        caller: Arc<Caller>,
+        id: String,
+    ) -> Result<Call, Refusal> {
         self.detach(|pipeline| async move {
             let call = pipeline.call(&caller, &id).await?;
             if call.agent != caller.name && !caller.acts_as(Role::Admin) {
                 return Err(Refusal::NotFound("call"));
             }
             let cancelled = still_held(call)?.ended(CallError::new(ErrorCode::Cancelled));
-            pipeline.change(cancelled.into(), Condition::InTime).await?.ok_or(Refusal::AlreadyDecided)
+            pipeline
+                .change(cancelled.into(), Condition::InTime)
+                .await?
+                .ok_or(Refusal::AlreadyDecided)
         })
         .await
     }
 
     /// Gives an `unknown` call the outcome that a person has found out.
-    pub async fn resolve(self: &Arc<Self>, caller: Arc<Caller>, id: String, outcome: Outcome, reason: Option<String>) -> Result<Call, Refusal> {
+    pub async fn resolve(
+        self: &Arc<Self>,
+        caller: Arc<Caller>,
+        id: String,
+        outcome: Outcome,
+        reason: Option<String>,
+    ) -> Result<Call, Refusal> {
         self.detach(|pipeline| async move {
             let mut call = pipeline.call(&caller, &id).await?;
             if call.state != State::Unknown {
                 return Err(Refusal::NotUnknown);
             }
-            call.resolution = Some(Resolution { by: caller.name.clone(), at: Timestamp::now(), reason });
-            pipeline.change(call.ended(outcome).into(), Condition::Unchanged).await?.ok_or(Refusal::NotUnknown)
+            call.resolution = Some(Resolution {
+                by: caller.name.clone(),
+                at: Timestamp::now(),
+                reason,
+            });
+            pipeline
+                .change(call.ended(outcome).into(), Condition::Unchanged)
+                .await?
+                .ok_or(Refusal::NotUnknown)
         })
         .await
     }
 }
 
 fn still_held(call: Call) -> Result<Call, Refusal> {
-    if call.state == State::Held { Ok(call) } else { Err(Refusal::AlreadyDecided) }
+    if call.state == State::Held {
+        Ok(call)
+    } else {
+        Err(Refusal::AlreadyDecided)
+    }
 }

@@ -30,12 +30,16 @@ impl Pipeline {
     pub(super) fn continue_batch(self: &Arc<Self>, batch: String) {
         let pipeline = Arc::clone(self);
         // If the read fails, the next sweep starts the call.
-        self.tasks.spawn(async move { pipeline.start_runnable(Some(&batch)).await });
+        self.tasks
+            .spawn(async move { pipeline.start_runnable(Some(&batch)).await });
     }
 
     fn report_end(&self, call: &Call) {
         let code = call.outcome.error.as_ref().map(|error| error.code);
-        let elapsed = call.ended_at.unwrap_or(call.created_at).since(call.created_at);
+        let elapsed = call
+            .ended_at
+            .unwrap_or(call.created_at)
+            .since(call.created_at);
         // Any other name is a model's own text.
         let tool = call.tool_version.map_or("", |_| call.name.as_str());
         self.metrics.count_call(tool, call, elapsed);

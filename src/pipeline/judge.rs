@@ -19,23 +19,34 @@ impl Pipeline {
         let was_sent = call.attempts > 0;
         let (mut call, tool) = self.next_state(catalog, call).await;
         // After a crash, "rejected" would claim that the call never ran.
-        if was_sent && !(call.state == State::Queued && tool.is_some_and(|tool| tool.definition.idempotent)) {
+        if was_sent
+            && !(call.state == State::Queued && tool.is_some_and(|tool| tool.definition.idempotent))
+        {
             call = call.ended(interrupted());
         }
         let approval = tool.and_then(|tool| tool.definition.approval.as_ref());
         Judged {
             tool: tool.filter(|_| call.state == State::Queued).cloned(),
             write: Write {
-                due_in_ms: approval.filter(|_| call.state == State::Held).map(|approval| approval.timeout_ms()),
+                due_in_ms: approval
+                    .filter(|_| call.state == State::Held)
+                    .map(|approval| approval.timeout_ms()),
                 judged_at: Some(catalog.revision),
                 call,
             },
         }
     }
 
-    async fn next_state<'c>(&self, catalog: &'c Catalog, mut call: Call) -> (Call, Option<&'c Arc<Tool>>) {
+    async fn next_state<'c>(
+        &self,
+        catalog: &'c Catalog,
+        mut call: Call,
+    ) -> (Call, Option<&'c Arc<Tool>>) {
         let scope = self.scope_of(&call);
-        let Some(tool) = scope.as_ref().and_then(|scope| catalog.find(&call.name, scope)) else {
+        let Some(tool) = scope
+            .as_ref()
+            .and_then(|scope| catalog.find(&call.name, scope))
+        else {
             let error = self.unknown_tool(catalog, &call.name, scope.as_ref()).await;
             return (call.ended(error), None);
         };
@@ -49,7 +60,11 @@ impl Pipeline {
         }
         (call.name, call.tool_version) = (checked.name, Some(tool.version));
 
-        let approval = tool.definition.approval.as_ref().filter(|approval| approval.required && !call.is_approved());
+        let approval = tool
+            .definition
+            .approval
+            .as_ref()
+            .filter(|approval| approval.required && !call.is_approved());
         if let (Some(approval), Some(arguments)) = (approval, &call.arguments)
             && !(approval.precheck && checked.error.is_some())
             && !self.is_exempt(tool, arguments).await
@@ -65,11 +80,18 @@ impl Pipeline {
     }
 
     async fn is_exempt(&self, tool: &Tool, arguments: &Json) -> bool {
-        let (Some(unless), text) = (&tool.sources.unless, arguments.as_str()) else { return false };
-        self.with_schema(unless, text.len(), |schema| schema.matches(text)).await.unwrap_or(false)
+        let (Some(unless), text) = (&tool.sources.unless, arguments.as_str()) else {
+            return false;
+        };
+        self.with_schema(unless, text.len(), |schema| schema.matches(text))
+            .await
+            .unwrap_or(false)
     }
 }
 
 pub(super) fn interrupted() -> CallError {
-    CallError::because(ErrorCode::OutcomeUnknown, "the gate was interrupted before it could record an answer")
+    CallError::because(
+        ErrorCode::OutcomeUnknown,
+        "the gate was interrupted before it could record an answer",
+    )
 }

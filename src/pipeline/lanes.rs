@@ -13,7 +13,10 @@ pub struct Lanes {
 
 impl Default for Lanes {
     fn default() -> Self {
-        Self { large: Semaphore::new(2), costly: Semaphore::new(16) }
+        Self {
+            large: Semaphore::new(2),
+            costly: Semaphore::new(16),
+        }
     }
 }
 

@@ -47,7 +47,9 @@ pub enum Refusal {
     NotFound(&'static str),
     #[error("a key cannot approve its own call")]
     OwnCall,
-    #[error("the call is not waiting for a decision: it has been decided or cancelled, has expired, or needed none")]
+    #[error(
+        "the call is not waiting for a decision: it has been decided or cancelled, has expired, or needed none"
+    )]
     AlreadyDecided,
     #[error("only a call whose status is `unknown` can be resolved")]
     NotUnknown,
@@ -61,7 +63,8 @@ pub enum Refusal {
     Store(#[from] StoreError),
 }
 
-const TOOL_KEEPS_CHANGING: Refusal = Refusal::Unavailable("the tool keeps changing; nothing was sent");
+const TOOL_KEEPS_CHANGING: Refusal =
+    Refusal::Unavailable("the tool keeps changing; nothing was sent");
 
 pub struct Pipeline {
     pub settings: Settings,
@@ -82,13 +85,22 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// Opens the store and settles what the last run left in flight.
-    pub async fn start(settings: Settings, schemas: Schemas, from_files: Vec<Tool>) -> Result<Arc<Self>, Box<dyn std::error::Error>> {
+    pub async fn start(
+        settings: Settings,
+        schemas: Schemas,
+        from_files: Vec<Tool>,
+    ) -> Result<Arc<Self>, Box<dyn std::error::Error>> {
         let store = Arc::new(Store::open(settings.database_url.expose()).await?);
         let dispatcher = Dispatcher::new(&settings);
         let pipeline = Arc::new(Self {
             wording: Wording::new(&settings),
             access: Access::new(&settings),
-            registry: Registry::open(Arc::clone(&store), dispatcher.clients.allow_list.clone(), from_files).await?,
+            registry: Registry::open(
+                Arc::clone(&store),
+                dispatcher.clients.allow_list.clone(),
+                from_files,
+            )
+            .await?,
             store,
             lanes: lanes::Lanes::default(),
             metrics: metrics::Metrics::new()?,
@@ -111,15 +123,26 @@ impl Pipeline {
         F: Future<Output = Result<T, Refusal>> + Send + 'static,
     {
         self.ensure_serving()?;
-        self.tasks.spawn(work(Arc::clone(self))).await.map_err(|_| Refusal::Unavailable("the request was interrupted"))?
+        self.tasks
+            .spawn(work(Arc::clone(self)))
+            .await
+            .map_err(|_| Refusal::Unavailable("the request was interrupted"))?
     }
 
     pub fn ensure_serving(&self) -> Result<(), Refusal> {
-        if self.draining.is_cancelled() { Err(Refusal::Unavailable("the server is shutting down")) } else { Ok(()) }
+        if self.draining.is_cancelled() {
+            Err(Refusal::Unavailable("the server is shutting down"))
+        } else {
+            Ok(())
+        }
     }
 
     /// Another agent's call looks like one that does not exist.
     pub async fn call(&self, caller: &Caller, id: &str) -> Result<Call, Refusal> {
-        self.store.call(id).await?.filter(|call| caller.oversees(&call.agent)).ok_or(Refusal::NotFound("call"))
+        self.store
+            .call(id)
+            .await?
+            .filter(|call| caller.oversees(&call.agent))
+            .ok_or(Refusal::NotFound("call"))
     }
 }

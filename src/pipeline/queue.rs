@@ -39,8 +39,15 @@ impl Drop for Taken {
 
 impl Pipeline {
     /// Starts the calls, of one batch or of all, whose turn has come.
-    pub(super) async fn start_runnable(self: &Arc<Self>, batch: Option<&str>) -> Result<(), StoreError> {
-        self.store.runnable_calls(batch).await?.into_iter().for_each(|id| self.start_queued(id));
+    pub(super) async fn start_runnable(
+        self: &Arc<Self>,
+        batch: Option<&str>,
+    ) -> Result<(), StoreError> {
+        self.store
+            .runnable_calls(batch)
+            .await?
+            .into_iter()
+            .for_each(|id| self.start_queued(id));
         Ok(())
     }
 
@@ -49,7 +56,10 @@ impl Pipeline {
         if self.draining.is_cancelled() || !self.in_hand.ids().insert(id.clone()) {
             return;
         }
-        let taken = Taken { pipeline: Arc::clone(self), id };
+        let taken = Taken {
+            pipeline: Arc::clone(self),
+            id,
+        };
         self.tasks.spawn(async move {
             if let Err(error) = taken.pipeline.advance(&taken.id).await {
                 tracing::debug!(id = taken.id, %error, "a queued call has to wait");
@@ -59,12 +69,27 @@ impl Pipeline {
 
     async fn advance(self: &Arc<Self>, id: &str) -> Result<(), StoreError> {
         for _ in 0..MOST_JUDGEMENTS {
-            let Some(call) = self.store.call(id).await?.filter(|call| call.state == State::Queued) else { break };
-            let Some(Admitted { write, ticket }) = self.draining.run_until_cancelled(self.admit_in_turn(call.clone())).await else {
+            let Some(call) = self
+                .store
+                .call(id)
+                .await?
+                .filter(|call| call.state == State::Queued)
+            else {
+                break;
+            };
+            let Some(Admitted { write, ticket }) = self
+                .draining
+                .run_until_cancelled(self.admit_in_turn(call.clone()))
+                .await
+            else {
                 break;
             };
             let claim = write.call.claim.filter(|_| ticket.is_some());
-            match (self.change(write, Condition::Unchanged).await, ticket, claim) {
+            match (
+                self.change(write, Condition::Unchanged).await,
+                ticket,
+                claim,
+            ) {
                 (Ok(Some(claimed)), Some(ticket), _) => {
                     self.send(claimed, ticket).await;
                     break;
@@ -84,10 +109,18 @@ impl Pipeline {
 
     async fn admit_in_turn(&self, call: Call) -> Admitted {
         let Judged { write, tool } = self.judge(&self.registry.snapshot(), call).await;
-        let Some(tool) = tool else { return Admitted { write, ticket: None } };
+        let Some(tool) = tool else {
+            return Admitted {
+                write,
+                ticket: None,
+            };
+        };
         match timeout(tool.timeout(), tool.admission.slot()).await {
             Ok(slot) => self.admit(write, tool, slot),
-            Err(_) => turn_away(write, CallError::retry_after(ErrorCode::RateLimited, BUSY_WAIT)),
+            Err(_) => turn_away(
+                write,
+                CallError::retry_after(ErrorCode::RateLimited, BUSY_WAIT),
+            ),
         }
     }
 }

@@ -32,7 +32,8 @@ impl Pipeline {
     }
 
     pub(super) fn until_draining(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.tasks.spawn(self.draining.clone().run_until_cancelled_owned(work));
+        self.tasks
+            .spawn(self.draining.clone().run_until_cancelled_owned(work));
     }
 
     async fn sweep_forever(self: Arc<Self>) {
@@ -71,24 +72,51 @@ impl Pipeline {
 
     /// Does nothing to a call that still has time.
     pub(super) async fn expire(self: &Arc<Self>, call: Call) -> Result<(), StoreError> {
-        self.change(call.ended(CallError::new(ErrorCode::ApprovalTimeout)).into(), Condition::Overdue).await.map(drop)
+        self.change(
+            call.ended(CallError::new(ErrorCode::ApprovalTimeout))
+                .into(),
+            Condition::Overdue,
+        )
+        .await
+        .map(drop)
     }
 
     async fn take_back(self: &Arc<Self>, call: Call) -> Result<(), StoreError> {
-        let is_idempotent = self.registry.catalog().get(&call.name).is_some_and(|tool| tool.definition.idempotent);
-        let call = if is_idempotent && call.attempts < MOST_SENDS { call.queued() } else { call.ended(interrupted()) };
-        let condition = if self.store.is_shared() { Condition::Overdue } else { Condition::Unchanged };
+        let is_idempotent = self
+            .registry
+            .catalog()
+            .get(&call.name)
+            .is_some_and(|tool| tool.definition.idempotent);
+        let call = if is_idempotent && call.attempts < MOST_SENDS {
+            call.queued()
+        } else {
+            call.ended(interrupted())
+        };
+        let condition = if self.store.is_shared() {
+            Condition::Overdue
+        } else {
+            Condition::Unchanged
+        };
         self.change(call.into(), condition).await.map(drop)
     }
 
     async fn purge_forever(self: Arc<Self>) {
         let retention_ms = self.settings.retention_ms;
         loop {
-            let found_some = self.store.purge(Timestamp::now().minus(retention_ms)).await.unwrap_or_else(|error| {
-                tracing::warn!(%error, "old calls could not be purged");
-                false
-            });
-            sleep(if found_some { PURGE_PAUSE } else { Duration::from_millis(retention_ms).clamp(SWEEP, PURGE) }).await;
+            let found_some = self
+                .store
+                .purge(Timestamp::now().minus(retention_ms))
+                .await
+                .unwrap_or_else(|error| {
+                    tracing::warn!(%error, "old calls could not be purged");
+                    false
+                });
+            sleep(if found_some {
+                PURGE_PAUSE
+            } else {
+                Duration::from_millis(retention_ms).clamp(SWEEP, PURGE)
+            })
+            .await;
         }
     }
 

@@ -32,7 +32,11 @@ impl Context {
         Call {
             filter: self.scope.filter_name().map(str::to_owned),
             traceparent: self.traceparent.clone(),
-            ..Call::new(&self.scope.caller.name, &request.name, request.arguments.clone())
+            ..Call::new(
+                &self.scope.caller.name,
+                &request.name,
+                request.arguments.clone(),
+            )
         }
     }
 }
@@ -43,13 +47,20 @@ enum Recorded {
 }
 
 impl Pipeline {
-    pub async fn submit(self: &Arc<Self>, context: Context, request: Request, patience: Patience) -> Result<Call, Refusal> {
+    pub async fn submit(
+        self: &Arc<Self>,
+        context: Context,
+        request: Request,
+        patience: Patience,
+    ) -> Result<Call, Refusal> {
         self.ensure_serving()?;
         let (acknowledge, acknowledged) = oneshot::channel();
         let pipeline = Arc::clone(self);
         let task = self.tasks.spawn(async move {
             let (recorded, claimed) = match pipeline.record(&context, &request).await {
-                Ok(Recorded::Claimed(call, ticket)) => (Ok((call.clone(), true)), Some((call, ticket))),
+                Ok(Recorded::Claimed(call, ticket)) => {
+                    (Ok((call.clone(), true)), Some((call, ticket)))
+                }
                 Ok(Recorded::Resting(call)) => (Ok((call, false)), None),
                 Err(refusal) => (Err(refusal), None),
             };
@@ -57,43 +68,77 @@ impl Pipeline {
             let (call, ticket) = claimed?;
             Some(pipeline.send(call, ticket).await)
         });
-        match acknowledged.await.map_err(|_| Refusal::Unavailable("the request was interrupted; nothing was sent"))?? {
+        match acknowledged
+            .await
+            .map_err(|_| Refusal::Unavailable("the request was interrupted; nothing was sent"))??
+        {
             // From here on the call may have been sent, so the answer is the call, whatever happens.
-            (call, true) => Ok(patience.limit(task).await.and_then(Result::ok).flatten().unwrap_or(call)),
+            (call, true) => Ok(patience
+                .limit(task)
+                .await
+                .and_then(Result::ok)
+                .flatten()
+                .unwrap_or(call)),
             (call, false) => Ok(Box::pin(self.wait(call, patience)).await),
         }
     }
 
     /// Tells a repeat under `context`'s key from another request. `frame` is what counts besides the calls.
-    pub(super) async fn key_for(&self, context: &Context, frame: &str, requests: &[Request]) -> Option<Key> {
+    pub(super) async fn key_for(
+        &self,
+        context: &Context,
+        frame: &str,
+        requests: &[Request],
+    ) -> Option<Key> {
         let text = context.idempotency_key.clone()?;
         let digest = || {
             let mut digest = Sha256::new_with_prefix(frame);
             for Request { name, arguments } in requests {
-                for part in [name, &schema::canonical(Arguments::from_json(arguments.as_str()))] {
+                for part in [
+                    name,
+                    &schema::canonical(Arguments::from_json(arguments.as_str())),
+                ] {
                     digest.update((part.len() as u64).to_be_bytes());
                     digest.update(part);
                 }
             }
             hex::encode(digest.finalize())
         };
-        let bytes = requests.iter().map(|request| request.arguments.as_str().len()).sum();
-        Some(Key { text, fingerprint: self.lanes.run(bytes, false, digest).await })
+        let bytes = requests
+            .iter()
+            .map(|request| request.arguments.as_str().len())
+            .sum();
+        Some(Key {
+            text,
+            fingerprint: self.lanes.run(bytes, false, digest).await,
+        })
     }
 
-    async fn record(self: &Arc<Self>, context: &Context, request: &Request) -> Result<Recorded, Refusal> {
-        let key = self.key_for(context, "", std::slice::from_ref(request)).await;
+    async fn record(
+        self: &Arc<Self>,
+        context: &Context,
+        request: &Request,
+    ) -> Result<Recorded, Refusal> {
+        let key = self
+            .key_for(context, "", std::slice::from_ref(request))
+            .await;
         let (call, mut allowance) = (context.new_call(request), None);
         for _ in 0..MOST_JUDGEMENTS {
             if let Some(key) = &key
-                && let Some(earlier) = repeat_of(self.store.call_by_key(&call.agent, &key.text).await?, key)?
+                && let Some(earlier) =
+                    repeat_of(self.store.call_by_key(&call.agent, &key.text).await?, key)?
             {
                 return Ok(Recorded::Resting(earlier));
             }
-            let Admitted { write, ticket } = match allowance.get_or_insert_with(|| context.scope.caller.limiter.take()) {
-                Ok(()) => self.admit_at_once(self.judge(&self.registry.snapshot(), call.clone()).await),
-                Err(limited) => Admitted { write: call.clone().ended(*limited.clone()).into(), ticket: None },
-            };
+            let Admitted { write, ticket } =
+                match allowance.get_or_insert_with(|| context.scope.caller.limiter.take()) {
+                    Ok(()) => self
+                        .admit_at_once(self.judge(&self.registry.snapshot(), call.clone()).await),
+                    Err(limited) => Admitted {
+                        write: call.clone().ended(*limited.clone()).into(),
+                        ticket: None,
+                    },
+                };
             match self.store.insert_call(&write, key.as_ref()).await {
                 Ok(true) => {
                     self.observe(&write.call);
@@ -106,7 +151,12 @@ impl Pipeline {
                 Err(error) => {
                     // The claim may be stored, and would otherwise come to read as "may have run".
                     if let (StoreError::InDoubt(_), Some(claim)) = (&error, write.call.claim) {
-                        self.keep_writing(write.call.ended(not_sent("its record could not be confirmed")), Condition::Unsettled(claim));
+                        self.keep_writing(
+                            write
+                                .call
+                                .ended(not_sent("its record could not be confirmed")),
+                            Condition::Unsettled(claim),
+                        );
                     }
                     return Err(error.into());
                 }
@@ -118,5 +168,11 @@ impl Pipeline {
 
 /// What was `found` under `key`, provided that it was asked for in the same words.
 pub(super) fn repeat_of<T>(found: Option<(T, String)>, key: &Key) -> Result<Option<T>, Refusal> {
-    found.map(|(earlier, fingerprint)| (fingerprint == key.fingerprint).then_some(earlier).ok_or(Refusal::KeyReused)).transpose()
+    found
+        .map(|(earlier, fingerprint)| {
+            (fingerprint == key.fingerprint)
+                .then_some(earlier)
+                .ok_or(Refusal::KeyReused)
+        })
+        .transpose()
 }

@@ -7,17 +7,44 @@ use crate::schema::Warning;
 
 impl Pipeline {
     /// All of `tools` or none, each with its warnings.
-    pub async fn register(&self, tools: Vec<(String, ToolDefinition)>) -> Result<Vec<(Registered, Vec<Warning>)>, ChangeError> {
+    pub async fn register(
+        &self,
+        tools: Vec<(String, ToolDefinition)>,
+    ) -> Result<Vec<(Registered, Vec<Warning>)>, ChangeError> {
         let verify = |(name, definition): &(String, ToolDefinition)| {
-            Sources::of(definition).verify(&self.schemas).map_err(|fault| ChangeError::Invalid { name: name.clone(), fault })
+            Sources::of(definition)
+                .verify(&self.schemas)
+                .map_err(|fault| ChangeError::Invalid {
+                    name: name.clone(),
+                    fault,
+                })
         };
-        let warnings = self.lanes.run(0, true, || tools.iter().map(verify).collect::<Result<Vec<_>, _>>()).await?;
-        Ok(self.registry.put(&tools).await?.into_iter().zip(warnings).collect())
+        let warnings = self
+            .lanes
+            .run(0, true, || {
+                tools.iter().map(verify).collect::<Result<Vec<_>, _>>()
+            })
+            .await?;
+        Ok(self
+            .registry
+            .put(&tools)
+            .await?
+            .into_iter()
+            .zip(warnings)
+            .collect())
     }
 
     pub async fn warnings(&self, tool: &Tool) -> Vec<Warning> {
-        let verified = self.lanes.run(0, true, || tool.sources.verify(&self.schemas)).await;
-        verified.unwrap_or_else(|fault| vec![Warning { path: fault.pointer, message: fault.message }])
+        let verified = self
+            .lanes
+            .run(0, true, || tool.sources.verify(&self.schemas))
+            .await;
+        verified.unwrap_or_else(|fault| {
+            vec![Warning {
+                path: fault.pointer,
+                message: fault.message,
+            }]
+        })
     }
 
     /// Calls `list` with `tools`' parameters and output schemas in standard JSON Schema. A tool whose
@@ -30,10 +57,25 @@ impl Pipeline {
         let work = || {
             let compile = |source| self.schemas.compile(source);
             let compiled = |tool: &'t Tool| {
-                Some((tool, compile(&tool.sources.parameters).ok()?, tool.sources.output.as_ref().map(compile).transpose().ok()?))
+                Some((
+                    tool,
+                    compile(&tool.sources.parameters).ok()?,
+                    tool.sources.output.as_ref().map(compile).transpose().ok()?,
+                ))
             };
             let tools: Vec<_> = tools.filter_map(compiled).collect();
-            list(tools.iter().map(|(tool, input, output)| (*tool, input.standard(), output.as_ref().map(|schema| schema.standard()))).collect())
+            list(
+                tools
+                    .iter()
+                    .map(|(tool, input, output)| {
+                        (
+                            *tool,
+                            input.standard(),
+                            output.as_ref().map(|schema| schema.standard()),
+                        )
+                    })
+                    .collect(),
+            )
         };
         self.lanes.run(0, true, work).await
     }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use super::Pipeline;
 use crate::model::{Call, CallError, ErrorCode, Json, printable};
 use crate::registry::{Catalog, Scope, Tool};
-use crate::schema::{self, Arguments, Fault, Repair, RequestError, Schema, SchemaError, Source, Verdict};
+use crate::schema::{
+    self, Arguments, Fault, Repair, RequestError, Schema, SchemaError, Source, Verdict,
+};
 
 /// Looking for a near name among more tools than this takes long enough to leave the async workers.
 const QUICKLY_SEARCHED_TOOLS: usize = 500;
@@ -22,13 +24,21 @@ pub struct Checked {
 
 impl Checked {
     fn failed(name: &str, error: CallError) -> Self {
-        Self { name: printable(name, 128), arguments: None, repairs: Vec::new(), error: Some(error) }
+        Self {
+            name: printable(name, 128),
+            arguments: None,
+            repairs: Vec::new(),
+            error: Some(error),
+        }
     }
 
     fn of(tool: &Tool, verdict: Verdict<'_>, keep_arguments: bool) -> Self {
         Self {
             name: tool.name.clone(),
-            arguments: verdict.arguments.filter(|_| keep_arguments || !verdict.repairs.is_empty()).map(Json::from_text),
+            arguments: verdict
+                .arguments
+                .filter(|_| keep_arguments || !verdict.repairs.is_empty())
+                .map(Json::from_text),
             repairs: verdict.repairs,
             error: verdict.fault.map(CallError::from),
         }
@@ -48,23 +58,41 @@ impl Pipeline {
     pub async fn validate(&self, scope: &Scope, request: &[u8]) -> Result<Checked, RequestError> {
         let scan = |name: &str, arguments: Arguments<'_>| {
             let catalog = self.registry.catalog();
-            let Some(tool) = catalog.find(name, scope) else { return Scanned::Unknown(name.to_owned()) };
-            match self.schemas.cached(&tool.sources.parameters).filter(|schema| !schema.is_costly()) {
-                Some(schema) => Scanned::Checked(Checked::of(tool, schema.check(arguments, tool.definition.repair), false).into()),
+            let Some(tool) = catalog.find(name, scope) else {
+                return Scanned::Unknown(name.to_owned());
+            };
+            match self
+                .schemas
+                .cached(&tool.sources.parameters)
+                .filter(|schema| !schema.is_costly())
+            {
+                Some(schema) => Scanned::Checked(
+                    Checked::of(tool, schema.check(arguments, tool.definition.repair), false)
+                        .into(),
+                ),
                 None => Scanned::Slow(Arc::clone(tool), Json::from_text(arguments.as_sent())),
             }
         };
-        let checked = match self.lanes.run(request.len(), false, || schema::read_call(request, scan)).await? {
+        let checked = match self
+            .lanes
+            .run(request.len(), false, || schema::read_call(request, scan))
+            .await?
+        {
             Scanned::Checked(checked) => *checked,
             Scanned::Slow(tool, sent) => {
                 let checked = Box::pin(self.check(&tool, &sent, tool.definition.repair)).await;
-                Checked { arguments: checked.arguments.filter(|_| !checked.repairs.is_empty()), ..checked }
+                Checked {
+                    arguments: checked.arguments.filter(|_| !checked.repairs.is_empty()),
+                    ..checked
+                }
             }
-            Scanned::Unknown(name) => {
-                Checked::failed(&name, Box::pin(self.unknown_tool(&self.registry.snapshot(), &name, Some(scope))).await)
-            }
+            Scanned::Unknown(name) => Checked::failed(
+                &name,
+                Box::pin(self.unknown_tool(&self.registry.snapshot(), &name, Some(scope))).await,
+            ),
         };
-        self.metrics.count_verdict(checked.error.as_ref(), &checked.repairs);
+        self.metrics
+            .count_verdict(checked.error.as_ref(), &checked.repairs);
         Ok(checked)
     }
 
@@ -72,42 +100,99 @@ impl Pipeline {
     /// applied, since none may come after approval.
     pub async fn preview(&self, call: &Call, arguments: &Json) -> Checked {
         let (catalog, scope) = (self.registry.snapshot(), self.scope_of(call));
-        match scope.as_ref().and_then(|scope| catalog.find(&call.name, scope)) {
+        match scope
+            .as_ref()
+            .and_then(|scope| catalog.find(&call.name, scope))
+        {
             Some(tool) => self.check(tool, arguments, false).await,
-            None => Checked::failed(&call.name, self.unknown_tool(&catalog, &call.name, scope.as_ref()).await),
+            None => Checked::failed(
+                &call.name,
+                self.unknown_tool(&catalog, &call.name, scope.as_ref())
+                    .await,
+            ),
         }
     }
 
     /// What the call's agent sees today; none if its key or filter is gone.
     pub(super) fn scope_of(&self, call: &Call) -> Option<Scope> {
-        self.access.scope(Arc::clone(self.access.caller(&call.agent)?), call.filter.as_deref())
+        self.access.scope(
+            Arc::clone(self.access.caller(&call.agent)?),
+            call.filter.as_deref(),
+        )
     }
 
-    pub(super) async fn unknown_tool(&self, catalog: &Catalog, name: &str, scope: Option<&Scope>) -> CallError {
-        let search = || scope.map_or(CallError::new(ErrorCode::UnknownTool), |scope| catalog.unknown_tool(name, scope));
-        self.lanes.run(0, catalog.len() > QUICKLY_SEARCHED_TOOLS, search).await
+    pub(super) async fn unknown_tool(
+        &self,
+        catalog: &Catalog,
+        name: &str,
+        scope: Option<&Scope>,
+    ) -> CallError {
+        let search = || {
+            scope.map_or(CallError::new(ErrorCode::UnknownTool), |scope| {
+                catalog.unknown_tool(name, scope)
+            })
+        };
+        self.lanes
+            .run(0, catalog.len() > QUICKLY_SEARCHED_TOOLS, search)
+            .await
     }
 
     pub(super) async fn check(&self, tool: &Tool, sent: &Json, repair: bool) -> Checked {
-        let check = |schema: &Schema| Checked::of(tool, schema.check(Arguments::from_json(sent.as_str()), repair), true);
-        let checked = self.with_schema(&tool.sources.parameters, sent.as_str().len(), check).await;
-        checked.unwrap_or_else(|error| Checked::failed(&tool.name, unusable_schema(ErrorCode::ValidationError, &error)))
+        let check = |schema: &Schema| {
+            Checked::of(
+                tool,
+                schema.check(Arguments::from_json(sent.as_str()), repair),
+                true,
+            )
+        };
+        let checked = self
+            .with_schema(&tool.sources.parameters, sent.as_str().len(), check)
+            .await;
+        checked.unwrap_or_else(|error| {
+            Checked::failed(
+                &tool.name,
+                unusable_schema(ErrorCode::ValidationError, &error),
+            )
+        })
     }
 
-    pub async fn check_instance(&self, source: &Source, instance: &str) -> Result<Option<Fault>, SchemaError> {
-        self.with_schema(source, instance.len(), |schema| schema.check_instance(instance)).await
+    pub async fn check_instance(
+        &self,
+        source: &Source,
+        instance: &str,
+    ) -> Result<Option<Fault>, SchemaError> {
+        self.with_schema(source, instance.len(), |schema| {
+            schema.check_instance(instance)
+        })
+        .await
     }
 
     /// Runs `work` on an input of `bytes`, in the lane that it and the schema call for.
-    pub async fn with_schema<T>(&self, source: &Source, bytes: usize, work: impl FnOnce(&Schema) -> T) -> Result<T, SchemaError> {
+    pub async fn with_schema<T>(
+        &self,
+        source: &Source,
+        bytes: usize,
+        work: impl FnOnce(&Schema) -> T,
+    ) -> Result<T, SchemaError> {
         match self.schemas.cached(source) {
-            Some(schema) => Ok(self.lanes.run(bytes, schema.is_costly(), || work(&schema)).await),
-            None => self.lanes.run(bytes, true, || Ok(work(&*self.schemas.compile(source)?))).await,
+            Some(schema) => Ok(self
+                .lanes
+                .run(bytes, schema.is_costly(), || work(&schema))
+                .await),
+            None => {
+                self.lanes
+                    .run(bytes, true, || Ok(work(&*self.schemas.compile(source)?)))
+                    .await
+            }
         }
     }
 }
 
 /// A stored schema stops compiling if the limits are lowered. It is never skipped.
 pub(super) fn unusable_schema(code: ErrorCode, error: &SchemaError) -> CallError {
-    CallError::because(code, format!("the tool's own schema cannot be used: {}", error.message)).retryable(false)
+    CallError::because(
+        code,
+        format!("the tool's own schema cannot be used: {}", error.message),
+    )
+    .retryable(false)
 }

@@ -60,7 +60,10 @@ struct Waiter<'a> {
 
 impl Waiters {
     pub fn new(long_polls: u32) -> Self {
-        Self { by_call: Mutex::default(), long_polls: Semaphore::new(long_polls as usize) }
+        Self {
+            by_call: Mutex::default(),
+            long_polls: Semaphore::new(long_polls as usize),
+        }
     }
 
     fn by_call(&self) -> MutexGuard<'_, HashMap<String, Arc<Notify>>> {
@@ -69,7 +72,11 @@ impl Waiters {
 
     fn join(&self, id: &str) -> Waiter<'_> {
         let signal = Arc::clone(self.by_call().entry(id.to_owned()).or_default());
-        Waiter { waiters: self, id: id.to_owned(), signal }
+        Waiter {
+            waiters: self,
+            id: id.to_owned(),
+            signal,
+        }
     }
 
     pub fn wake(&self, id: &str) {
@@ -84,7 +91,10 @@ impl Drop for Waiter<'_> {
         let mut by_call = self.waiters.by_call();
         // Let go under the lock, so that exactly one waiter finds itself the last.
         drop(std::mem::take(&mut self.signal));
-        if by_call.get(&self.id).is_some_and(|signal| Arc::strong_count(signal) == 1) {
+        if by_call
+            .get(&self.id)
+            .is_some_and(|signal| Arc::strong_count(signal) == 1)
+        {
             by_call.remove(&self.id);
         }
     }
@@ -110,7 +120,10 @@ impl Pipeline {
                 call = newer;
             }
             // A call in flight is finished before the server stops; no other will move.
-            if patience.is_over(&call) || deadline <= Instant::now() || (is_draining && call.state != State::Running) {
+            if patience.is_over(&call)
+                || deadline <= Instant::now()
+                || (is_draining && call.state != State::Running)
+            {
                 return call;
             }
             tokio::select! {

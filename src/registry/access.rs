@@ -19,7 +19,8 @@ pub struct Caller {
 
 impl Caller {
     pub fn acts_as(&self, role: Role) -> bool {
-        self.role.is_none_or(|own| own == role || own == Role::Admin)
+        self.role
+            .is_none_or(|own| own == role || own == Role::Admin)
     }
 
     /// Whether it may read what `agent` asked for.
@@ -42,13 +43,20 @@ pub struct Scope {
 
 impl From<Arc<Caller>> for Scope {
     fn from(caller: Arc<Caller>) -> Self {
-        Self { caller, narrowing: None }
+        Self {
+            caller,
+            narrowing: None,
+        }
     }
 }
 
 impl Scope {
     pub fn sees(&self, tool: &str) -> bool {
-        self.caller.filter.iter().chain(&self.narrowing).all(|named| named.filter.passes(tool))
+        self.caller
+            .filter
+            .iter()
+            .chain(&self.narrowing)
+            .all(|named| named.filter.passes(tool))
     }
 
     pub fn filter_name(&self) -> Option<&str> {
@@ -63,16 +71,36 @@ pub struct Access {
 
 impl Access {
     pub fn new(settings: &Settings) -> Self {
-        let named = |(name, filter): (&String, &Filter)| (name.clone(), Arc::new(NamedFilter { name: name.clone(), filter: filter.clone() }));
+        let named = |(name, filter): (&String, &Filter)| {
+            (
+                name.clone(),
+                Arc::new(NamedFilter {
+                    name: name.clone(),
+                    filter: filter.clone(),
+                }),
+            )
+        };
         let filters: HashMap<_, _> = settings.filters.iter().map(named).collect();
         let keyed = settings.keys.iter().map(|(name, key)| Caller {
             name: name.clone(),
             role: Some(key.role),
             limiter: Limiter::new(key.rate_limit),
-            filter: key.filter.as_ref().and_then(|name| filters.get(name)).cloned(),
+            filter: key
+                .filter
+                .as_ref()
+                .and_then(|name| filters.get(name))
+                .cloned(),
         });
-        let open = settings.keys.is_empty().then(|| Caller { name: ANONYMOUS.into(), role: None, limiter: Limiter::new(None), filter: None });
-        let callers = keyed.chain(open).map(|caller| (caller.name.clone(), Arc::new(caller))).collect();
+        let open = settings.keys.is_empty().then(|| Caller {
+            name: ANONYMOUS.into(),
+            role: None,
+            limiter: Limiter::new(None),
+            filter: None,
+        });
+        let callers = keyed
+            .chain(open)
+            .map(|caller| (caller.name.clone(), Arc::new(caller)))
+            .collect();
         Self { callers, filters }
     }
 
@@ -82,7 +110,8 @@ impl Access {
 
     /// The caller of a server without keys.
     pub fn anonymous(&self) -> Option<&Arc<Caller>> {
-        self.caller(ANONYMOUS).filter(|caller| caller.role.is_none())
+        self.caller(ANONYMOUS)
+            .filter(|caller| caller.role.is_none())
     }
 
     /// None if there is no filter of that name.

@@ -36,7 +36,9 @@ impl Catalog {
 
     /// The tool of that name or alias, unless it is hidden from `scope`.
     pub fn find(&self, name: &str, scope: &Scope) -> Option<&Arc<Tool>> {
-        self.get(name).or_else(|| self.get(self.names_by_alias.get(name)?)).filter(|tool| scope.sees(&tool.name))
+        self.get(name)
+            .or_else(|| self.get(self.names_by_alias.get(name)?))
+            .filter(|tool| scope.sees(&tool.name))
     }
 
     /// In the order of their names.
@@ -55,9 +57,15 @@ impl Catalog {
     /// The same for a hidden tool as for one that does not exist.
     pub fn unknown_tool(&self, name: &str, scope: &Scope) -> CallError {
         let names = self.visible(scope).map(|tool| tool.name.as_str());
-        let near: Vec<_> = schema::nearest(name, names, SUGGESTED_TOOLS).iter().map(|name| format!("'{name}'")).collect();
+        let near: Vec<_> = schema::nearest(name, names, SUGGESTED_TOOLS)
+            .iter()
+            .map(|name| format!("'{name}'"))
+            .collect();
         let hint = (!near.is_empty()).then(|| format!("Did you mean {}?", near.join(" or ")));
-        CallError { hint, ..CallError::new(ErrorCode::UnknownTool) }
+        CallError {
+            hint,
+            ..CallError::new(ErrorCode::UnknownTool)
+        }
     }
 
     pub(super) fn stored_version(&self, name: &str) -> i64 {

@@ -48,14 +48,30 @@ pub struct Registry {
 
 impl Registry {
     /// Loads the stored tools. One of `from_files` hides a stored tool of its name.
-    pub async fn open(store: Arc<Store>, allow_list: AllowList, from_files: Vec<Tool>) -> Result<Self, StoreError> {
+    pub async fn open(
+        store: Arc<Store>,
+        allow_list: AllowList,
+        from_files: Vec<Tool>,
+    ) -> Result<Self, StoreError> {
         let mut digests = Vec::new();
         for tool in &from_files {
-            digests.push((tool.name.as_str(), hex::encode(Sha256::digest(tool.definition.to_stored()?))));
+            digests.push((
+                tool.name.as_str(),
+                hex::encode(Sha256::digest(tool.definition.to_stored()?)),
+            ));
         }
         let versions = store.file_tool_versions(&digests).await?;
-        let catalog = from_files.into_iter().zip(versions).map(|(tool, version)| Tool { version, ..tool }).collect();
-        let registry = Self { catalog: ArcSwap::from_pointee(catalog), changing: Mutex::new(()), store, allow_list };
+        let catalog = from_files
+            .into_iter()
+            .zip(versions)
+            .map(|(tool, version)| Tool { version, ..tool })
+            .collect();
+        let registry = Self {
+            catalog: ArcSwap::from_pointee(catalog),
+            changing: Mutex::new(()),
+            store,
+            allow_list,
+        };
         registry.refresh().await?;
         Ok(registry)
     }
@@ -86,15 +102,28 @@ impl Registry {
         }
         let mut catalog = Catalog::clone(&self.catalog());
         catalog.revision = revision;
-        for StoredTool { name, version, definition, .. } in changes {
+        for StoredTool {
+            name,
+            version,
+            definition,
+            ..
+        } in changes
+        {
             catalog.note_stored_version(&name, version);
             let previous = catalog.get(&name).cloned();
             match (definition, &previous) {
-                (Some(_), Some(tool)) if tool.is_from_file() => tracing::warn!(tool = name, "a tool from a file hides a stored one"),
+                (Some(_), Some(tool)) if tool.is_from_file() => {
+                    tracing::warn!(tool = name, "a tool from a file hides a stored one")
+                }
                 (None, Some(tool)) if tool.is_from_file() => {}
                 (None, _) => catalog.remove(&name),
                 (Some(text), _) => {
-                    let tool = Tool::new(name, Origin::Api, serde_json::from_str(&text)?, &self.allow_list);
+                    let tool = Tool::new(
+                        name,
+                        Origin::Api,
+                        serde_json::from_str(&text)?,
+                        &self.allow_list,
+                    );
                     catalog.insert(Tool { version, ..tool }.succeeding(previous.as_deref()));
                 }
             }
@@ -122,36 +151,74 @@ impl Registry {
     }
 
     /// Registers all of `tools` or none. Their schemas have been verified.
-    pub async fn put(&self, tools: &[(String, ToolDefinition)]) -> Result<Vec<Registered>, ChangeError> {
+    pub async fn put(
+        &self,
+        tools: &[(String, ToolDefinition)],
+    ) -> Result<Vec<Registered>, ChangeError> {
         let plan = |catalog: &Catalog| {
-            let rows = tools.iter().map(|(name, definition)| self.row_for(catalog, name, definition.clone()));
+            let rows = tools
+                .iter()
+                .map(|(name, definition)| self.row_for(catalog, name, definition.clone()));
             rows.filter_map(Result::transpose).collect()
         };
         let (before, after) = self.change(plan).await?;
-        let registered = |name: &str| Some(Registered { tool: after.get(name)?.clone(), is_new: before.get(name).is_none() });
-        Ok(tools.iter().filter_map(|(name, _)| registered(name)).collect())
+        let registered = |name: &str| {
+            Some(Registered {
+                tool: after.get(name)?.clone(),
+                is_new: before.get(name).is_none(),
+            })
+        };
+        Ok(tools
+            .iter()
+            .filter_map(|(name, _)| registered(name))
+            .collect())
     }
 
     /// None if the tool is registered like this already.
-    fn row_for(&self, catalog: &Catalog, name: &str, mut definition: ToolDefinition) -> Result<Option<StoredTool>, ChangeError> {
-        let invalid = |fault| ChangeError::Invalid { name: name.to_owned(), fault };
+    fn row_for(
+        &self,
+        catalog: &Catalog,
+        name: &str,
+        mut definition: ToolDefinition,
+    ) -> Result<Option<StoredTool>, ChangeError> {
+        let invalid = |fault| ChangeError::Invalid {
+            name: name.to_owned(),
+            fault,
+        };
         let previous = changeable(catalog, name)?.map(|tool| &tool.definition);
         definition.keep_secrets(previous).map_err(|pointer| {
-            let message = "there is no stored value to keep for this `url`; send the value itself".to_owned();
-            invalid(ToolFault { kind: ToolFaultKind::Executor, pointer, message })
+            let message =
+                "there is no stored value to keep for this `url`; send the value itself".to_owned();
+            invalid(ToolFault {
+                kind: ToolFaultKind::Executor,
+                pointer,
+                message,
+            })
         })?;
         tool::target(&definition, &self.allow_list).map_err(invalid)?;
         if previous == Some(&definition) {
             return Ok(None);
         }
         let definition = Some(definition.to_stored().map_err(StoreError::from)?);
-        Ok(Some(StoredTool { name: name.to_owned(), version: catalog.stored_version(name) + 1, upstream: None, definition }))
+        Ok(Some(StoredTool {
+            name: name.to_owned(),
+            version: catalog.stored_version(name) + 1,
+            upstream: None,
+            definition,
+        }))
     }
 
     pub async fn delete(&self, name: &str) -> Result<(), ChangeError> {
         let plan = |catalog: &Catalog| {
-            let version = changeable(catalog, name)?.ok_or(ChangeError::NotFound)?.version;
-            Ok(vec![StoredTool { name: name.to_owned(), version, upstream: None, definition: None }])
+            let version = changeable(catalog, name)?
+                .ok_or(ChangeError::NotFound)?
+                .version;
+            Ok(vec![StoredTool {
+                name: name.to_owned(),
+                version,
+                upstream: None,
+                definition: None,
+            }])
         };
         self.change(plan).await.map(drop)
     }
@@ -161,7 +228,10 @@ impl Registry {
 fn changeable<'c>(catalog: &'c Catalog, name: &str) -> Result<Option<&'c Arc<Tool>>, ChangeError> {
     let tool = catalog.get(name);
     match tool.map(|tool| &tool.origin) {
-        Some(Origin::File(file)) => Err(ChangeError::ReadOnly { name: name.to_owned(), origin: file.clone() }),
+        Some(Origin::File(file)) => Err(ChangeError::ReadOnly {
+            name: name.to_owned(),
+            origin: file.clone(),
+        }),
         Some(Origin::Api) | None => Ok(tool),
     }
 }

@@ -36,21 +36,48 @@ pub struct Sources {
 
 impl Sources {
     pub fn of(definition: &ToolDefinition) -> Self {
-        let plain = Options { formats: definition.formats, ..Options::default() };
+        let plain = Options {
+            formats: definition.formats,
+            ..Options::default()
+        };
         let reject_unknown = definition.unknown_arguments == UnknownArguments::Reject;
-        let unless = definition.approval.as_ref().and_then(|approval| approval.unless.as_ref());
+        let unless = definition
+            .approval
+            .as_ref()
+            .and_then(|approval| approval.unless.as_ref());
         Self {
-            parameters: Source::new(definition.parameters.as_ref().map_or("null", Json::as_str), Options { reject_unknown, ..plain }),
-            output: definition.output_schema.as_ref().map(|schema| Source::new(schema.as_str(), plain)),
+            parameters: Source::new(
+                definition.parameters.as_ref().map_or("null", Json::as_str),
+                Options {
+                    reject_unknown,
+                    ..plain
+                },
+            ),
+            output: definition
+                .output_schema
+                .as_ref()
+                .map(|schema| Source::new(schema.as_str(), plain)),
             // A `format` that went unchecked here would let more calls pass without a person.
-            unless: unless.map(|schema| Source::new(schema.as_str(), Options { require_named: true, formats: true, ..plain })),
+            unless: unless.map(|schema| {
+                Source::new(
+                    schema.as_str(),
+                    Options {
+                        require_named: true,
+                        formats: true,
+                        ..plain
+                    },
+                )
+            }),
         }
     }
 
     /// Compiles each schema. Places are given from the root of the definition.
     pub fn verify(&self, schemas: &Schemas) -> Result<Vec<Warning>, ToolFault> {
-        let sources =
-            [("/parameters", Some(&self.parameters)), ("/output_schema", self.output.as_ref()), ("/approval/unless", self.unless.as_ref())];
+        let sources = [
+            ("/parameters", Some(&self.parameters)),
+            ("/output_schema", self.output.as_ref()),
+            ("/approval/unless", self.unless.as_ref()),
+        ];
         let mut warnings = Vec::new();
         for (place, source) in sources {
             let Some(source) = source else { continue };
@@ -59,7 +86,10 @@ impl Sources {
                 pointer: format!("{place}{}", error.pointer),
                 message: error.message,
             })?;
-            let placed = |warning: &Warning| Warning { path: format!("{place}{}", warning.path), message: warning.message.clone() };
+            let placed = |warning: &Warning| Warning {
+                path: format!("{place}{}", warning.path),
+                message: warning.message.clone(),
+            };
             warnings.extend(schema.warnings().iter().map(placed));
         }
         Ok(warnings)
@@ -79,27 +109,40 @@ pub struct Tool {
 
 impl Tool {
     /// An executor that `allow_list` has come to refuse leaves a tool whose calls fail unsent.
-    pub fn new(name: String, origin: Origin, definition: ToolDefinition, allow_list: &AllowList) -> Self {
+    pub fn new(
+        name: String,
+        origin: Origin,
+        definition: ToolDefinition,
+        allow_list: &AllowList,
+    ) -> Self {
         Self {
             name,
             version: 1,
             origin,
             sources: Sources::of(&definition),
-            target: target(&definition, allow_list).unwrap_or_else(|fault| Some(Target::Refused(fault.message))),
+            target: target(&definition, allow_list)
+                .unwrap_or_else(|fault| Some(Target::Refused(fault.message))),
             admission: Arc::new(Admission::new(&definition)),
             definition,
         }
     }
 
     /// For a tool that is not stored: checks what registration would.
-    pub fn verify(&self, schemas: &Schemas, allow_list: &AllowList) -> Result<Vec<Warning>, ToolFault> {
+    pub fn verify(
+        &self,
+        schemas: &Schemas,
+        allow_list: &AllowList,
+    ) -> Result<Vec<Warning>, ToolFault> {
         target(&self.definition, allow_list)?;
         self.sources.verify(schemas)
     }
 
     /// The deadline of one call.
     pub fn timeout(&self) -> Duration {
-        self.target.as_ref().map(Target::timeout).unwrap_or_default()
+        self.target
+            .as_ref()
+            .map(Target::timeout)
+            .unwrap_or_default()
     }
 
     pub fn is_from_file(&self) -> bool {
@@ -108,18 +151,35 @@ impl Tool {
 
     /// Carries over the breaker and limits of `previous`, unless they or the executor have changed.
     pub(super) fn succeeding(self, previous: Option<&Tool>) -> Self {
-        let limits = |tool: &Tool| (tool.definition.breaker, tool.definition.rate_limit, tool.definition.max_in_flight);
+        let limits = |tool: &Tool| {
+            (
+                tool.definition.breaker,
+                tool.definition.rate_limit,
+                tool.definition.max_in_flight,
+            )
+        };
         match previous {
-            Some(old) if limits(old) == limits(&self) && old.definition.executor == self.definition.executor => {
-                Self { admission: Arc::clone(&old.admission), ..self }
+            Some(old)
+                if limits(old) == limits(&self)
+                    && old.definition.executor == self.definition.executor =>
+            {
+                Self {
+                    admission: Arc::clone(&old.admission),
+                    ..self
+                }
             }
             _ => self,
         }
     }
 }
 
-pub(super) fn target(definition: &ToolDefinition, allow_list: &AllowList) -> Result<Option<Target>, ToolFault> {
-    let Some(executor) = &definition.executor else { return Ok(None) };
+pub(super) fn target(
+    definition: &ToolDefinition,
+    allow_list: &AllowList,
+) -> Result<Option<Target>, ToolFault> {
+    let Some(executor) = &definition.executor else {
+        return Ok(None);
+    };
     let webhook = Webhook::new(executor, allow_list).map_err(|(field, message)| ToolFault {
         kind: ToolFaultKind::Executor,
         pointer: format!("/executor/{field}"),

@@ -12,13 +12,35 @@ pub const COLUMNS: &str = "id, agent, name, filter_name, batch_id, batch_positio
 
 /// The columns that [`fixed`] fills.
 pub const FIXED: [&str; 10] = [
-    "id", "agent", "name", "filter_name", "batch_id", "batch_position", "sequential", "traceparent", "sent", "created_at",
+    "id",
+    "agent",
+    "name",
+    "filter_name",
+    "batch_id",
+    "batch_position",
+    "sequential",
+    "traceparent",
+    "sent",
+    "created_at",
 ];
 
 /// The columns that [`changing`] fills.
 pub const CHANGING: [&str; 15] = [
-    "state", "arguments", "repairs", "tool_version", "expires_at", "decision", "decided_at", "claim", "attempts",
-    "started_at", "ended_at", "output", "error", "mcp_result", "resolution",
+    "state",
+    "arguments",
+    "repairs",
+    "tool_version",
+    "expires_at",
+    "decision",
+    "decided_at",
+    "claim",
+    "attempts",
+    "started_at",
+    "ended_at",
+    "output",
+    "error",
+    "mcp_result",
+    "resolution",
 ];
 
 pub fn fixed(call: &Call) -> [Cell; FIXED.len()] {
@@ -40,7 +62,11 @@ pub fn fixed(call: &Call) -> [Cell; FIXED.len()] {
 pub fn changing(call: &Call) -> Result<[Cell; CHANGING.len()], StoreError> {
     Ok([
         call.state.name().into(),
-        if call.arguments.as_ref() == Some(&call.sent) { "".into() } else { text(call.arguments.as_ref()) },
+        if call.arguments.as_ref() == Some(&call.sent) {
+            "".into()
+        } else {
+            text(call.arguments.as_ref())
+        },
         json(Some(&call.repairs).filter(|repairs| !repairs.is_empty()))?,
         call.tool_version.into(),
         time(call.expires_at),
@@ -66,13 +92,25 @@ fn time(value: Option<Timestamp>) -> Cell {
 }
 
 fn json(value: Option<&impl Serialize>) -> Result<Cell, StoreError> {
-    Ok(value.map(serde_json::to_string).transpose()?.as_deref().into())
+    Ok(value
+        .map(serde_json::to_string)
+        .transpose()?
+        .as_deref()
+        .into())
 }
 
 pub fn read(row: &mut Row) -> Result<Call, StoreError> {
     let (id, agent, name, filter) = (row.text()?, row.text()?, row.text()?, row.optional_text());
-    let place = match (row.optional_text(), row.optional_integer(), row.optional_integer()) {
-        (Some(batch), Some(position), sequential) => Some(Place { batch, position, sequential: sequential == Some(1) }),
+    let place = match (
+        row.optional_text(),
+        row.optional_integer(),
+        row.optional_integer(),
+    ) {
+        (Some(batch), Some(position), sequential) => Some(Place {
+            batch,
+            position,
+            sequential: sequential == Some(1),
+        }),
         _ => None,
     };
     let traceparent = row.optional_text();
@@ -85,9 +123,20 @@ pub fn read(row: &mut Row) -> Result<Call, StoreError> {
         place,
         traceparent,
         created_at: Timestamp(row.integer()?),
-        state: row.text().and_then(|name| State::ALL.into_iter().find(|state| state.name() == name).ok_or_else(damaged))?,
+        state: row.text().and_then(|name| {
+            State::ALL
+                .into_iter()
+                .find(|state| state.name() == name)
+                .ok_or_else(damaged)
+        })?,
         step: row.integer()?,
-        arguments: row.optional_shared().map(|text| if text.is_empty() { sent.clone() } else { Json::from_text(text) }),
+        arguments: row.optional_shared().map(|text| {
+            if text.is_empty() {
+                sent.clone()
+            } else {
+                Json::from_text(text)
+            }
+        }),
         repairs: row.optional_json()?.unwrap_or_default(),
         tool_version: row.optional_integer(),
         expires_at: row.optional_integer().map(Timestamp),

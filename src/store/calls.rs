@@ -19,7 +19,10 @@ pub struct Key {
 
 impl Key {
     pub(super) fn cells(key: Option<&Self>) -> [Cell; 2] {
-        [key.map(|key| key.text.as_str()).into(), key.map(|key| key.fingerprint.as_str()).into()]
+        [
+            key.map(|key| key.text.as_str()).into(),
+            key.map(|key| key.fingerprint.as_str()).into(),
+        ]
     }
 }
 
@@ -35,13 +38,22 @@ pub struct Write {
 
 impl From<Call> for Write {
     fn from(call: Call) -> Self {
-        Self { call, due_in_ms: None, judged_at: None }
+        Self {
+            call,
+            due_in_ms: None,
+            judged_at: None,
+        }
     }
 }
 
 impl Write {
     fn cells(&self) -> [Cell; 2] {
-        [self.due_in_ms.and_then(|due| i64::try_from(due).ok()).into(), self.judged_at.into()]
+        [
+            self.due_in_ms
+                .and_then(|due| i64::try_from(due).ok())
+                .into(),
+            self.judged_at.into(),
+        ]
     }
 }
 
@@ -61,11 +73,15 @@ pub enum Condition {
 }
 
 // ?1 is the time until it is due, ?2 the revision.
-const TOOL_UNCHANGED: &str = "NOT EXISTS (SELECT 1 FROM tools WHERE tools.revision > ?2 AND tools.name =";
+const TOOL_UNCHANGED: &str =
+    "NOT EXISTS (SELECT 1 FROM tools WHERE tools.revision > ?2 AND tools.name =";
 
 static INSERT: LazyLock<String> = LazyLock::new(|| {
     let columns = [&FIXED[..], &CHANGING, &["idempotency_key", "fingerprint"]].concat();
-    let values: Vec<String> = (3..).take(columns.len()).map(|number| format!("?{number}")).collect();
+    let values: Vec<String> = (3..)
+        .take(columns.len())
+        .map(|number| format!("?{number}"))
+        .collect();
     format!(
         "INSERT INTO calls (step, due_at, {}) SELECT 0, now_ms() + ?1, {} WHERE {TOOL_UNCHANGED} ?5) ON CONFLICT DO NOTHING",
         columns.join(", "),
@@ -74,7 +90,10 @@ static INSERT: LazyLock<String> = LazyLock::new(|| {
 });
 
 fn update_sql(condition: &str) -> String {
-    let changes: Vec<String> = (5..).zip(CHANGING).map(|(number, column)| format!("{column} = ?{number}")).collect();
+    let changes: Vec<String> = (5..)
+        .zip(CHANGING)
+        .map(|(number, column)| format!("{column} = ?{number}"))
+        .collect();
     format!(
         "UPDATE calls SET step = step + 1, due_at = now_ms() + ?1, {} \
          WHERE id = ?3 AND {condition} AND {TOOL_UNCHANGED} calls.name)",
@@ -83,23 +102,36 @@ fn update_sql(condition: &str) -> String {
 }
 
 pub(super) fn insert_statement(write: &Write, key: Option<&Key>) -> Result<Statement, StoreError> {
-    let cells = write.cells().into_iter().chain(call_row::fixed(&write.call));
-    let cells = cells.chain(call_row::changing(&write.call)?).chain(Key::cells(key));
+    let cells = write
+        .cells()
+        .into_iter()
+        .chain(call_row::fixed(&write.call));
+    let cells = cells
+        .chain(call_row::changing(&write.call)?)
+        .chain(Key::cells(key));
     Ok(Statement::new(INSERT.as_str(), cells.collect::<Vec<_>>()))
 }
 
 pub(super) fn read_calls(rows: Vec<Row>) -> Result<Vec<Call>, StoreError> {
-    rows.into_iter().map(|mut row| call_row::read(&mut row)).collect()
+    rows.into_iter()
+        .map(|mut row| call_row::read(&mut row))
+        .collect()
 }
 
 impl Store {
     /// False if its key is taken or its tool has changed.
     pub async fn insert_call(&self, write: &Write, key: Option<&Key>) -> Result<bool, StoreError> {
-        self.database.write(vec![insert_statement(write, key)?]).await
+        self.database
+            .write(vec![insert_statement(write, key)?])
+            .await
     }
 
     /// False if `condition` does not hold or its tool has changed.
-    pub async fn update_call(&self, write: &Write, condition: Condition) -> Result<bool, StoreError> {
+    pub async fn update_call(
+        &self,
+        write: &Write,
+        condition: Condition,
+    ) -> Result<bool, StoreError> {
         // `+ 0` and `|| ''` keep the planner on the primary key.
         static SQL: LazyLock<[String; 5]> = LazyLock::new(|| {
             [
@@ -119,13 +151,25 @@ impl Store {
             Condition::Running(claim) => (running, claim),
             Condition::Unsettled(claim) => (unsettled, claim),
         };
-        let cells = write.cells().into_iter().chain([call.id.as_str().into(), expected.into()]);
+        let cells = write
+            .cells()
+            .into_iter()
+            .chain([call.id.as_str().into(), expected.into()]);
         let cells: Vec<_> = cells.chain(call_row::changing(call)?).collect();
-        self.database.write(vec![Statement::new(sql.as_str(), cells)]).await
+        self.database
+            .write(vec![Statement::new(sql.as_str(), cells)])
+            .await
     }
 
-    pub(super) async fn calls_where(&self, condition: &str, parameters: impl Into<Vec<Cell>>) -> Result<Vec<Call>, StoreError> {
-        let statement = Statement::new(format!("SELECT {COLUMNS} FROM calls WHERE {condition}"), parameters);
+    pub(super) async fn calls_where(
+        &self,
+        condition: &str,
+        parameters: impl Into<Vec<Cell>>,
+    ) -> Result<Vec<Call>, StoreError> {
+        let statement = Statement::new(
+            format!("SELECT {COLUMNS} FROM calls WHERE {condition}"),
+            parameters,
+        );
         read_calls(self.database.read(statement).await?)
     }
 
@@ -138,34 +182,67 @@ impl Store {
 
     /// The stored call, if it has changed since `call` was read.
     pub async fn newer_call(&self, call: &Call) -> Result<Option<Call>, StoreError> {
-        Ok(self.calls_where("id = ?1 AND step > ?2", [call.id.as_str().into(), call.step.into()]).await?.pop())
+        Ok(self
+            .calls_where(
+                "id = ?1 AND step > ?2",
+                [call.id.as_str().into(), call.step.into()],
+            )
+            .await?
+            .pop())
     }
 
     /// The call made under a key, and its fingerprint.
-    pub async fn call_by_key(&self, agent: &str, key: &str) -> Result<Option<(Call, String)>, StoreError> {
-        let sql = format!("SELECT {COLUMNS}, fingerprint FROM calls WHERE agent = ?1 AND idempotency_key = ?2");
-        let row = self.database.read(Statement::new(sql, [agent.into(), key.into()])).await?.pop();
-        row.map(|mut row| Ok((call_row::read(&mut row)?, row.text()?))).transpose()
+    pub async fn call_by_key(
+        &self,
+        agent: &str,
+        key: &str,
+    ) -> Result<Option<(Call, String)>, StoreError> {
+        let sql = format!(
+            "SELECT {COLUMNS}, fingerprint FROM calls WHERE agent = ?1 AND idempotency_key = ?2"
+        );
+        let row = self
+            .database
+            .read(Statement::new(sql, [agent.into(), key.into()]))
+            .await?
+            .pop();
+        row.map(|mut row| Ok((call_row::read(&mut row)?, row.text()?)))
+            .transpose()
     }
 
     async fn ids(&self, statement: Statement) -> Result<Vec<String>, StoreError> {
-        self.database.read(statement).await?.iter_mut().map(Row::text).collect()
+        self.database
+            .read(statement)
+            .await?
+            .iter_mut()
+            .map(Row::text)
+            .collect()
     }
 
     /// Some of the held calls that have expired and the running ones whose lease has run out.
     pub async fn overdue_calls(&self) -> Result<Vec<String>, StoreError> {
-        self.ids(Statement::new("SELECT id FROM calls WHERE due_at <= now_ms() ORDER BY due_at LIMIT 256", [])).await
+        self.ids(Statement::new(
+            "SELECT id FROM calls WHERE due_at <= now_ms() ORDER BY due_at LIMIT 256",
+            [],
+        ))
+        .await
     }
 
     pub async fn running_calls(&self) -> Result<Vec<String>, StoreError> {
-        self.ids(Statement::new("SELECT id FROM calls WHERE state = 'running'", [])).await
+        self.ids(Statement::new(
+            "SELECT id FROM calls WHERE state = 'running'",
+            [],
+        ))
+        .await
     }
 
     /// Queued calls, of one batch or of all, that wait for no other call.
     pub async fn runnable_calls(&self, batch: Option<&str>) -> Result<Vec<String>, StoreError> {
         let mut statement = Statement::new("SELECT id FROM calls AS own WHERE ", []);
         let among = match batch {
-            Some(batch) => format!("batch_id = {} AND state || '' = 'queued'", statement.bind(batch)),
+            Some(batch) => format!(
+                "batch_id = {} AND state || '' = 'queued'",
+                statement.bind(batch)
+            ),
             None => "state = 'queued'".to_owned(),
         };
         statement.push(&among);
@@ -177,14 +254,30 @@ impl Store {
     }
 
     pub async fn held_count(&self) -> Result<i64, StoreError> {
-        let statement = Statement::new("SELECT count(*) FROM calls WHERE state = 'pending_approval'", []);
-        self.database.read(statement).await?.pop().map_or(Ok(0), |mut row| row.integer())
+        let statement = Statement::new(
+            "SELECT count(*) FROM calls WHERE state = 'pending_approval'",
+            [],
+        );
+        self.database
+            .read(statement)
+            .await?
+            .pop()
+            .map_or(Ok(0), |mut row| row.integer())
     }
 
     /// Removes some of what ended before `cutoff`, and tells whether there was any. A batch goes
     /// first, once all of it is that old, and its calls after it, so it is never seen in part.
     pub async fn purge(&self, cutoff: Timestamp) -> Result<bool, StoreError> {
-        let step = |kind: IdKind, sql| Statement::new(sql, [kind.floor(cutoff).as_str().into(), cutoff.0.into(), PURGE_STEP.into()]);
+        let step = |kind: IdKind, sql| {
+            Statement::new(
+                sql,
+                [
+                    kind.floor(cutoff).as_str().into(),
+                    cutoff.0.into(),
+                    PURGE_STEP.into(),
+                ],
+            )
+        };
         let batches = step(
             IdKind::Batch,
             "DELETE FROM batches WHERE id IN (SELECT id FROM batches WHERE id < ?1 AND NOT EXISTS \

@@ -41,7 +41,10 @@ pub enum StoreError {
 impl From<serde_json::Error> for StoreError {
     fn from(error: serde_json::Error) -> Self {
         // Not the error's own text, which may quote stored arguments or secrets.
-        Self::Failed(format!("stored JSON could not be converted ({:?} error)", error.classify()))
+        Self::Failed(format!(
+            "stored JSON could not be converted ({:?} error)",
+            error.classify()
+        ))
     }
 }
 
@@ -52,7 +55,10 @@ pub struct Statement {
 
 impl Statement {
     pub fn new(sql: impl Into<Cow<'static, str>>, parameters: impl Into<Vec<Cell>>) -> Self {
-        Self { sql: sql.into(), parameters: parameters.into() }
+        Self {
+            sql: sql.into(),
+            parameters: parameters.into(),
+        }
     }
 
     /// Adds a parameter, and returns how SQL refers to it.
@@ -126,7 +132,10 @@ impl Row {
     }
 
     pub fn optional_json<T: DeserializeOwned>(&mut self) -> Result<Option<T>, StoreError> {
-        Ok(self.optional_shared().map(|text| serde_json::from_str(&text)).transpose()?)
+        Ok(self
+            .optional_shared()
+            .map(|text| serde_json::from_str(&text))
+            .transpose()?)
     }
 
     pub fn integer(&mut self) -> Result<i64, StoreError> {

@@ -41,8 +41,14 @@ impl FromStr for Cursor {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Self, ()> {
-        let (decided_at, id) = text.split_once('.').filter(|(_, id)| IdKind::Call.accepts(id)).ok_or(())?;
-        Ok(Self { decided_at: decided_at.parse().map_err(drop)?, id: id.to_owned() })
+        let (decided_at, id) = text
+            .split_once('.')
+            .filter(|(_, id)| IdKind::Call.accepts(id))
+            .ok_or(())?;
+        Ok(Self {
+            decided_at: decided_at.parse().map_err(drop)?,
+            id: id.to_owned(),
+        })
     }
 }
 
@@ -66,18 +72,36 @@ impl CallQuery {
         match self {
             Self::Held => {
                 conditions.push("state = 'pending_approval' AND due_at + 0 > now_ms()".to_owned());
-                conditions.extend(after.map(|cursor| format!("id > {}", statement.bind(cursor.id.as_str()))));
+                conditions.extend(
+                    after.map(|cursor| format!("id > {}", statement.bind(cursor.id.as_str()))),
+                );
             }
             Self::Decided => {
                 conditions.push("decided_at IS NOT NULL".to_owned());
                 conditions.extend(after.map(|cursor| {
-                    format!("(decided_at, id) < ({}, {})", statement.bind(cursor.decided_at), statement.bind(cursor.id.as_str()))
+                    format!(
+                        "(decided_at, id) < ({}, {})",
+                        statement.bind(cursor.decided_at),
+                        statement.bind(cursor.id.as_str())
+                    )
                 }));
             }
-            Self::Audit { name, agent, status, since, until } => {
+            Self::Audit {
+                name,
+                agent,
+                status,
+                since,
+                until,
+            } => {
                 let floor = |time: &Option<Timestamp>| time.map(|time| IdKind::Call.floor(time));
-                let before = floor(until).into_iter().chain(after.map(|cursor| cursor.id.clone())).min();
-                conditions.push(format!("id >= {}", statement.bind(floor(since).unwrap_or_default().as_str())));
+                let before = floor(until)
+                    .into_iter()
+                    .chain(after.map(|cursor| cursor.id.clone()))
+                    .min();
+                conditions.push(format!(
+                    "id >= {}",
+                    statement.bind(floor(since).unwrap_or_default().as_str())
+                ));
                 conditions.extend(before.map(|id| format!("id < {}", statement.bind(id.as_str()))));
                 if let Some(status) = status {
                     let states = State::ALL.iter().filter(|state| state.status() == *status);
@@ -89,7 +113,10 @@ impl CallQuery {
                 for (column, value) in [("name", name), ("agent", agent)] {
                     if let Some(value) = value {
                         let unindexed = if is_indexed { " || ''" } else { "" };
-                        conditions.push(format!("{column}{unindexed} = {}", statement.bind(value.as_str())));
+                        conditions.push(format!(
+                            "{column}{unindexed} = {}",
+                            statement.bind(value.as_str())
+                        ));
                         is_indexed = true;
                     }
                 }
@@ -100,7 +127,12 @@ impl CallQuery {
 }
 
 impl Store {
-    pub async fn list_calls(&self, query: &CallQuery, after: Option<&Cursor>, limit: u32) -> Result<Page, StoreError> {
+    pub async fn list_calls(
+        &self,
+        query: &CallQuery,
+        after: Option<&Cursor>,
+        limit: u32,
+    ) -> Result<Page, StoreError> {
         let mut sizes = Statement::new(
             "SELECT id, coalesce(decided_at, 0), CAST(octet_length(sent) + coalesce(octet_length(arguments), 0) \
              + coalesce(octet_length(output), 0) + coalesce(octet_length(mcp_result), 0) \
@@ -109,7 +141,10 @@ impl Store {
         );
         let conditions = query.conditions(after, &mut sizes).join(" AND ");
         let one_more = sizes.bind(i64::from(limit) + 1);
-        sizes.push(&format!("{conditions} ORDER BY {} LIMIT {one_more}", query.order()));
+        sizes.push(&format!(
+            "{conditions} ORDER BY {} LIMIT {one_more}",
+            query.order()
+        ));
 
         let (mut chosen, mut bytes, mut has_more) = (Vec::new(), 0, false);
         for (index, mut row) in (0..).zip(self.database.read(sizes).await?) {
@@ -117,11 +152,17 @@ impl Store {
             if has_more {
                 break;
             }
-            chosen.push(Cursor { id: row.text()?, decided_at: row.integer()? });
+            chosen.push(Cursor {
+                id: row.text()?,
+                decided_at: row.integer()?,
+            });
             bytes += row.integer()?;
         }
         if chosen.is_empty() {
-            return Ok(Page { calls: Vec::new(), next: None });
+            return Ok(Page {
+                calls: Vec::new(),
+                next: None,
+            });
         }
         // Padded to a power of two, so that only a few statements are ever prepared.
         let mut ids = Statement::new("", []);
@@ -129,6 +170,9 @@ impl Store {
         let places: Vec<_> = padded.map(|cursor| ids.bind(cursor.id.as_str())).collect();
         let condition = format!("id IN ({}) ORDER BY {}", places.join(", "), query.order());
         let calls = self.calls_where(&condition, ids.parameters).await?;
-        Ok(Page { calls, next: chosen.pop().filter(|_| has_more) })
+        Ok(Page {
+            calls,
+            next: chosen.pop().filter(|_| has_more),
+        })
     }
 }

@@ -15,5 +15,7 @@ pub fn after(format: i64, key_text: &str) -> Result<Vec<(i64, String)>, StoreErr
         )));
     }
     let pending = (1..).zip(MIGRATIONS).filter(|(number, _)| *number > format);
-    Ok(pending.map(|(number, script)| (number, script.replace("KEY_TEXT", key_text))).collect())
+    Ok(pending
+        .map(|(number, script)| (number, script.replace("KEY_TEXT", key_text)))
+        .collect())
 }

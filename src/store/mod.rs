@@ -31,7 +31,9 @@ impl Store {
     pub async fn open(url: &str) -> Result<Self, StoreError> {
         let (hints, _) = broadcast::channel(1024);
         let database = match url.strip_prefix("sqlite:") {
-            Some(path) => Box::new(sqlite::Sqlite::open(path.strip_prefix("//").unwrap_or(path).as_ref())?),
+            Some(path) => Box::new(sqlite::Sqlite::open(
+                path.strip_prefix("//").unwrap_or(path).as_ref(),
+            )?),
             None => return Err(StoreError::Failed("expected sqlite:PATH".into())),
         };
         Ok(Self { database, hints })
@@ -53,7 +55,10 @@ impl Store {
     }
 
     pub async fn ping(&self) -> Result<(), StoreError> {
-        self.database.read(Statement::new("SELECT revision FROM catalog", [])).await.map(drop)
+        self.database
+            .read(Statement::new("SELECT revision FROM catalog", []))
+            .await
+            .map(drop)
     }
 
     pub async fn close(&self) {

@@ -44,12 +44,18 @@ pub struct Sqlite {
 
 impl Sqlite {
     pub fn open(path: &Path) -> Result<Self, StoreError> {
-        Self::start(path).map_err(|error| StoreError::Failed(format!("{}: {error}", path.display())))
+        Self::start(path)
+            .map_err(|error| StoreError::Failed(format!("{}: {error}", path.display())))
     }
 
     fn start(path: &Path) -> Result<Self, Box<dyn std::error::Error>> {
-        if path.to_str().is_some_and(|text| text == ":memory:" || text.contains('?')) {
-            return Err("expected the plain path of a file: toolgate keeps its promises on disk".into());
+        if path
+            .to_str()
+            .is_some_and(|text| text == ":memory:" || text.contains('?'))
+        {
+            return Err(
+                "expected the plain path of a file: toolgate keeps its promises on disk".into(),
+            );
         }
         path.parent().map(std::fs::create_dir_all).transpose()?;
         open_private(path)?;
@@ -66,8 +72,16 @@ impl Sqlite {
         let mut writer = connect(&path)?;
         migrate(&mut writer)?;
         let (jobs, queue) = mpsc::channel(WAITING_WRITES);
-        std::thread::Builder::new().name("sqlite-writer".into()).spawn(move || run_writer(writer, queue))?;
-        Ok(Self { path, jobs, idle_readers: Arc::default(), reader_places: Arc::new(Semaphore::new(READERS)), _lock: lock })
+        std::thread::Builder::new()
+            .name("sqlite-writer".into())
+            .spawn(move || run_writer(writer, queue))?;
+        Ok(Self {
+            path,
+            jobs,
+            idle_readers: Arc::default(),
+            reader_places: Arc::new(Semaphore::new(READERS)),
+            _lock: lock,
+        })
     }
 }
 
@@ -105,7 +119,12 @@ fn run_writer(mut connection: Connection, mut queue: mpsc::Receiver<Job>) {
     while queue.blocking_recv_many(&mut group, WRITES_PER_COMMIT) > 0 {
         let applied = commit(&mut connection, &group).map_err(StoreError::from);
         for (index, job) in group.drain(..).enumerate() {
-            let _ = job.reply.send(applied.as_ref().map(|flags| flags.get(index) == Some(&true)).map_err(Clone::clone));
+            let _ = job.reply.send(
+                applied
+                    .as_ref()
+                    .map(|flags| flags.get(index) == Some(&true))
+                    .map_err(Clone::clone),
+            );
         }
     }
 }
@@ -120,7 +139,11 @@ fn commit(connection: &mut Connection, group: &[Job]) -> rusqlite::Result<Vec<bo
         } else {
             let savepoint = transaction.savepoint()?;
             let whole = apply(&savepoint, &job.statements)?;
-            if whole { savepoint.commit() } else { savepoint.finish() }?;
+            if whole {
+                savepoint.commit()
+            } else {
+                savepoint.finish()
+            }?;
             whole
         });
     }
@@ -130,7 +153,11 @@ fn commit(connection: &mut Connection, group: &[Job]) -> rusqlite::Result<Vec<bo
 
 fn apply(connection: &Connection, statements: &[Statement]) -> rusqlite::Result<bool> {
     for statement in statements {
-        if connection.prepare_cached(&statement.sql)?.execute(params_from_iter(&statement.parameters))? == 0 {
+        if connection
+            .prepare_cached(&statement.sql)?
+            .execute(params_from_iter(&statement.parameters))?
+            == 0
+        {
             return Ok(false);
         }
     }
@@ -145,7 +172,10 @@ fn query(connection: &Connection, statement: &Statement) -> rusqlite::Result<Vec
         other => Ok(Cell::from(other.as_str_or_null()?)),
     };
     let rows = prepared.query_map(params_from_iter(&statement.parameters), |row| {
-        (0..columns).map(|column| cell(row.get_ref(column)?)).collect::<rusqlite::Result<Vec<_>>>().map(Row::from)
+        (0..columns)
+            .map(|column| cell(row.get_ref(column)?))
+            .collect::<rusqlite::Result<Vec<_>>>()
+            .map(Row::from)
     })?;
     rows.collect()
 }
@@ -153,14 +183,19 @@ fn query(connection: &Connection, statement: &Statement) -> rusqlite::Result<Vec
 #[async_trait]
 impl Database for Sqlite {
     async fn read(&self, statement: Statement) -> Result<Vec<Row>, StoreError> {
-        let place = Arc::clone(&self.reader_places).acquire_owned().await.map_err(stopped)?;
+        let place = Arc::clone(&self.reader_places)
+            .acquire_owned()
+            .await
+            .map_err(stopped)?;
         let (path, idle) = (self.path.clone(), Arc::clone(&self.idle_readers));
         let work = move || {
             let _place = place;
             let reader = idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
             let reader = reader.map_or_else(|| connect(&path), Ok)?;
             let rows = query(&reader, &statement)?;
-            idle.lock().unwrap_or_else(PoisonError::into_inner).push(reader);
+            idle.lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .push(reader);
             Ok(rows)
         };
         tokio::task::spawn_blocking(work).await.map_err(stopped)?
@@ -168,7 +203,10 @@ impl Database for Sqlite {
 
     async fn write(&self, statements: Vec<Statement>) -> Result<bool, StoreError> {
         let (reply, answer) = oneshot::channel();
-        self.jobs.send(Job { statements, reply }).await.map_err(stopped)?;
+        self.jobs
+            .send(Job { statements, reply })
+            .await
+            .map_err(stopped)?;
         answer.await.map_err(stopped)?
     }
 
@@ -180,7 +218,10 @@ impl Database for Sqlite {
 
     /// Folds the log into the main file, so that a copy of that file alone is whole.
     async fn close(&self) {
-        if let Err(error) = self.read(Statement::new("PRAGMA wal_checkpoint(TRUNCATE)", [])).await {
+        if let Err(error) = self
+            .read(Statement::new("PRAGMA wal_checkpoint(TRUNCATE)", []))
+            .await
+        {
             tracing::warn!(%error, "the last checkpoint failed; the next start reads the log");
         }
     }
@@ -214,8 +255,12 @@ mod tests {
     fn commits_are_synced() {
         let folder = tempfile::tempdir().unwrap();
         let connection = connect(&folder.path().join("db")).unwrap();
-        let mode: String = connection.pragma_query_value(None, "journal_mode", |row| row.get(0)).unwrap();
-        let synchronous: i64 = connection.pragma_query_value(None, "synchronous", |row| row.get(0)).unwrap();
+        let mode: String = connection
+            .pragma_query_value(None, "journal_mode", |row| row.get(0))
+            .unwrap();
+        let synchronous: i64 = connection
+            .pragma_query_value(None, "synchronous", |row| row.get(0))
+            .unwrap();
         assert_eq!((mode.as_str(), synchronous), ("wal", 2));
     }
 
@@ -223,10 +268,18 @@ mod tests {
     async fn a_write_is_all_or_nothing() {
         let folder = tempfile::tempdir().unwrap();
         let database = Sqlite::open(&folder.path().join("db")).unwrap();
-        let bump = |from: i64| Statement::new("UPDATE catalog SET revision = ?1 + 1 WHERE revision = ?1", [from.into()]);
+        let bump = |from: i64| {
+            Statement::new(
+                "UPDATE catalog SET revision = ?1 + 1 WHERE revision = ?1",
+                [from.into()],
+            )
+        };
         assert!(!database.write(vec![bump(0), bump(7)]).await.unwrap());
         assert!(database.write(vec![bump(0), bump(1)]).await.unwrap());
-        let mut rows = database.read(Statement::new("SELECT revision FROM catalog", [])).await.unwrap();
+        let mut rows = database
+            .read(Statement::new("SELECT revision FROM catalog", []))
+            .await
+            .unwrap();
         assert_eq!(rows[0].integer().unwrap(), 2);
     }
 
@@ -234,7 +287,16 @@ mod tests {
     fn a_newer_format_is_refused() {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("db");
-        Connection::open(&path).unwrap().pragma_update(None, "user_version", 99).unwrap();
-        assert!(Sqlite::open(&path).err().unwrap().to_string().contains("format 99"));
+        Connection::open(&path)
+            .unwrap()
+            .pragma_update(None, "user_version", 99)
+            .unwrap();
+        assert!(
+            Sqlite::open(&path)
+                .err()
+                .unwrap()
+                .to_string()
+                .contains("format 99")
+        );
     }
 }

@@ -17,10 +17,18 @@ pub struct StoredTool {
 
 impl Store {
     /// The tools changed after `revision`, and the revision that they lead to.
-    pub async fn tools_after(&self, mut revision: i64) -> Result<(Vec<StoredTool>, i64), StoreError> {
-        let sql = "SELECT name, version, upstream, definition, revision FROM tools WHERE revision > ?1";
+    pub async fn tools_after(
+        &self,
+        mut revision: i64,
+    ) -> Result<(Vec<StoredTool>, i64), StoreError> {
+        let sql =
+            "SELECT name, version, upstream, definition, revision FROM tools WHERE revision > ?1";
         let mut tools = Vec::new();
-        for mut row in self.database.read(Statement::new(sql, [revision.into()])).await? {
+        for mut row in self
+            .database
+            .read(Statement::new(sql, [revision.into()]))
+            .await?
+        {
             tools.push(StoredTool {
                 name: row.text()?,
                 version: row.integer()?,
@@ -33,8 +41,15 @@ impl Store {
     }
 
     /// Stores `tools` as the revision after `revision`. False if another change has taken it.
-    pub async fn change_tools(&self, revision: i64, tools: &[StoredTool]) -> Result<bool, StoreError> {
-        let bump = Statement::new("UPDATE catalog SET revision = revision + 1 WHERE revision = ?1", [revision.into()]);
+    pub async fn change_tools(
+        &self,
+        revision: i64,
+        tools: &[StoredTool],
+    ) -> Result<bool, StoreError> {
+        let bump = Statement::new(
+            "UPDATE catalog SET revision = revision + 1 WHERE revision = ?1",
+            [revision.into()],
+        );
         let upserts = tools.iter().map(|tool| {
             Statement::new(
                 "INSERT INTO tools (name, version, upstream, definition, revision) VALUES (?1, ?2, ?3, ?4, ?5) \
@@ -48,7 +63,10 @@ impl Store {
                 ],
             )
         });
-        let applied = self.database.write([bump].into_iter().chain(upserts).collect()).await?;
+        let applied = self
+            .database
+            .write([bump].into_iter().chain(upserts).collect())
+            .await?;
         if applied {
             self.announce(Hint::Tools);
         }
@@ -57,10 +75,20 @@ impl Store {
 
     /// The version of each of the tools from files, given as names and digests. A new digest gets
     /// the next version.
-    pub async fn file_tool_versions(&self, tools: &[(&str, String)]) -> Result<Vec<i64>, StoreError> {
+    pub async fn file_tool_versions(
+        &self,
+        tools: &[(&str, String)],
+    ) -> Result<Vec<i64>, StoreError> {
         loop {
             let mut known = HashMap::new();
-            for mut row in self.database.read(Statement::new("SELECT name, version, digest FROM file_tools", [])).await? {
+            for mut row in self
+                .database
+                .read(Statement::new(
+                    "SELECT name, version, digest FROM file_tools",
+                    [],
+                ))
+                .await?
+            {
                 known.insert(row.text()?, (row.integer()?, row.text()?));
             }
             let (mut versions, mut changes) = (Vec::new(), Vec::new());

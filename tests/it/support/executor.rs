@@ -48,7 +48,10 @@ impl Executor {
 
     pub async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let executor = Self { port: listener.local_addr().unwrap().port(), state: Arc::default() };
+        let executor = Self {
+            port: listener.local_addr().unwrap().port(),
+            state: Arc::default(),
+        };
         let state = Arc::clone(&executor.state);
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
@@ -81,12 +84,18 @@ impl Executor {
 
     /// The `arguments` of each delivery.
     pub fn arguments(&self) -> Vec<Value> {
-        self.deliveries().iter().map(|delivery| delivery.body()["arguments"].clone()).collect()
+        self.deliveries()
+            .iter()
+            .map(|delivery| delivery.body()["arguments"].clone())
+            .collect()
     }
 
     /// Waits until at least `count` requests have arrived.
     pub async fn received(&self, count: usize) -> Vec<Delivery> {
-        eventually("deliveries", async || Some(self.deliveries()).filter(|all| all.len() >= count)).await
+        eventually("deliveries", async || {
+            Some(self.deliveries()).filter(|all| all.len() >= count)
+        })
+        .await
     }
 }
 
@@ -97,7 +106,13 @@ async fn serve(mut stream: BufReader<TcpStream>, state: Arc<State>) -> Option<()
         state.deliveries.lock().unwrap().push(delivery);
         match path.as_str() {
             "/drop" => return None,
-            "/blocked" => drop(state.released.subscribe().wait_for(|released| *released).await),
+            "/blocked" => drop(
+                state
+                    .released
+                    .subscribe()
+                    .wait_for(|released| *released)
+                    .await,
+            ),
             "/raw" => {
                 let raw = state.raw.lock().unwrap().clone();
                 stream.write_all(&raw).await.ok()?;
@@ -105,8 +120,14 @@ async fn serve(mut stream: BufReader<TcpStream>, state: Arc<State>) -> Option<()
             }
             _ => {}
         }
-        let (status, body) = (path.strip_prefix("/status/").unwrap_or("200"), Executor::ANSWER);
-        let response = format!("HTTP/1.1 {status} X\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+        let (status, body) = (
+            path.strip_prefix("/status/").unwrap_or("200"),
+            Executor::ANSWER,
+        );
+        let response = format!(
+            "HTTP/1.1 {status} X\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
+            body.len()
+        );
         stream.write_all(response.as_bytes()).await.ok()?;
     }
 }
@@ -118,7 +139,16 @@ async fn read_request(stream: &mut BufReader<TcpStream>) -> Option<Delivery> {
     while let Some((name, value)) = lines.next_line().await.ok()??.split_once(':') {
         headers.insert(name.to_lowercase(), value.trim().to_owned());
     }
-    let mut body = vec![0; headers.get("content-length").map_or(0, |length| length.parse().unwrap())];
+    let mut body = vec![
+        0;
+        headers
+            .get("content-length")
+            .map_or(0, |length| length.parse().unwrap())
+    ];
     stream.read_exact(&mut body).await.ok()?;
-    Some(Delivery { path, headers, text: String::from_utf8(body).unwrap() })
+    Some(Delivery {
+        path,
+        headers,
+        text: String::from_utf8(body).unwrap(),
+    })
 }

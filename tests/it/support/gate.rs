@@ -19,12 +19,19 @@ pub struct Setup {
 impl Setup {
     pub fn new() -> Self {
         ROLES.iter().fold(Self::without_keys(), |setup, role| {
-            setup.env(&format!("TOOLGATE_{}_TOKEN", role.to_uppercase()), &format!("{role}-token"))
+            setup.env(
+                &format!("TOOLGATE_{}_TOKEN", role.to_uppercase()),
+                &format!("{role}-token"),
+            )
         })
     }
 
     pub fn without_keys() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), variables: Vec::new() }.env("TOOLGATE_LISTEN", "127.0.0.1:0")
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            variables: Vec::new(),
+        }
+        .env("TOOLGATE_LISTEN", "127.0.0.1:0")
     }
 
     pub fn env(mut self, name: &str, value: &str) -> Self {
@@ -40,7 +47,8 @@ impl Setup {
     }
 
     pub fn config(self, toml: &str) -> Self {
-        self.file("toolgate.toml", toml).env("TOOLGATE_CONFIG", "toolgate.toml")
+        self.file("toolgate.toml", toml)
+            .env("TOOLGATE_CONFIG", "toolgate.toml")
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -53,25 +61,39 @@ impl Setup {
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TOOLGATE_")) {
             command.env_remove(name);
         }
-        command.current_dir(self.folder.path()).envs(self.variables.iter().cloned());
+        command
+            .current_dir(self.folder.path())
+            .envs(self.variables.iter().cloned());
         command
     }
 
     pub async fn start(self) -> Gate {
-        let mut gate = Gate { process: self.spawn(), address: String::new(), setup: self };
+        let mut gate = Gate {
+            process: self.spawn(),
+            address: String::new(),
+            setup: self,
+        };
         gate.await_address().await;
         gate
     }
 
     /// What the server says when it refuses to start.
     pub async fn refusal(self) -> String {
-        let mut gate = Gate { process: self.spawn(), address: String::new(), setup: self };
+        let mut gate = Gate {
+            process: self.spawn(),
+            address: String::new(),
+            setup: self,
+        };
         assert_eq!(gate.exit_status().await.code(), Some(2), "{}", gate.log());
         gate.log()
     }
 
     fn spawn(&self) -> Child {
-        self.command().arg("serve").stderr(File::create(self.path("log")).unwrap()).spawn().unwrap()
+        self.command()
+            .arg("serve")
+            .stderr(File::create(self.path("log")).unwrap())
+            .spawn()
+            .unwrap()
     }
 }
 
@@ -92,8 +114,14 @@ impl Gate {
         let process = &mut self.process;
         self.address = eventually("the server to listen", async || {
             let log = read_log(&log);
-            assert!(process.try_wait().unwrap().is_none(), "the server stopped: {log}");
-            let (address, _) = log.split_once("listening on http://")?.1.split_once([' ', '"'])?;
+            assert!(
+                process.try_wait().unwrap().is_none(),
+                "the server stopped: {log}"
+            );
+            let (address, _) = log
+                .split_once("listening on http://")?
+                .1
+                .split_once([' ', '"'])?;
             Some(address.to_owned())
         })
         .await;
@@ -113,11 +141,20 @@ impl Gate {
     /// Sends a signal by its name, such as `TERM`.
     pub fn signal(&self, name: &str) {
         let command = format!("kill -{name} {}", self.process.id());
-        assert!(Command::new("sh").args(["-c", &command]).status().unwrap().success());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &command])
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     pub async fn exit_status(&mut self) -> ExitStatus {
-        eventually("the server to exit", async || self.process.try_wait().unwrap()).await
+        eventually("the server to exit", async || {
+            self.process.try_wait().unwrap()
+        })
+        .await
     }
 
     /// Kills the process, if it still runs, and starts another.
@@ -133,7 +170,8 @@ impl Gate {
 
     /// A client with the token `{name}-token`.
     pub fn key(&self, name: &str) -> Client {
-        self.anonymous().header("authorization", &format!("Bearer {name}-token"))
+        self.anonymous()
+            .header("authorization", &format!("Bearer {name}-token"))
     }
 
     pub fn admin(&self) -> Client {

@@ -1,0 +1,1559 @@
+openapi: "3.1.0"
+info:
+  title: toolgate
+  description: >-
+    Approves, validates and dispatches an LLM agent's tool calls. Whatever the
+    model should read is 200, failures included. A call that has not ended is 202. A
+    fault of the calling program is an RFC 9457 problem.
+  license:
+    name: Apache-2.0
+    identifier: Apache-2.0
+  version: "0.1.0"
+paths:
+  /v1/validate:
+    post:
+      tags:
+      - Validation
+      summary: Validate a call
+      description: "The verdict alone: nothing is stored or sent, and nobody is asked."
+      operationId: validate_call
+      parameters:
+      - name: filter
+        in: query
+        description: A named filter that narrows the key's tools further.
+        required: false
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/CallRequest"
+        required: true
+      responses:
+        "200":
+          description: The verdict, valid or not
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Verdict"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  /v1/schemas/validate:
+    post:
+      tags:
+      - Validation
+      summary: Validate any JSON against any schema
+      operationId: validate_instance
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/InstanceRequest"
+        required: true
+      responses:
+        "200":
+          description: The verdict, valid or not
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Verdict"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  /v1/calls:
+    get:
+      tags:
+      - Calls
+      summary: Read the audit trail
+      description: "Newest first: who asked, the arguments as sent and as run, who decided and why, attempts and times."
+      operationId: list_calls
+      parameters:
+      - name: name
+        in: query
+        description: The tool.
+        required: false
+        schema:
+          type: string
+      - name: agent
+        in: query
+        description: The key that asked.
+        required: false
+        schema:
+          type: string
+      - name: status
+        in: query
+        required: false
+        schema:
+          type: string
+          description: Where a call stands.
+          enum:
+          - pending_approval
+          - running
+          - succeeded
+          - cleared
+          - rejected
+          - failed
+          - unknown
+      - name: since
+        in: query
+        description: Calls made at this time or later.
+        required: false
+        schema:
+          type: string
+          format: date-time
+      - name: until
+        in: query
+        description: Calls made before this time.
+        required: false
+        schema:
+          type: string
+          format: date-time
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: 100 unless given. A page of large calls ends earlier.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          maximum: 1000
+          minimum: 1
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/CallPage"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+    post:
+      tags:
+      - Calls
+      summary: Make a call
+      description: |-
+        Resolves, parses, approves, validates and dispatches it. Whatever the model should read is 200,
+        failures included.
+      operationId: create_call
+      parameters:
+      - name: wait
+        in: query
+        description: "Seconds to wait for the end, a person included. Without it: for the executor, not for a person."
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 300
+          minimum: 0
+      - name: filter
+        in: query
+        description: A named filter that narrows the key's tools further.
+        required: false
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: A repeat under this key joins the same call.
+        required: false
+        schema:
+          type:
+          - string
+          - "null"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/CallRequest"
+        required: true
+      responses:
+        "200":
+          description: The call has ended
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Call"
+        "202":
+          description: The call is held or running; `Location` is where to ask
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Call"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  "/v1/calls/{id}":
+    get:
+      tags:
+      - Calls
+      summary: Read a call
+      description: An agent sees its own calls; approvers and admins see all, with their history.
+      operationId: get_call
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: wait
+        in: query
+        description: Seconds to wait for the end. The answer comes the moment that it is reached.
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 300
+          minimum: 0
+      responses:
+        "200":
+          description: The call has ended
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Call"
+        "202":
+          description: The call is held or running
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Call"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  "/v1/calls/{id}/cancel":
+    post:
+      tags:
+      - Calls
+      summary: Cancel a held call
+      operationId: cancel_call
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          description: The cancelled call
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Call"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  "/v1/calls/{id}/resolve":
+    post:
+      tags:
+      - Calls
+      summary: Settle an unknown call
+      description: >-
+        For an admin who has found out from the executor whether the call ran. Nothing
+        is sent.
+      operationId: resolve_call
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ResolveRequest"
+        required: true
+      responses:
+        "200":
+          description: The settled call
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Call"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  /v1/batches:
+    post:
+      tags:
+      - Batches
+      summary: Run a model's turn
+      description: >-
+        The body is the assistant message as the SDK gave it, or the whole response
+        around it.
+      operationId: create_batch
+      parameters:
+      - name: format
+        in: query
+        description: The provider whose shapes the turn and `messages` have.
+        required: false
+        schema:
+          type: string
+          description: Whose wire shapes a request and its answer use.
+          enum:
+          - native
+          - openai
+          - openai-responses
+          - anthropic
+          - gemini
+          - ollama
+          - mcp
+      - name: wait
+        in: query
+        description: "Seconds to wait for the end, people included. Without it: for executors, not for people."
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 300
+          minimum: 0
+      - name: filter
+        in: query
+        description: A named filter that narrows the key's tools further.
+        required: false
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: A repeat under this key joins the same batch.
+        required: false
+        schema:
+          type:
+          - string
+          - "null"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+        required: true
+      responses:
+        "200":
+          description: Every call has ended
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Batch"
+        "202":
+          description: Some calls are held or running; `Location` is where to ask
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Batch"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  "/v1/batches/{id}":
+    get:
+      tags:
+      - Batches
+      summary: Read a batch
+      operationId: get_batch
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: wait
+        in: query
+        description: Seconds to wait for the end. The answer comes the moment that it is reached.
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 300
+          minimum: 0
+      responses:
+        "200":
+          description: Every call has ended
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Batch"
+        "202":
+          description: Some calls are held or running
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Batch"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  /v1/approvals:
+    get:
+      tags:
+      - Approvals
+      summary: List held or decided calls
+      operationId: list_approvals
+      parameters:
+      - name: decided
+        in: query
+        description: Lists the decided calls, latest first, rather than the held ones, oldest first.
+        required: false
+        schema:
+          type: boolean
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      - name: limit
+        in: query
+        description: 100 unless given. A page of large calls ends earlier.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          maximum: 1000
+          minimum: 1
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ApprovalPage"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  "/v1/approvals/{id}":
+    post:
+      tags:
+      - Approvals
+      summary: Approve or deny a held call
+      description: Of racing decisions one wins, and the others get 409.
+      operationId: decide_call
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: wait
+        in: query
+        description: Seconds to wait for the end. The answer comes the moment that it is reached.
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 300
+          minimum: 0
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/DecisionRequest"
+        required: true
+      responses:
+        "200":
+          description: The call has ended
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Call"
+        "202":
+          description: The call is approved and running
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Call"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  "/v1/approvals/{id}/validate":
+    post:
+      tags:
+      - Approvals
+      summary: Try an edit
+      description: The verdict on other arguments for a call, without deciding it.
+      operationId: validate_edit
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/EditRequest"
+        required: true
+      responses:
+        "200":
+          description: The verdict, valid or not
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Verdict"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  /v1/tools:
+    get:
+      tags:
+      - Tools
+      summary: List the tools that this key may call
+      operationId: list_tools
+      parameters:
+      - name: format
+        in: query
+        description: The provider whose SDK the list is for.
+        required: false
+        schema:
+          type: string
+          description: Whose wire shapes a request and its answer use.
+          enum:
+          - native
+          - openai
+          - openai-responses
+          - anthropic
+          - gemini
+          - ollama
+          - mcp
+      - name: filter
+        in: query
+        description: A named filter that narrows the key's tools further.
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          description: Tools, or with `format` what that provider's SDK takes as `tools`
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                - tools
+                properties:
+                  tools:
+                    type: array
+                    items: {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+    post:
+      tags:
+      - Tools
+      summary: Register many tools
+      description: All of them, or none.
+      operationId: import_tools
+      parameters:
+      - name: format
+        in: query
+        description: The provider whose shape the definitions have.
+        required: false
+        schema:
+          type: string
+          description: Whose wire shapes a request and its answer use.
+          enum:
+          - native
+          - openai
+          - openai-responses
+          - anthropic
+          - gemini
+          - ollama
+          - mcp
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ImportRequest"
+        required: true
+      responses:
+        "200":
+          description: The registered tools
+          content:
+            application/json:
+              schema:
+                type: object
+                required:
+                - tools
+                properties:
+                  tools:
+                    type: array
+                    items:
+                      allOf:
+                      - $ref: "#/components/schemas/ToolReport"
+                      - $ref: "#/components/schemas/ToolDefinition"
+                      description: >-
+                        A tool. Only admins are shown its `executor`, since an agent could call that
+                        directly.
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  "/v1/tools/{name}":
+    get:
+      tags:
+      - Tools
+      summary: Read a tool
+      operationId: get_tool
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          description: The tool
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Tool"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+    put:
+      tags:
+      - Tools
+      summary: Register or replace a tool
+      description: A changed definition gets the next version, and is in force when this answers.
+      operationId: put_tool
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ToolDefinition"
+        required: true
+      responses:
+        "200":
+          description: Replaced
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Tool"
+        "201":
+          description: Registered
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Tool"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+    delete:
+      tags:
+      - Tools
+      summary: Delete a tool
+      description: Its held calls end as `UNKNOWN_TOOL` if they are approved.
+      operationId: delete_tool
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        "204":
+          description: Deleted
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  "/v1/tools/{name}/breaker":
+    get:
+      tags:
+      - Tools
+      summary: Read a tool's circuit breaker
+      description: Each replica has its own.
+      operationId: get_breaker
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          description: The breaker
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/BreakerReport"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+    delete:
+      tags:
+      - Tools
+      summary: Close a tool's circuit breaker
+      operationId: reset_breaker
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          description: The closed breaker
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/BreakerReport"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  /healthz:
+    get:
+      tags:
+      - Service
+      summary: Whether the process is alive
+      operationId: health
+      responses:
+        "200":
+          description: Alive
+          content:
+            text/plain:
+              schema:
+                type: string
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+      security:
+      - {}
+  /readyz:
+    get:
+      tags:
+      - Service
+      summary: Whether calls can be taken
+      description: 503 while the database does not answer, and during shutdown.
+      operationId: readiness
+      responses:
+        "200":
+          description: Ready
+          content:
+            text/plain:
+              schema:
+                type: string
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+      security:
+      - {}
+  /metrics:
+    get:
+      tags:
+      - Service
+      summary: Prometheus metrics
+      description: For an admin, or for anyone with the setting `http.open_metrics`.
+      operationId: metrics
+      responses:
+        "200":
+          description: The text exposition
+          content:
+            text/plain:
+              schema:
+                type: string
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  /openapi.yaml:
+    get:
+      tags:
+      - Service
+      summary: This document
+      operationId: openapi_yaml
+      responses:
+        "200":
+          description: OpenAPI 3.1
+          content:
+            application/yaml: {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+      security:
+      - {}
+components:
+  schemas:
+    Approval:
+      type: object
+      properties:
+        required:
+          type: boolean
+          default: true
+        unless:
+          oneOf:
+          - $ref: "#/components/schemas/Json"
+            description: "A JSON Schema: arguments that match it, with every property that it names, need no person."
+          - type: "null"
+          default: null
+        precheck:
+          type: boolean
+          description: Whether invalid calls are turned away before anyone is asked.
+          default: false
+        timeout_ms:
+          type: integer
+          format: int32
+          default: 900000
+          minimum: 1
+      additionalProperties: false
+    ApprovalItem:
+      allOf:
+      - $ref: "#/components/schemas/Call"
+      - type: object
+        properties:
+          description:
+            type:
+            - string
+            - "null"
+            description: The tool's description, if it still exists.
+          validation:
+            oneOf:
+            - $ref: "#/components/schemas/Verdict"
+              description: "For a held call: the verdict that it would get if it were approved now."
+            - type: "null"
+    ApprovalPage:
+      type: object
+      required:
+      - calls
+      properties:
+        calls:
+          type: array
+          items:
+            $ref: "#/components/schemas/ApprovalItem"
+        next_cursor:
+          type:
+          - string
+          - "null"
+          description: Null on the last page.
+    Batch:
+      type: object
+      required:
+      - id
+      - done
+      - calls
+      - messages
+      properties:
+        id:
+          type: string
+        done:
+          type: boolean
+        calls:
+          type: array
+          items:
+            $ref: "#/components/schemas/Call"
+        messages:
+          type: array
+          items: {}
+          description: To append to the conversation as they are. Empty until the batch is done.
+    BreakerReport:
+      type: object
+      required:
+      - state
+      - failures
+      properties:
+        state:
+          $ref: "#/components/schemas/BreakerState"
+        failures:
+          type: integer
+          format: int32
+          description: Faults in a row.
+          minimum: 0
+        retry_after_ms:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: "While it is open: the time until a probe is let through."
+          minimum: 0
+    BreakerSettings:
+      type: object
+      properties:
+        failures:
+          type: integer
+          format: int32
+          description: Faults in a row that open the breaker; 0 switches it off.
+          default: 3
+          minimum: 0
+        cooldown_ms:
+          type: integer
+          format: int32
+          default: 30000
+          minimum: 0
+      additionalProperties: false
+    BreakerState:
+      type: string
+      enum:
+      - closed
+      - open
+      - half_open
+    Call:
+      allOf:
+      - $ref: "#/components/schemas/History"
+      - type: object
+        required:
+        - id
+        - name
+        - status
+        - ok
+        - content
+        properties:
+          id:
+            type: string
+          name:
+            type: string
+          status:
+            $ref: "#/components/schemas/Status"
+          ok:
+            type: boolean
+          content:
+            type: string
+            description: Ready to hand to the model.
+          output:
+            oneOf:
+            - $ref: "#/components/schemas/Json"
+            - type: "null"
+          error:
+            oneOf:
+            - $ref: "#/components/schemas/CallError"
+            - type: "null"
+          repairs:
+            type: array
+            items:
+              $ref: "#/components/schemas/Repair"
+          arguments:
+            oneOf:
+            - $ref: "#/components/schemas/Json"
+              description: >-
+                The final arguments. Its agent gets them if the call is cleared, repaired or
+                edited.
+            - type: "null"
+          expires_at:
+            oneOf:
+            - $ref: "#/components/schemas/Timestamp"
+              description: When a held call is turned away.
+            - type: "null"
+          decision:
+            oneOf:
+            - $ref: "#/components/schemas/Decision"
+            - type: "null"
+      description: A call. The fields from `agent` on are given to approvers and admins.
+    CallError:
+      type: object
+      required:
+      - code
+      - retryable
+      properties:
+        code:
+          $ref: "#/components/schemas/ErrorCode"
+        retryable:
+          type: boolean
+          description: Whether a new call, corrected or later, is safe and may succeed.
+        message:
+          type:
+          - string
+          - "null"
+        issues:
+          type: array
+          items:
+            $ref: "#/components/schemas/Issue"
+        omitted_issues:
+          oneOf:
+          - $ref: "#/components/schemas/Omitted"
+            description: The issues past the limit.
+          - type: "null"
+        suggested_arguments:
+          oneOf:
+          - $ref: "#/components/schemas/Json"
+            description: A repair that would pass.
+          - type: "null"
+        hint:
+          type:
+          - string
+          - "null"
+          description: What to change, where the issues do not say.
+        retry_after_ms:
+          type:
+          - integer
+          - "null"
+          format: int64
+          minimum: 0
+    CallPage:
+      type: object
+      required:
+      - calls
+      properties:
+        calls:
+          type: array
+          items:
+            $ref: "#/components/schemas/Call"
+        next_cursor:
+          type:
+          - string
+          - "null"
+          description: Null on the last page.
+    CallRequest:
+      type: object
+      required:
+      - name
+      properties:
+        name:
+          type: string
+        arguments:
+          oneOf:
+          - $ref: "#/components/schemas/Json"
+            description: An object, or a string of JSON text. Absent, null or blank means `{}`.
+          - type: "null"
+      additionalProperties: false
+    Choice:
+      type: string
+      enum:
+      - approve
+      - deny
+    Decision:
+      type: object
+      required:
+      - decision
+      - by
+      - at
+      - edited
+      properties:
+        decision:
+          $ref: "#/components/schemas/Choice"
+        by:
+          type: string
+          description: The name of the key that decided.
+        at:
+          $ref: "#/components/schemas/Timestamp"
+        reason:
+          type:
+          - string
+          - "null"
+        edited:
+          type: boolean
+          description: Whether the approver changed the arguments.
+    DecisionRequest:
+      type: object
+      required:
+      - decision
+      properties:
+        decision:
+          $ref: "#/components/schemas/Choice"
+        reason:
+          type:
+          - string
+          - "null"
+          description: The model reads the reason for a denial.
+        arguments:
+          oneOf:
+          - $ref: "#/components/schemas/Json"
+            description: Runs the call with these instead. If they are not valid, it stays held.
+          - type: "null"
+      additionalProperties: false
+    Draft:
+      type: string
+      description: The draft of a schema that has no `$schema`.
+      enum:
+      - "4"
+      - "6"
+      - "7"
+      - 2019-09
+      - 2020-12
+    EditRequest:
+      type: object
+      properties:
+        arguments:
+          oneOf:
+          - $ref: "#/components/schemas/Json"
+            description: >-
+              An object, or a string of JSON text. Without it, the call's own arguments are
+              judged.
+          - type: "null"
+      additionalProperties: false
+    ErrorCode:
+      type: string
+      enum:
+      - UNKNOWN_TOOL
+      - ARGUMENTS_PARSE_ERROR
+      - VALIDATION_ERROR
+      - APPROVAL_DENIED
+      - APPROVAL_TIMEOUT
+      - CANCELLED
+      - CIRCUIT_OPEN
+      - RATE_LIMITED
+      - EXECUTION_FAILURE
+      - OUTPUT_INVALID
+      - OUTCOME_UNKNOWN
+    Executor:
+      type: object
+      required:
+      - url
+      properties:
+        url:
+          type: string
+        timeout_ms:
+          type: integer
+          format: int32
+          description: The deadline of a call, retries and the whole reply included.
+          minimum: 1
+        secret:
+          oneOf:
+          - $ref: "#/components/schemas/Secret"
+            description: "`whsec_` and the signing key in base64."
+          - type: "null"
+        headers:
+          type: object
+          additionalProperties:
+            $ref: "#/components/schemas/Secret"
+          propertyNames:
+            type: string
+        body:
+          $ref: "#/components/schemas/WebhookBody"
+      additionalProperties: false
+    History:
+      type: object
+      properties:
+        agent:
+          type:
+          - string
+          - "null"
+          description: The name of the key that asked.
+        sent_arguments:
+          oneOf:
+          - $ref: "#/components/schemas/Json"
+            description: "`arguments` as it arrived; as a string, if it is not sound JSON."
+          - type: "null"
+        tool_version:
+          type:
+          - integer
+          - "null"
+          format: int64
+        batch_id:
+          type:
+          - string
+          - "null"
+        attempts:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: How often it was sent.
+        created_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+          - type: "null"
+        started_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+          - type: "null"
+        ended_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+          - type: "null"
+        resolution:
+          oneOf:
+          - $ref: "#/components/schemas/Resolution"
+          - type: "null"
+    ImportRequest:
+      type: object
+      required:
+      - tools
+      properties:
+        tools:
+          type: array
+          items: {}
+          description: Definitions in the provider's shape; natively, each with its `name`.
+        defaults:
+          oneOf:
+          - $ref: "#/components/schemas/ToolDefinition"
+            description: Fields for the tools that do not give them.
+          - type: "null"
+      additionalProperties: false
+    InstanceRequest:
+      type: object
+      required:
+      - schema
+      - instance
+      properties:
+        schema:
+          $ref: "#/components/schemas/Json"
+        instance:
+          $ref: "#/components/schemas/Json"
+        draft:
+          oneOf:
+          - $ref: "#/components/schemas/Draft"
+            description: For a schema without `$schema`.
+          - type: "null"
+        formats:
+          type:
+          - boolean
+          - "null"
+          description: Whether `format` is checked; true unless given.
+      additionalProperties: false
+    Issue:
+      type: object
+      description: One thing that is wrong with the arguments.
+      required:
+      - path
+      - keyword
+      - message
+      properties:
+        path:
+          type: string
+          description: A JSON Pointer into the arguments.
+        keyword:
+          type: string
+          description: The JSON Schema keyword that failed, or `parse` or `limit`.
+        message:
+          type: string
+    Json:
+      description: Any JSON value.
+    Omitted:
+      type: object
+      description: Issues past the limit of one message.
+      required:
+      - count
+      - exact
+      properties:
+        count:
+          type: integer
+          minimum: 0
+        exact:
+          type: boolean
+          description: False when counting ran out of time, so that `count` is a lower bound.
+    Problem:
+      type: object
+      description: A fault of the calling program (RFC 9457).
+      required:
+      - type
+      - title
+      - status
+      - code
+      - detail
+      properties:
+        type:
+          type: string
+        title:
+          type: string
+        status:
+          type: integer
+          format: int32
+          minimum: 0
+        code:
+          $ref: "#/components/schemas/ProblemCode"
+        detail:
+          type: string
+        pointer:
+          type:
+          - string
+          - "null"
+          description: A JSON Pointer to the place in the request.
+        error:
+          oneOf:
+          - $ref: "#/components/schemas/CallError"
+            description: What is wrong with an edit.
+          - type: "null"
+    ProblemCode:
+      type: string
+      description: Stable, for programs to act on.
+      enum:
+      - MALFORMED_JSON
+      - INVALID_REQUEST
+      - WRONG_FORMAT
+      - UNAUTHORIZED
+      - FORBIDDEN
+      - HOST_NOT_ALLOWED
+      - ORIGIN_NOT_ALLOWED
+      - NOT_FOUND
+      - METHOD_NOT_ALLOWED
+      - REQUEST_TIMEOUT
+      - ALREADY_DECIDED
+      - NOT_RESOLVABLE
+      - TOOL_READ_ONLY
+      - TOO_LARGE
+      - UNSUPPORTED_MEDIA_TYPE
+      - INVALID_SCHEMA
+      - INVALID_EXECUTOR
+      - INVALID_EDIT
+      - IDEMPOTENCY_KEY_REUSED
+      - INTERNAL_ERROR
+      - UNAVAILABLE
+    RateLimit:
+      type: object
+      description: At most `calls` in a burst, refilled evenly over `per_ms`.
+      required:
+      - calls
+      - per_ms
+      properties:
+        calls:
+          type: integer
+          format: int32
+          minimum: 1
+        per_ms:
+          type: integer
+          format: int32
+          minimum: 1
+      additionalProperties: false
+    Repair:
+      type: object
+      description: One change made to the arguments.
+      required:
+      - path
+      - kind
+      - message
+      properties:
+        path:
+          type: string
+          description: A JSON Pointer into the repaired arguments.
+        kind:
+          type: string
+        message:
+          type: string
+    Resolution:
+      type: object
+      description: Who settled an `unknown` call.
+      required:
+      - by
+      - at
+      properties:
+        by:
+          type: string
+        at:
+          $ref: "#/components/schemas/Timestamp"
+        reason:
+          type:
+          - string
+          - "null"
+    ResolveRequest:
+      type: object
+      required:
+      - status
+      properties:
+        status:
+          allOf:
+          - type: string
+            enum:
+            - succeeded
+            - failed
+          - type: object
+            description: Whether the call took effect.
+        output:
+          oneOf:
+          - $ref: "#/components/schemas/Json"
+            description: The output of a call that succeeded.
+          - type: "null"
+        reason:
+          type:
+          - string
+          - "null"
+          description: How that was found out. The model reads it if the call failed.
+      additionalProperties: false
+    Secret:
+      type: string
+      description: Shown as `[redacted]`. Sending that back keeps the stored value.
+    Status:
+      type: string
+      description: Where a call stands.
+      enum:
+      - pending_approval
+      - running
+      - succeeded
+      - cleared
+      - rejected
+      - failed
+      - unknown
+    Timestamp:
+      type: string
+      format: date-time
+    Tool:
+      allOf:
+      - $ref: "#/components/schemas/ToolReport"
+      - $ref: "#/components/schemas/ToolDefinition"
+      description: >-
+        A tool. Only admins are shown its `executor`, since an agent could call that
+        directly.
+    ToolDefinition:
+      type: object
+      description: Every field is optional. An unknown field is refused.
+      properties:
+        description:
+          type: string
+          default: ""
+        parameters:
+          oneOf:
+          - $ref: "#/components/schemas/Json"
+            description: The JSON Schema of the arguments.
+          - type: "null"
+          default: null
+        output_schema:
+          oneOf:
+          - $ref: "#/components/schemas/Json"
+            description: The JSON Schema of the executor's reply.
+          - type: "null"
+          default: null
+        executor:
+          oneOf:
+          - $ref: "#/components/schemas/Executor"
+            description: Without one, a call that passes ends as `cleared` and the agent runs the tool.
+          - type: "null"
+          default: null
+        approval:
+          oneOf:
+          - $ref: "#/components/schemas/Approval"
+          - type: "null"
+          default: null
+        breaker:
+          $ref: "#/components/schemas/BreakerSettings"
+          default:
+            failures: 3
+            cooldown_ms: 30000
+        rate_limit:
+          oneOf:
+          - $ref: "#/components/schemas/RateLimit"
+          - type: "null"
+          default: null
+        max_in_flight:
+          type:
+          - integer
+          - "null"
+          format: int32
+          description: Further calls wait for a free place, as long as the executor's `timeout_ms`.
+          default: null
+          minimum: 1
+        idempotent:
+          type: boolean
+          description: Whether a call may be sent again after a fault.
+          default: false
+        sequential:
+          type: boolean
+          description: Whether a batch that holds this tool runs its calls one by one.
+          default: false
+        repair:
+          type: boolean
+          description: Whether repairs are applied rather than suggested.
+          default: false
+        formats:
+          type: boolean
+          description: Whether `format` is checked.
+          default: true
+        unknown_arguments:
+          $ref: "#/components/schemas/UnknownArguments"
+          default: allow
+      additionalProperties: false
+    ToolReport:
+      type: object
+      description: What is reported beside a tool's definition.
+      required:
+      - name
+      - version
+      - source
+      properties:
+        name:
+          type: string
+        version:
+          type: integer
+          format: int64
+        source:
+          type: string
+          description: "`api`, or `file` for a tool that only its file can change."
+        warnings:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/Warning"
+          description: What was rewritten in its schemas, or looks wrong. Lists leave it out.
+    UnknownArguments:
+      type: string
+      enum:
+      - allow
+      - reject
+    Verdict:
+      type: object
+      description: Whether arguments pass, and if not, what to tell the model.
+      required:
+      - ok
+      - content
+      properties:
+        name:
+          type: string
+        ok:
+          type: boolean
+        content:
+          type: string
+          description: Ready to hand to the model.
+        error:
+          oneOf:
+          - $ref: "#/components/schemas/CallError"
+          - type: "null"
+        repairs:
+          type: array
+          items:
+            $ref: "#/components/schemas/Repair"
+        arguments:
+          oneOf:
+          - $ref: "#/components/schemas/Json"
+            description: The repaired arguments.
+          - type: "null"
+    Warning:
+      type: object
+      description: Something in a schema that was rewritten, or that its author may not have meant.
+      required:
+      - path
+      - message
+      properties:
+        path:
+          type: string
+          description: A JSON Pointer into the schema.
+        message:
+          type: string
+    WebhookBody:
+      type: string
+      enum:
+      - envelope
+      - arguments
+  securitySchemes:
+    key:
+      type: http
+      scheme: bearer
+  responses:
+    Problem:
+      description: >-
+        A fault of the calling program (4xx), or a server that cannot take the request
+        now (503)
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+security:
+- key: []
