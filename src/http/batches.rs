@@ -80,21 +80,15 @@ fn read_turn(format: Format, body: &JsonBody, most_calls: usize) -> Result<Turn,
             calls.len()
         )));
     }
-    let split = calls.into_iter().map(|call| {
-        let arguments = Json::from_text(if call.arguments.is_empty() {
-            "null"
-        } else {
-            &call.arguments
+    let (mut requests, mut references) = (Vec::new(), Vec::new());
+    for call in calls {
+        let call = call?;
+        requests.push(Request {
+            name: call.name,
+            arguments: Json::from_text(call.arguments),
         });
-        (
-            Request {
-                name: call.name,
-                arguments,
-            },
-            call.reference,
-        )
-    });
-    let (requests, references) = split.unzip();
+        references.push(call.reference);
+    }
     Ok(Turn {
         format: format.to_string(),
         requests,

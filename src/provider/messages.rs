@@ -9,7 +9,7 @@ const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/w
 
 /// How one call ended.
 pub struct Answer<'a> {
-    /// The call's [`TurnCall::reference`](super::TurnCall::reference).
+    /// As [`read_turn`](super::read_turn) gave it for this call.
     pub reference: &'a Value,
     pub ok: bool,
     /// Ready for the model.
@@ -171,7 +171,8 @@ mod tests {
     ) -> Value {
         let raw = |value: &Value| (!value.is_null()).then(|| to_raw_value(value).unwrap());
         let (turn, output, upstream) = (turn.to_string(), raw(output), raw(upstream));
-        let reference = &read_turn(format, &turn).unwrap()[0].reference;
+        let call = read_turn(format, &turn).unwrap().next().unwrap();
+        let reference = &call.unwrap().reference;
         let answer = Answer {
             reference,
             ok,

@@ -15,4 +15,4 @@ pub use format::{Format, FormatError};
 pub use import::import;
 pub use listing::{Listed, listing};
 pub use messages::{Answer, messages};
-pub use turn::{TurnCall, read_turn};
+pub use turn::read_turn;

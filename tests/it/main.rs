@@ -9,4 +9,6 @@
 
 mod support;
 
+mod batches;
+mod formats;
 mod openapi;

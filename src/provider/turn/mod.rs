@@ -8,8 +8,6 @@ mod locate;
 #[cfg(test)]
 mod tests;
 
-use std::borrow::Cow;
-
 use serde_json::{Map, Value, value::RawValue};
 
 use super::{Format, FormatError, object::Object};
@@ -19,25 +17,27 @@ use locate::locate;
 #[derive(Debug)]
 pub struct TurnCall<'a> {
     pub name: String,
-    /// The JSON of the arguments member exactly as sent; empty if it is absent or null.
-    pub arguments: Cow<'a, str>,
+    /// The JSON of the arguments member exactly as sent; `null` if it is absent.
+    pub arguments: &'a str,
     /// What [`messages`](super::messages) needs to address the answer.
     pub reference: Value,
 }
 
-/// The calls in `body`, in order.
-pub fn read_turn(format: Format, body: &str) -> Result<Vec<TurnCall<'_>>, FormatError> {
-    let body: &RawValue = serde_json::from_str(body.trim_start_matches('\u{feff}'))
+/// The calls in `body`, in order. They can be counted before any is read.
+pub fn read_turn(
+    format: Format,
+    body: &str,
+) -> Result<impl ExactSizeIterator<Item = Result<TurnCall<'_>, FormatError>>, FormatError> {
+    let body: &RawValue = serde_json::from_str(body)
         .map_err(|error| FormatError::new(format!("the body is not JSON: {error}")))?;
     let calls = match locate(format, body) {
         Ok(Some(calls)) if !calls.is_empty() => calls,
-        own => return without_calls(format, body, own).map(|()| Vec::new()),
+        own => without_calls(format, body, own).map(|()| Vec::new())?,
     };
-    calls
-        .into_iter()
-        .enumerate()
-        .map(|(index, call)| read_call(format, call).map_err(|e| e.at(format!("call {index}"))))
-        .collect()
+    let numbered = calls.into_iter().enumerate();
+    Ok(numbered.map(move |(index, call)| {
+        read_call(format, call).map_err(|e| e.at(format!("call {index}")))
+    }))
 }
 
 /// Accepts a turn in which `format` found no calls only if it is of that format and no other finds any.
@@ -120,7 +120,7 @@ fn read_call(format: Format, json: &RawValue) -> Result<TurnCall<'_>, FormatErro
     }
     Ok(TurnCall {
         name,
-        arguments: function.get(arguments)?.map_or("", RawValue::get).into(),
+        arguments: function.get(arguments)?.map_or("null", RawValue::get),
         reference: reference.into(),
     })
 }

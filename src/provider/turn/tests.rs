@@ -27,10 +27,12 @@ fn template(format: Format) -> &'static str {
     }
 }
 
+fn read_all(format: Format, body: &str) -> Result<Vec<TurnCall<'_>>, FormatError> {
+    read_turn(format, body)?.collect()
+}
+
 fn refusal(format: Format, body: &Value) -> String {
-    read_turn(format, &body.to_string())
-        .unwrap_err()
-        .to_string()
+    read_all(format, &body.to_string()).unwrap_err().to_string()
 }
 
 #[test]
@@ -44,11 +46,11 @@ fn arguments_arrive_exactly_as_sent() {
             "[]",
             &deep,
         ] {
-            let body = format!("\u{feff}{}\r\n", template(format).replace('@', arguments));
-            let calls = read_turn(format, &body).unwrap();
+            let body = template(format).replace('@', arguments);
+            let calls = read_all(format, &body).unwrap();
             assert_eq!(calls.len(), 1, "{format}");
             assert_eq!(
-                (calls[0].name.as_str(), &*calls[0].arguments),
+                (calls[0].name.as_str(), calls[0].arguments),
                 ("f", arguments)
             );
         }
@@ -67,7 +69,7 @@ fn every_format_names_every_other() {
             },
         );
         for asked in Format::ALL.into_iter().filter(|&asked| asked != actual) {
-            let error = read_turn(asked, &body).unwrap_err().to_string();
+            let error = read_all(asked, &body).unwrap_err().to_string();
             assert!(
                 error.ends_with(&format!("?format={actual}")),
                 "{actual} as {asked}: {error}"
@@ -109,7 +111,7 @@ fn a_turn_without_calls_is_empty() {
         (Format::Mcp, json!([])),
     ] {
         assert!(
-            read_turn(format, &body.to_string()).unwrap().is_empty(),
+            read_all(format, &body.to_string()).unwrap().is_empty(),
             "{body}"
         );
     }
@@ -183,7 +185,7 @@ fn a_fault_of_the_program_is_named() {
 
 #[test]
 fn a_broken_name_is_left_to_its_own_call() {
-    let calls = read_turn(
+    let calls = read_all(
         Format::Native,
         r#"{"calls":[{"name":"\ud800"},{},{"name":"f"}]}"#,
     )
