@@ -1,5 +1,6 @@
 //! The commands, and the wiring of the layers below.
 
+mod healthcheck;
 mod serve;
 mod setup;
 mod tool_files;
@@ -19,12 +20,14 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Serve(serve::Serve),
+    Healthcheck(healthcheck::Healthcheck),
 }
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Serve(serve) => serve.run(),
+        Command::Healthcheck(healthcheck) => Ok(healthcheck.run()),
     };
     outcome.unwrap_or_else(|error| {
         eprintln!("error: {error}");
