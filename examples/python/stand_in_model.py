@@ -91,6 +91,7 @@ ROUTES = {
     "/v1/chat/completions": openai,
     "/v1/responses": openai_responses,
     "/v1/messages": anthropic,
+    "/v1/models/stand-in:generateContent": gemini,
     "/v1beta/models/stand-in:generateContent": gemini,
     "/api/chat": ollama,
 }
