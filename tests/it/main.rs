@@ -11,4 +11,6 @@ mod support;
 
 mod batches;
 mod formats;
+mod hard_input;
 mod openapi;
+mod schemas;

@@ -39,12 +39,11 @@ impl Walker<'_> {
                     findings.add(path, "required", || self.missing(id, name, object));
                 }
             }
-            Rule::DependentRequired(keyword, name, needs) => {
+            Rule::DependentRequired(keyword, name, needs)
                 if member(object, name).is_some()
-                    && needs.iter().any(|need| member(object, need).is_none())
-                {
-                    findings.add(path, keyword, || wording::dependency(name, needs));
-                }
+                    && needs.iter().any(|need| member(object, need).is_none()) =>
+            {
+                findings.add(path, keyword, || wording::dependency(name, needs));
             }
             Rule::Properties(properties) => {
                 for (name, schema) in properties {

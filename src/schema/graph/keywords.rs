@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use referencing::Draft;
 use serde_json::{Map, Value};
 
-use super::{Bound, Id, Rule, Size, Types};
+use super::{Bound, Id, Mapping, Rule, Size, Types};
 
 const SIZES: [Size; 6] = [
     Size {
@@ -75,11 +75,7 @@ pub fn assertion(
 }
 
 /// OpenAPI names a branch by its entry in `mapping`, or else by the last part of its `$ref`.
-pub fn mapping(
-    discriminator: &Value,
-    branches: &Value,
-    ids: &[Id],
-) -> Option<Vec<(Box<str>, Box<str>, Id)>> {
+pub fn mapping(discriminator: &Value, branches: &Value, ids: &[Id]) -> Option<Mapping> {
     fn last_part(reference: &Value) -> Option<&str> {
         reference.as_str()?.rsplit('/').next()
     }

@@ -1,12 +1,15 @@
 //! What can be known of a schema's cost before any value meets it.
 
-use super::{Id, Rule, Sub, Types};
+use super::{Id, ROOT, Rule, Sub, Types};
 use crate::schema::{budget, text::DEEPEST};
 
 /// Subschemas that may apply to one value, with references expanded.
 const WIDEST: usize = 100_000;
 /// Subschemas that may apply to one value, each through the last.
 const LONGEST_CHAIN: usize = 128;
+
+/// Subschemas on one path of references. The validator compiles such a path in quadratic time.
+const LONGEST_PATH: usize = 4096;
 
 #[derive(Default)]
 pub struct Measures {
@@ -65,11 +68,15 @@ pub fn measure(subs: &mut [Sub]) -> Result<Measures, (Id, String)> {
             _ => {}
         }
     }
-    let extent = extent(subs, super::ROOT, &mut vec![Visit::Unseen; subs.len()]);
-    measures.expanded = extent.map(|(count, _)| count);
-    measures.depth = extent
-        .map_or(usize::MAX, |(_, length)| length)
-        .min(chain * (DEEPEST + 1));
+    let (count, length) = extent(subs, ROOT, &mut vec![Visit::Unseen; subs.len()]);
+    if length > LONGEST_PATH {
+        return Err((
+            ROOT,
+            format!("leads through more than {LONGEST_PATH} subschemas"),
+        ));
+    }
+    measures.expanded = (count < usize::MAX).then_some(count);
+    measures.depth = measures.expanded.map_or(chain * (DEEPEST + 1), |_| length);
     Ok(measures)
 }
 
@@ -116,11 +123,11 @@ fn admitted(subs: &[Sub], rule: &Rule) -> Types {
     }
 }
 
-/// How many subschemas lie below this one, and the longest path. `None` if there is no end.
-fn extent(subs: &[Sub], id: Id, visits: &mut [Visit]) -> Option<(usize, usize)> {
+/// How many subschemas lie below this one, and the longest path. A cycle saturates the count.
+fn extent(subs: &[Sub], id: Id, visits: &mut [Visit]) -> (usize, usize) {
     match visits[id] {
-        Visit::Done(extent) => return Some(extent),
-        Visit::Open => return None,
+        Visit::Done(extent) => return extent,
+        Visit::Open => return (usize::MAX, 0),
         Visit::Unseen => visits[id] = Visit::Open,
     }
     let mut found = (1, 1);
@@ -130,10 +137,10 @@ fn extent(subs: &[Sub], id: Id, visits: &mut [Visit]) -> Option<(usize, usize)> 
         .flat_map(|rule| [rule.in_place(), rule.below()])
         .flatten()
     {
-        found = with_branch(found, budget::deeper(|| extent(subs, next, visits))?);
+        found = with_branch(found, budget::deeper(|| extent(subs, next, visits)));
     }
     visits[id] = Visit::Done(found);
-    Some(found)
+    found
 }
 
 fn with_branch((count, length): (usize, usize), branch: (usize, usize)) -> (usize, usize) {

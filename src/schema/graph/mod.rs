@@ -84,9 +84,11 @@ pub struct Union {
     /// `oneOf` rather than `anyOf`.
     pub exclusive: bool,
     pub branches: Vec<Id>,
-    /// From OpenAPI's `discriminator`: a property, a value of it, and the branch that it names.
-    pub mapping: Vec<(Box<str>, Box<str>, Id)>,
+    pub mapping: Mapping,
 }
+
+/// From OpenAPI's `discriminator`: a property, a value of it, and the branch that it names.
+pub type Mapping = Vec<(Box<str>, Box<str>, Id)>;
 
 #[derive(Clone, Copy)]
 pub struct Bound {

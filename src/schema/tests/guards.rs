@@ -76,7 +76,8 @@ fn references_that_double_on_one_value_are_refused() {
 #[test]
 fn long_chains_and_deep_values_do_not_overflow_the_stack() {
     assert!(try_compile(&chain("NEXT", 5000), Options::default()).is_err());
-    assert!(compile(&chain(r#"{"items":NEXT}"#, 3000)).matches("[[]]"));
+    assert!(try_compile(&chain(r#"{"items":NEXT}"#, 5000), Options::default()).is_err());
+    assert!(compile(&chain(r#"{"items":NEXT}"#, 1000)).matches("[[]]"));
     let recursive = chain(r#"{"anyOf":[NEXT,{"type":"null"}]}"#, 40).replace(
         r#"{"type":"string"}"#,
         r##"{"type":"array","items":{"$ref":"#"}}"##,
