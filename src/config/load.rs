@@ -51,6 +51,7 @@ pub fn load(
         strict::merge(&mut document, layer);
         variable_of.insert(name, variable);
     }
+    variable_of.retain(|name, _| flags.get(name).is_none());
     strict::merge(&mut document, flags);
     let folder = file.and_then(Path::parent).unwrap_or(Path::new(""));
     faults.extend(resolve_secrets(&mut document, SECRET_PLACES, folder));
