@@ -9,8 +9,15 @@
 
 mod support;
 
+mod approvals;
 mod batches;
+mod configuration;
+mod dispatch;
 mod formats;
 mod hard_input;
+mod keys;
 mod openapi;
+mod problems;
 mod schemas;
+mod tools;
+mod validation;

@@ -1,0 +1,17 @@
+-- Sends one request over and over, and prints the result as JSON. Arguments: a token, and a file
+-- with the body to POST; without the file it sends GET.
+function init(arguments)
+  wrk.headers["Authorization"] = "Bearer " .. arguments[1]
+  if arguments[2] then
+    wrk.method = "POST"
+    wrk.headers["Content-Type"] = "application/json"
+    wrk.body = assert(io.open(arguments[2], "rb")):read("*a")
+  end
+end
+
+function done(summary, latency)
+  local errors = summary.errors
+  print(string.format('{"requests":%d,"seconds":%f,"p50_us":%d,"p99_us":%d,"errors":%d}',
+    summary.requests, summary.duration / 1e6, latency:percentile(50), latency:percentile(99),
+    errors.connect + errors.read + errors.write + errors.status + errors.timeout))
+end

@@ -1,0 +1,43 @@
+#!/usr/bin/env python3
+"""Builds toolgate and measures it. Needs Linux, two cores, Node and wrk. Exits with 1 if a bar is missed."""
+
+import argparse
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+
+import compare
+import growth
+import limits
+from servers import BENCH, LOAD_CORE
+
+
+def main() -> int:
+    parts: dict[str, Callable[[], bool | None]] = {
+        "throughput": lambda: compare.throughput(options.seconds, options.rounds),
+        "latency": lambda: compare.single_client(options.seconds),
+        "postgres": lambda: compare.postgres(options.seconds * options.rounds),
+        "footprint": lambda: growth.footprint(options.seconds),
+        "growth": lambda: growth.growth(options.seconds),
+        "limits": limits.limits,
+        "soak": lambda: growth.soak(minutes=10),
+    }
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(parts)}; all but the soak unless given")
+    parser.add_argument("--seconds", type=int, default=3, help="the length of one run of wrk")
+    parser.add_argument("--rounds", type=int, default=5, help="how often the two servers alternate")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(parts):
+        parser.error(f"there is no part named {', '.join(unknown)}")
+
+    if "BENCH_RELEASE_DIR" not in os.environ:
+        subprocess.run(["cargo", "build", "--release", "--locked", "--bins", "--examples"], cwd=BENCH, check=True)
+    subprocess.run(["npm", "ci", "--silent", "--ignore-scripts"], cwd=BENCH / "peer", check=True)
+    os.sched_setaffinity(0, {LOAD_CORE})
+    results = [parts[name]() for name in options.parts or [name for name in parts if name != "soak"]]
+    return int(False in results)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
