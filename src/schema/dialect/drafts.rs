@@ -79,6 +79,22 @@ impl Site<'_> {
                 self.drop(keyword, "the list is empty");
             }
         }
+        // The same reference, but the validator passes everything for the empty spelling.
+        if let Some(reference) = self
+            .schema
+            .get_mut("$ref")
+            .filter(|reference| **reference == "")
+        {
+            *reference = json!("#");
+        }
+        if self
+            .schema
+            .get("$id")
+            .and_then(Value::as_str)
+            .is_some_and(|id| referencing::UriRef::parse(id).is_err())
+        {
+            self.drop("$id", "it is not a URI");
+        }
         if draft >= Draft::Draft201909 {
             self.reconcile_identifier();
         }

@@ -44,7 +44,9 @@ impl Mender<'_> {
         let kind = Types::of(value);
         let offers_kind = |rule: &Rule| matches!(rule, Rule::Union(union) if self.subs(&union.branches).any(|branch| branch.types.meets(kind)));
         let misshapen = !wanted.meets(kind) && !self.rules(ids).any(offers_kind);
-        if misshapen && wanted.meets(Types::STRING) && is_document(value) {
+        // `{"text": {"text": "hi"}}` may as well be a wrapper as a document.
+        let repeats_key = matches!(path, Path::Key(_, key) if text::members(value).map(|(inner, _)| inner).eq([*key]));
+        if misshapen && !repeats_key && wanted.meets(Types::STRING) && is_document(value) {
             consider(Kind::ObjectToString, &|_| {
                 Some(string_text(&text::rewritten(value, Style::Compact)))
             });
@@ -159,7 +161,8 @@ fn is_document(value: Node) -> bool {
 fn is_one_value(value: Node) -> bool {
     let is_several = |string: &str| match string.trim() {
         "" | "null" | "None" => true,
-        text => text.starts_with('[') || !text.starts_with('{') && text.contains([',', '\n', '，']),
+        text if text.starts_with('{') => !text.ends_with('}'),
+        text => text.starts_with('[') || text.contains([',', '\n', '，']),
     };
     !is_empty(value)
         && value.as_array().is_none()

@@ -42,6 +42,7 @@ fn dialects_are_read_as_their_authors_meant_them() {
         {"$id":"https://example.com/a","items":{"$ref":"https://example.com/a#/$defs/A"},"$defs":{"A":{"pattern":"\\Aa"}}} | [["a"],["b"]] | yn
         {"patternProperties":{"^[^]$":{"pattern":"\\_"}}} | [{"a":"_"},{"a":"b"}] | yn
         {"$ref":"http://json-schema.org/draft-04/schema#"} | [{"type":"string"},{"type":1}] | yn
+        {"$id":"Page<My Item>","type":"array","items":{"$ref":""}} | [[[]],[1]] | yn
         null | [1,{}] | yy
         "##,
         |row| verdicts(&compile(&row[0].replace("DRAFT_7", DRAFT_7)), row[1]),

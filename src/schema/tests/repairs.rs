@@ -80,6 +80,8 @@ fn valid_values_are_left_alone_and_nothing_is_guessed() {
         {"type":"array","items":{"type":"string"}} | "a, b" | none
         {"type":"array","items":{"type":"string"}} | "[\"a\", \"b" | none
         {"type":"array","items":{"type":"string"}} | "" | none
+        {"type":"string"} | {"v":"x"} | none
+        {"type":"array","items":{"type":"string"}} | "{\"a\":1" | none
         {"type":"array"} | null | none
         {"items":{"type":"array"}} | [1,2] | none
         {"anyOf":[{"type":"string"},{"type":"object","required":["a"]}]} | {"b":1} | none
