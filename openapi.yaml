@@ -436,6 +436,28 @@ paths:
         "503":
           $ref: "#/components/responses/Problem"
   "/v1/approvals/{id}":
+    get:
+      tags:
+      - Approvals
+      summary: Read a call as an approver sees it
+      operationId: get_approval
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          description: The call, held or not
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ApprovalItem"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
     post:
       tags:
       - Approvals
@@ -506,6 +528,43 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/Verdict"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  /v1/inbox:
+    get:
+      tags:
+      - Approvals
+      summary: Poll for held or decided calls
+      description: Each call in brief and without a verdict, so that asking every second is cheap.
+      operationId: poll_inbox
+      parameters:
+      - name: decided
+        in: query
+        description: Lists the decided calls, latest first, rather than the held ones, oldest first.
+        required: false
+        schema:
+          type: boolean
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+      - name: watch
+        in: query
+        description: The id of a call whose changes `watched` reports.
+        required: false
+        schema:
+          type: string
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Inbox"
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
@@ -797,6 +856,25 @@ paths:
           description: OpenAPI 3.1
           content:
             application/yaml: {}
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+      security:
+      - {}
+  /openapi.json:
+    get:
+      tags:
+      - Service
+      summary: This document, as JSON
+      operationId: openapi_json
+      responses:
+        "200":
+          description: OpenAPI 3.1
+          content:
+            application/json:
+              schema:
+                type: object
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
@@ -1199,6 +1277,82 @@ components:
             description: Fields for the tools that do not give them.
           - type: "null"
       additionalProperties: false
+    Inbox:
+      type: object
+      required:
+      - calls
+      - held
+      - now
+      properties:
+        calls:
+          type: array
+          items:
+            $ref: "#/components/schemas/InboxRow"
+          description: At most 50.
+        next_cursor:
+          type:
+          - string
+          - "null"
+          description: Null on the last page.
+        held:
+          type: integer
+          format: int64
+          description: How many calls are held in all.
+        watched:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: >-
+            Grows when the watched call, or any tool, changes. Null if there is no such
+            call.
+        key:
+          type:
+          - string
+          - "null"
+          description: The name of the key that asks; null on a server without keys.
+        now:
+          $ref: "#/components/schemas/Timestamp"
+          description: The server's clock, against which `expires_at` counts.
+    InboxRow:
+      type: object
+      required:
+      - id
+      - name
+      - agent
+      - status
+      properties:
+        id:
+          type: string
+        name:
+          type: string
+        agent:
+          type: string
+        status:
+          $ref: "#/components/schemas/Status"
+        expires_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+          - type: "null"
+        decision:
+          oneOf:
+          - $ref: "#/components/schemas/Choice"
+          - type: "null"
+        decided_by:
+          type:
+          - string
+          - "null"
+        decided_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+          - type: "null"
+        preview:
+          type:
+          - string
+          - "null"
+          description: >-
+            The first 200 characters of the arguments' JSON text; null for a call over 64
+            KiB.
     InstanceRequest:
       type: object
       required:

@@ -12,8 +12,9 @@ use super::calls::WaitQuery;
 use super::extract::{JsonBody, Query, Segment, Wait};
 use super::problem::{Problem, ProblemCode};
 use super::views::{CallView, VerdictView, call_response, json};
-use crate::model::{self, Call, Choice, Json};
+use crate::model::{self, Call, Choice, Json, Wording};
 use crate::pipeline::{Checked, Ruling};
+use crate::registry::Catalog;
 use crate::store::{CallQuery, Page};
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -32,7 +33,7 @@ pub struct ApprovalsQuery {
 }
 
 /// As HTTP libraries write a boolean: Python's gives `True`.
-fn flag<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+pub fn flag<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
     match String::deserialize(deserializer)?
         .to_ascii_lowercase()
         .as_str()
@@ -55,6 +56,39 @@ pub struct ApprovalItem<'a> {
     validation: Option<VerdictView<'a>>,
 }
 
+impl<'a> ApprovalItem<'a> {
+    fn new(
+        call: &'a Call,
+        verdict: Option<&'a Checked>,
+        catalog: &'a Catalog,
+        wording: Wording,
+    ) -> Self {
+        Self {
+            call: CallView::with_history(call, wording),
+            description: catalog
+                .get(&call.name)
+                .map(|tool| tool.definition.description.as_str()),
+            validation: verdict.map(|checked| VerdictView::new(checked, wording)),
+        }
+    }
+}
+
+async fn verdict_if_held(app: &App, call: &Call) -> Option<Checked> {
+    let arguments = call
+        .arguments
+        .as_ref()
+        .filter(|_| call.state == model::State::Held)?;
+    Some(app.pipeline.preview(call, arguments).await)
+}
+
+pub fn held_or_decided(decided: bool) -> CallQuery {
+    if decided {
+        CallQuery::Decided
+    } else {
+        CallQuery::Held
+    }
+}
+
 #[derive(Serialize, ToSchema)]
 pub struct ApprovalPage<'a> {
     calls: Vec<ApprovalItem<'a>>,
@@ -70,39 +104,17 @@ pub async fn list_approvals(
     _: Approver,
     Query(query): Query<ApprovalsQuery>,
 ) -> Result<Response, Problem> {
-    let listed = if query.decided {
-        CallQuery::Decided
-    } else {
-        CallQuery::Held
-    };
+    let (pipeline, listed) = (&app.pipeline, held_or_decided(query.decided));
     let Page { calls, next } =
         read_page(&app, &listed, query.cursor.as_deref(), query.limit).await?;
-    let (pipeline, mut verdicts) = (&app.pipeline, Vec::<Option<Checked>>::new());
+    let mut verdicts = Vec::new();
     for call in &calls {
-        verdicts.push(
-            match call
-                .arguments
-                .as_ref()
-                .filter(|_| call.state == model::State::Held)
-            {
-                Some(arguments) => Some(pipeline.preview(call, arguments).await),
-                None => None,
-            },
-        );
+        verdicts.push(verdict_if_held(&app, call).await);
     }
     let catalog = pipeline.registry.snapshot();
-    let items = calls
-        .iter()
-        .zip(&verdicts)
-        .map(|(call, verdict)| ApprovalItem {
-            call: CallView::with_history(call, pipeline.wording),
-            description: catalog
-                .get(&call.name)
-                .map(|tool| tool.definition.description.as_str()),
-            validation: verdict
-                .as_ref()
-                .map(|checked| VerdictView::new(checked, pipeline.wording)),
-        });
+    let items = calls.iter().zip(&verdicts).map(|(call, verdict)| {
+        ApprovalItem::new(call, verdict.as_ref(), &catalog, pipeline.wording)
+    });
     let render = || {
         json(&ApprovalPage {
             calls: items.collect(),
@@ -113,6 +125,29 @@ pub async fn list_approvals(
         .lanes
         .run(calls.iter().map(Call::bytes).sum(), false, render)
         .await)
+}
+
+/// Read a call as an approver sees it
+#[utoipa::path(get, path = "/v1/approvals/{id}", tag = "Approvals", params(("id" = String, Path)),
+    responses((status = 200, description = "The call, held or not", body = ApprovalItem)))]
+pub async fn get_approval(
+    State(app): State<App>,
+    Approver(caller): Approver,
+    Segment(id): Segment,
+) -> Result<Response, Problem> {
+    let pipeline = &app.pipeline;
+    let call = pipeline.call(&caller, &id).await?;
+    let verdict = verdict_if_held(&app, &call).await;
+    let catalog = pipeline.registry.snapshot();
+    let render = || {
+        json(&ApprovalItem::new(
+            &call,
+            verdict.as_ref(),
+            &catalog,
+            pipeline.wording,
+        ))
+    };
+    Ok(pipeline.lanes.run(call.bytes(), false, render).await)
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -11,10 +11,17 @@ use super::extract::Query;
 use super::problem::{Problem, ProblemCode};
 use super::views::{CallView, json};
 use crate::model::{Call, Status, Timestamp, printable};
-use crate::store::{CallQuery, Page};
+use crate::store::{CallQuery, Cursor, Page};
 
 const USUAL_PAGE: u32 = 100;
 const LARGEST_PAGE: u32 = 1000;
+
+pub fn read_cursor(text: Option<&str>) -> Result<Option<Cursor>, Problem> {
+    let cursor = text.map(str::parse).transpose();
+    cursor.map_err(|()| {
+        ProblemCode::InvalidRequest.because("`cursor` must be a page's `next_cursor`")
+    })
+}
 
 pub async fn read_page(
     app: &App,
@@ -27,10 +34,7 @@ pub async fn read_page(
     let limit = limit.ok_or_else(|| {
         ProblemCode::InvalidRequest.because(format!("`limit` must be from 1 to {LARGEST_PAGE}"))
     })?;
-    let cursor = cursor.map(str::parse).transpose();
-    let cursor = cursor.map_err(|()| {
-        ProblemCode::InvalidRequest.because("`cursor` must be a page's `next_cursor`")
-    })?;
+    let cursor = read_cursor(cursor)?;
     Ok(app
         .pipeline
         .store

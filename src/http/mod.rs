@@ -6,12 +6,14 @@ mod auth;
 mod batches;
 mod calls;
 mod extract;
+mod inbox;
 mod origin;
 mod problem;
 mod server;
 mod service;
 mod spec;
 mod tools;
+mod ui;
 mod validate;
 mod views;
 
@@ -44,8 +46,9 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(batches::create_batch))
         .routes(routes!(batches::get_batch))
         .routes(routes!(approvals::list_approvals))
-        .routes(routes!(approvals::decide_call))
+        .routes(routes!(approvals::get_approval, approvals::decide_call))
         .routes(routes!(approvals::validate_edit))
+        .routes(routes!(inbox::poll_inbox))
         .routes(routes!(tools::list_tools, tools::import_tools))
         .routes(routes!(
             tools::get_tool,
@@ -57,6 +60,7 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(service::readiness))
         .routes(routes!(service::metrics))
         .routes(routes!(spec::openapi_yaml))
+        .routes(routes!(spec::openapi_json))
 }
 
 fn router(pipeline: &Arc<Pipeline>) -> Router {
@@ -65,6 +69,7 @@ fn router(pipeline: &Arc<Pipeline>) -> Router {
         keys: auth::Keys::new(pipeline),
     });
     Router::from(api())
+        .merge(ui::routes())
         .fallback(problem::no_route)
         .method_not_allowed_fallback(problem::no_method)
         .with_state(app)

@@ -61,6 +61,13 @@ pub async fn openapi_yaml() -> Result<Response, Problem> {
     Ok(([(CONTENT_TYPE, "application/yaml")], text).into_response())
 }
 
+/// This document, as JSON
+#[utoipa::path(get, path = "/openapi.json", tag = "Service", security(()),
+    responses((status = 200, description = "OpenAPI 3.1", body = Object)))]
+pub async fn openapi_json() -> Response {
+    super::views::json(&document())
+}
+
 /// A value whose numbers any format can write: serde_json's exact ones suit JSON alone.
 struct Plain<'a>(&'a Value);
 

@@ -99,6 +99,12 @@ fn json(value: Option<&impl Serialize>) -> Result<Cell, StoreError> {
         .into())
 }
 
+pub fn state(row: &mut Row) -> Result<State, StoreError> {
+    let name = row.text()?;
+    let state = State::ALL.into_iter().find(|state| state.name() == name);
+    state.ok_or_else(damaged)
+}
+
 pub fn read(row: &mut Row) -> Result<Call, StoreError> {
     let (id, agent, name, filter) = (row.text()?, row.text()?, row.text()?, row.optional_text());
     let place = match (
@@ -123,12 +129,7 @@ pub fn read(row: &mut Row) -> Result<Call, StoreError> {
         place,
         traceparent,
         created_at: Timestamp(row.integer()?),
-        state: row.text().and_then(|name| {
-            State::ALL
-                .into_iter()
-                .find(|state| state.name() == name)
-                .ok_or_else(damaged)
-        })?,
+        state: state(row)?,
         step: row.integer()?,
         arguments: row.optional_shared().map(|text| {
             if text.is_empty() {

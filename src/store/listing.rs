@@ -27,8 +27,8 @@ pub enum CallQuery {
 /// The place after the last call of a page.
 #[derive(Clone, Debug)]
 pub struct Cursor {
-    decided_at: i64,
-    id: String,
+    pub(super) decided_at: i64,
+    pub(super) id: String,
 }
 
 impl fmt::Display for Cursor {
@@ -58,7 +58,7 @@ pub struct Page {
 }
 
 impl CallQuery {
-    fn order(&self) -> &'static str {
+    pub(super) fn order(&self) -> &'static str {
         match self {
             Self::Held => "id",
             Self::Decided => "decided_at DESC, id DESC",
@@ -67,7 +67,11 @@ impl CallQuery {
     }
 
     /// `column || ''` and `column + 0` keep the planner off that column's index.
-    fn conditions(&self, after: Option<&Cursor>, statement: &mut Statement) -> Vec<String> {
+    pub(super) fn conditions(
+        &self,
+        after: Option<&Cursor>,
+        statement: &mut Statement,
+    ) -> Vec<String> {
         let mut conditions = Vec::new();
         match self {
             Self::Held => {

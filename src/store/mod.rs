@@ -11,6 +11,7 @@ mod database;
 mod listing;
 mod migrations;
 mod sqlite;
+mod summaries;
 mod tools;
 
 use tokio::sync::broadcast;
@@ -18,7 +19,8 @@ use tokio::sync::broadcast;
 pub use calls::{Condition, Key, Write};
 use database::{Database, Statement};
 pub use database::{Hint, StoreError};
-pub use listing::{CallQuery, Page};
+pub use listing::{CallQuery, Cursor, Page};
+pub use summaries::Summary;
 pub use tools::StoredTool;
 
 pub struct Store {

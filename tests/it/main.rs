@@ -21,3 +21,4 @@ mod problems;
 mod schemas;
 mod tools;
 mod validation;
+mod ui;

@@ -1,0 +1,102 @@
+//! What the inbox polls. Its size depends neither on how many calls are held nor on how large they are.
+
+use axum::extract::State;
+use axum::response::Response;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::App;
+use super::approvals::{flag, held_or_decided};
+use super::audit::read_cursor;
+use super::auth::Approver;
+use super::extract::Query;
+use super::problem::Problem;
+use super::views::json;
+use crate::model::{Choice, Status, Timestamp};
+use crate::store::Summary;
+
+const PAGE: usize = 50;
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct InboxQuery {
+    /// Lists the decided calls, latest first, rather than the held ones, oldest first.
+    #[serde(default, deserialize_with = "flag")]
+    #[param(required = false)]
+    decided: bool,
+    /// The previous page's `next_cursor`.
+    cursor: Option<String>,
+    /// The id of a call whose changes `watched` reports.
+    watch: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct InboxRow {
+    id: String,
+    name: String,
+    agent: String,
+    status: Status,
+    expires_at: Option<Timestamp>,
+    decision: Option<Choice>,
+    decided_by: Option<String>,
+    decided_at: Option<Timestamp>,
+    /// The first 200 characters of the arguments' JSON text; null for a call over 64 KiB.
+    preview: Option<String>,
+}
+
+impl From<Summary> for InboxRow {
+    fn from(call: Summary) -> Self {
+        Self {
+            id: call.id,
+            name: call.name,
+            agent: call.agent,
+            status: call.state.status(),
+            expires_at: call.expires_at,
+            decision: call.decision.as_ref().map(|made| made.decision),
+            decided_at: call.decision.as_ref().map(|made| made.at),
+            decided_by: call.decision.map(|made| made.by),
+            preview: call.preview,
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Inbox<'a> {
+    /// At most 50.
+    calls: Vec<InboxRow>,
+    /// Null on the last page.
+    next_cursor: Option<String>,
+    /// How many calls are held in all.
+    held: i64,
+    /// Grows when the watched call, or any tool, changes. Null if there is no such call.
+    watched: Option<i64>,
+    /// The name of the key that asks; null on a server without keys.
+    key: Option<&'a str>,
+    /// The server's clock, against which `expires_at` counts.
+    now: Timestamp,
+}
+
+/// Poll for held or decided calls
+///
+/// Each call in brief and without a verdict, so that asking every second is cheap.
+#[utoipa::path(get, path = "/v1/inbox", tag = "Approvals", params(InboxQuery),
+    responses((status = 200, description = "One page", body = Inbox)))]
+pub async fn poll_inbox(
+    State(app): State<App>,
+    Approver(caller): Approver,
+    Query(query): Query<InboxQuery>,
+) -> Result<Response, Problem> {
+    let (store, listed) = (&app.pipeline.store, held_or_decided(query.decided));
+    let cursor = read_cursor(query.cursor.as_deref())?;
+    let (calls, next) = store.list_summaries(&listed, cursor.as_ref(), PAGE).await?;
+    let step = store.step_of(&query.watch.unwrap_or_default()).await?;
+    Ok(json(&Inbox {
+        calls: calls.into_iter().map(InboxRow::from).collect(),
+        next_cursor: next.map(|cursor| cursor.to_string()),
+        held: store.held_count().await?,
+        watched: step.map(|step| step + app.pipeline.registry.snapshot().revision),
+        key: caller.role.map(|_| caller.name.as_str()),
+        now: Timestamp::now(),
+    }))
+}

@@ -1,0 +1,109 @@
+// Requests to the gate. The key stays in this tab's storage and travels only as a header.
+
+import { member, parse } from "./json.js";
+
+const STORED_KEY = `toolgate.key:${location.pathname}`;
+const PATIENCE_MS = 30_000;
+
+/** An answer that is not a success. `status` is 0 if none came. */
+export class Problem extends Error {
+  /**
+   * @param {number} status
+   * @param {string} detail
+   */
+  constructor(status, detail, code = "") {
+    super(detail);
+    this.status = status;
+    this.code = code;
+  }
+}
+
+export const hasKey = () => sessionStorage.getItem(STORED_KEY) !== null;
+export const forgetKey = () => sessionStorage.removeItem(STORED_KEY);
+
+/** @param {string} key */
+export function rememberKey(key) {
+  // A header holds bytes, and `fetch` takes them as Latin-1 characters.
+  const bytes = new TextEncoder().encode(key.trim().replace(/^bearer\s+/i, ""));
+  sessionStorage.setItem(STORED_KEY, Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+}
+
+/**
+ * @param {string} path
+ * @param {object} [body]
+ * @throws {Problem}
+ */
+async function request(path, body) {
+  let response, text;
+  try {
+    response = await fetch(`v1/${path}`, {
+      method: body ? "POST" : "GET",
+      headers: {
+        "Content-Type": "application/json",
+        ...(hasKey() && { Authorization: `Bearer ${sessionStorage.getItem(STORED_KEY)}` }),
+      },
+      body: JSON.stringify(body),
+      cache: "no-store",
+      signal: AbortSignal.timeout(PATIENCE_MS),
+    });
+    text = await response.text();
+  } catch (error) {
+    throw new Problem(0, String(error));
+  }
+  if (response.ok) return text;
+  // A proxy's own refusal is not one of the gate's problems.
+  const problem = response.headers.get("Content-Type") === "application/problem+json" ? JSON.parse(text) : {};
+  throw new Problem(response.status, problem.detail ?? `HTTP ${response.status}`, problem.code);
+}
+
+/** @param {string} id */
+const approval = (id) => `approvals/${encodeURIComponent(id)}`;
+
+/**
+ * @param {{error?: CallError}} plain
+ * @param {Exact | undefined} exact the same verdict
+ * @returns {Verdict}
+ */
+function verdictOf(plain, exact) {
+  return { error: plain.error, suggestion: member(member(exact, "error"), "suggested_arguments") };
+}
+
+/**
+ * @param {{decided: string, cursor: string, watch: string}} query
+ * @returns {Promise<Inbox>}
+ */
+export async function poll(query) {
+  return JSON.parse(await request(`inbox?${new URLSearchParams(query)}`));
+}
+
+/**
+ * @param {string} id
+ * @returns {Promise<Call>}
+ */
+export async function readCall(id) {
+  const text = await request(approval(id));
+  const [plain, exact] = [JSON.parse(text), parse(text)];
+  return {
+    ...plain,
+    arguments: member(exact, "arguments"),
+    sent: member(exact, "sent_arguments"),
+    verdict: plain.validation && verdictOf(plain.validation, member(exact, "validation")),
+  };
+}
+
+/**
+ * @param {string} id
+ * @param {string} edit JSON text, sent as a string so that the gate alone reads it
+ */
+export async function validate(id, edit) {
+  const text = await request(`${approval(id)}/validate`, { arguments: edit });
+  return verdictOf(JSON.parse(text), parse(text));
+}
+
+/**
+ * @param {string} id
+ * @param {{decision: Choice, reason: string, arguments?: string}} ruling
+ */
+export async function decide(id, ruling) {
+  await request(approval(id), ruling);
+}

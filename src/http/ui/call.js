@@ -1,0 +1,95 @@
+// The open call: what it asks, and what became of it.
+
+import { Problem, readCall } from "./api.js";
+import { drawArguments, drawText } from "./arguments.js";
+import { countdown, moment } from "./clock.js";
+import { offer, withdraw } from "./decide.js";
+import { byId, element, fill, setText, untrusted } from "./dom.js";
+import { say } from "./words.js";
+
+const pane = byId("call", HTMLElement);
+const placeholder = byId("placeholder", HTMLElement);
+
+/** @param {string} id */
+const part = (id) => byId(id, HTMLElement);
+
+/** The call in the address, if any. */
+export const openId = () => location.hash.slice(1);
+
+/** @type {string | undefined} */
+let shownId;
+let latestRead = 0;
+
+/** @param {"choose" | "noSuchCall"} [why] nothing, while the next call loads */
+export function closeCall(why) {
+  latestRead++;
+  shownId = undefined;
+  withdraw();
+  pane.hidden = true;
+  placeholder.hidden = !why;
+  if (why) setText(part("why-empty"), say(why));
+}
+
+/**
+ * Reads and draws the call in the address.
+ * @param {string | null} key the name of the key that is signed in
+ * @param {() => Promise<void>} reload
+ */
+export async function loadCall(key, reload) {
+  if (!openId()) return closeCall("choose");
+  const read = ++latestRead;
+  const call = await readCall(openId()).catch((error) => {
+    if (!(error instanceof Problem && error.status === 404)) throw error;
+  });
+  if (read !== latestRead) return;
+  if (!call) return closeCall("noSuchCall");
+  draw(call);
+  offer(call, call.agent === key, reload);
+  [pane.hidden, placeholder.hidden] = [false, true];
+  if (shownId === call.id) return;
+  shownId = call.id;
+  part("call-body").scrollTop = 0;
+  part("call-name").focus();
+}
+
+/** @param {Call} call */
+function draw(call) {
+  const isHeld = call.status === "pending_approval";
+  pane.classList.toggle("settled", !isHeld);
+  fill(part("call-name"), untrusted(call.name));
+  fill(part("call-state"), call.expires_at ? countdown(call.expires_at) : statusBadge(call.status));
+  fill(part("call-description"), call.description && drawText(call.description));
+  fill(part("call-agent"), untrusted(call.agent));
+  fill(part("call-asked"), moment(call.created_at));
+  fill(part("call-id"), call.id);
+  fill(part("outcome"), !isHeld && outcome(call));
+  const original = call.decision?.edited || call.repairs?.length ? call.sent : undefined;
+  const hasResult = !isHeld && call.status !== "running";
+  fill(
+    part("aftermath"),
+    original && element("details", "", element("summary", "", say("sent")), drawArguments(original)),
+    hasResult && element("h3", "", say("result")),
+    hasResult && element("div", "block", drawText(call.content)),
+  );
+}
+
+/** @param {Status} status */
+const statusBadge = (status) => element("span", `badge ${status}`, say(status));
+
+/** @param {Call} call */
+function outcome({ decision, error }) {
+  if (!decision) {
+    const code = error?.code;
+    const word = code === "APPROVAL_TIMEOUT" ? "timedOut" : code === "CANCELLED" ? "cancelled" : "notHeld";
+    return element("div", "banner", element("strong", "", say(word)));
+  }
+  const isDenied = decision.decision === "deny";
+  const word = isDenied ? "deniedBy" : decision.edited ? "editedBy" : "approvedBy";
+  return element(
+    "div",
+    `banner ${isDenied ? "bad" : "good"}`,
+    element("strong", "", say(word, decision.by)),
+    moment(decision.at),
+    decision.reason && element("p", "elsewhere", drawText(decision.reason)),
+  );
+}

@@ -1,0 +1,101 @@
+// Builds elements. A string only ever becomes a text node.
+
+/** Characters that draw nothing, look like a plain space, or change the direction of the text. */
+const UNSEEN = /(?:(?![ \n\t])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\ufffc])+/gu;
+const UNSEEN_OR_BREAK = new RegExp(`${UNSEEN.source}|[\\n\\t]+`, "gu");
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {...(Node | string | false | null | undefined)} children
+ */
+export function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  fill(made, ...children);
+  return made;
+}
+
+/**
+ * @param {Element} parent
+ * @param {...(Node | string | false | null | undefined)} children
+ */
+export function fill(parent, ...children) {
+  parent.replaceChildren(...children.flatMap((child) => child || []));
+}
+
+/**
+ * @param {string} href
+ * @param {string} className
+ * @param {...(Node | string)} children
+ */
+export function link(href, className, ...children) {
+  return Object.assign(element("a", className, ...children), { href });
+}
+
+/**
+ * @param {string} label
+ * @param {(button: HTMLButtonElement) => void} act
+ */
+export function button(label, act) {
+  const made = element("button", "small", label);
+  made.onclick = () => act(made);
+  return made;
+}
+
+/**
+ * @template {HTMLElement} Kind
+ * @param {string} id
+ * @param {new () => Kind} kind
+ */
+export function byId(id, kind) {
+  const found = document.getElementById(id);
+  if (!(found instanceof kind)) throw new TypeError(`the page has no #${id}`);
+  return found;
+}
+
+/**
+ * Leaves equal text alone, so that a selection in it survives and a screen reader stays quiet.
+ * @param {Element} target
+ * @param {string} text
+ */
+export function setText(target, text) {
+  if (target.textContent !== text) target.textContent = text;
+}
+
+/** @param {number | undefined} code */
+const hex = (code) => (code ?? 0).toString(16).toUpperCase().padStart(4, "0");
+
+/**
+ * Someone else's text, with a label in place of each character that could not be seen.
+ * @param {string} text
+ * @param {{lines?: boolean}} options `lines` lets line feeds and tabs stand
+ */
+export function untrusted(text, { lines = false } = {}) {
+  const shown = element("span", "untrusted");
+  let at = 0;
+  for (const { 0: run, index } of text.matchAll(lines ? UNSEEN : UNSEEN_OR_BREAK)) {
+    const labels = Array.from(run, (character) => `U+${hex(character.codePointAt(0))}`);
+    shown.append(text.slice(at, index), element("mark", "unseen", labels.join(" ")));
+    at = index + run.length;
+  }
+  shown.append(text.slice(at));
+  return shown;
+}
+
+/**
+ * The same JSON for a text box, which cannot hold labels.
+ * @param {string} json
+ */
+export function escapeUnseen(json) {
+  return json.replace(UNSEEN, (run) => run.replace(/./gs, (unit) => `\\u${hex(unit.charCodeAt(0))}`));
+}
+
+/**
+ * Our own text, in which backticks mark code.
+ * @param {string} text
+ */
+export function withCode(text = "") {
+  return text.split("`").map((part, index) => (index % 2 ? element("code", "", part) : part));
+}

@@ -1,0 +1,124 @@
+// The inbox's entry: signs in, polls, and keeps the list and the open call current.
+
+import { Problem, forgetKey, hasKey, poll, rememberKey } from "./api.js";
+import { closeCall, loadCall, openId } from "./call.js";
+import { setClock } from "./clock.js";
+import { byId, setText } from "./dom.js";
+import { clearRows, openNextWaiting, showRows } from "./list.js";
+import { onKey } from "./shortcuts.js";
+import { say, switchLanguage, translatePage } from "./words.js";
+
+const POLL_MS = 1000;
+/** A tab in the background only keeps the count in its title. */
+const HIDDEN_POLL_MS = 5000;
+
+/** @param {string} id */
+const part = (id) => byId(id, HTMLElement);
+const keyField = byId("key", HTMLInputElement);
+
+/** @type {"held" | "decided"} */
+let tab = "held";
+/** The cursor of each page after the first, up to the one shown. @type {string[]} */
+let cursors = [];
+/** @type {string | null} */
+let nextCursor = null;
+/** The `watched` number at which the open call was drawn. @type {number | null | undefined} */
+let drawnAt;
+let latestPoll = 0;
+let timer = 0;
+
+/** Polls now, and again later. An answer counts only if no other poll has begun since. */
+async function refresh() {
+  clearTimeout(timer);
+  const thisPoll = ++latestPoll;
+  try {
+    const inbox = await poll({ decided: String(tab === "decided"), cursor: cursors.at(-1) ?? "", watch: openId() });
+    if (thisPoll !== latestPoll) return;
+    show(inbox);
+    if (inbox.watched !== drawnAt) await loadCall(inbox.key, refresh);
+    if (thisPoll !== latestPoll) return;
+    drawnAt = inbox.watched;
+    setText(part("connection"), "");
+  } catch (error) {
+    if (thisPoll !== latestPoll) return;
+    const problem = error instanceof Problem ? error : undefined;
+    if (problem?.code === "UNAUTHORIZED" || problem?.code === "FORBIDDEN") return askForKey(problem.code);
+    // The gate may come back with other tools.
+    drawnAt = undefined;
+    setText(part("connection"), problem?.code ? problem.message : say("offline"));
+  }
+  timer = setTimeout(refresh, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
+}
+
+/** @param {Inbox} inbox */
+function show(inbox) {
+  setClock(inbox.now);
+  [part("sign-in").hidden, part("inbox").hidden, part("account").hidden] = [true, false, inbox.key === null];
+  setText(part("key-name"), inbox.key ?? "");
+  setText(part("held-count"), inbox.held.toLocaleString());
+  setText(part("announcer"), say("heldCount", inbox.held));
+  document.title = `${inbox.held ? `(${inbox.held}) ` : ""}${say("title")} · toolgate`;
+  showRows(inbox.calls, openId());
+  setText(part("no-rows"), inbox.calls.length || cursors.length ? "" : say(`${tab}Empty`));
+  nextCursor = inbox.next_cursor;
+  part("pager").classList.toggle("unused", !nextCursor && !cursors.length);
+  byId("previous-page", HTMLButtonElement).disabled = !cursors.length;
+  byId("next-page", HTMLButtonElement).disabled = !nextCursor;
+}
+
+/** @param {string} refusal */
+function askForKey(refusal) {
+  setText(part("refusal"), hasKey() ? say(refusal === "FORBIDDEN" ? "wrongRole" : "unknownKey") : "");
+  setText(part("connection"), "");
+  forgetKey();
+  closeCall();
+  drawnAt = undefined;
+  [part("sign-in").hidden, part("inbox").hidden, part("account").hidden] = [false, true, true];
+  keyField.focus();
+}
+
+/**
+ * @param {"held" | "decided"} newTab
+ * @param {string[]} newCursors
+ */
+function turnTo(newTab, newCursors) {
+  [tab, cursors, nextCursor] = [newTab, newCursors, null];
+  for (const name of ["held", "decided"]) part(name).ariaPressed = String(name === tab);
+  clearRows();
+  void refresh();
+}
+
+function followAddress() {
+  part("inbox").classList.toggle("reading", Boolean(openId()));
+  // The old call's buttons go at once, so that they cannot be taken for the new one's.
+  closeCall();
+  drawnAt = undefined;
+  void refresh();
+}
+
+part("sign-in").onsubmit = (event) => {
+  event.preventDefault();
+  rememberKey(keyField.value);
+  keyField.value = "";
+  void refresh();
+};
+part("sign-out").onclick = () => {
+  forgetKey();
+  location.reload();
+};
+part("language").onclick = () => {
+  switchLanguage();
+  drawnAt = undefined;
+  void refresh();
+};
+part("held").onclick = () => turnTo("held", []);
+part("decided").onclick = () => turnTo("decided", []);
+part("previous-page").onclick = () => turnTo(tab, cursors.slice(0, -1));
+part("next-page").onclick = () => nextCursor && turnTo(tab, [...cursors, nextCursor]);
+part("next-call").onclick = openNextWaiting;
+window.onhashchange = followAddress;
+document.onkeydown = onKey;
+document.onvisibilitychange = () => part("sign-in").hidden && refresh();
+
+translatePage();
+followAddress();

@@ -1,0 +1,104 @@
+// One page of calls. While the pointer is on the list, no row moves: a call that has left stays in
+// place, greyed, and new ones join only at the end. The row that has the focus always stays.
+
+import { countdown, moment } from "./clock.js";
+import { byId, element, fill, link, untrusted } from "./dom.js";
+import { language, say } from "./words.js";
+
+const list = byId("rows", HTMLElement);
+
+/** @type {Map<string, {item: HTMLAnchorElement, row: Row, drawn: string}>} */
+const shown = new Map();
+
+export function clearRows() {
+  shown.clear();
+  list.replaceChildren();
+}
+
+/**
+ * @param {Row[]} rows
+ * @param {string} openId
+ */
+export function showRows(rows, openId) {
+  const isPointedAt = list.matches(":hover") && matchMedia("(hover: hover)").matches;
+  const listed = new Set(rows.map((row) => row.id));
+  for (const [id, { item, row }] of shown) {
+    if (listed.has(id)) continue;
+    if (isPointedAt || item === document.activeElement) {
+      draw(row, true);
+    } else {
+      item.remove();
+      shown.delete(id);
+    }
+  }
+  const lastKnown = rows.findLastIndex((row) => shown.has(row.id));
+  const placed = rows.filter((row, index) => !isPointedAt || shown.has(row.id) || index > lastKnown);
+  /** @type {HTMLElement | null} */
+  let following = null;
+  for (const row of placed.reverse()) {
+    const item = draw(row, false);
+    if (!item.isConnected) list.insertBefore(item, following);
+    following = item;
+  }
+  for (const [id, { item }] of shown) item.ariaCurrent = String(id === openId);
+}
+
+/**
+ * @param {Row} row
+ * @param {boolean} hasLeft
+ */
+function draw(row, hasLeft) {
+  const { item, drawn } = shown.get(row.id) ?? { item: link(`#${row.id}`, "row"), drawn: "" };
+  const wanted = JSON.stringify([row, hasLeft, language()]);
+  shown.set(row.id, { item, row, drawn: wanted });
+  if (wanted === drawn) return item;
+  const isWaiting = row.status === "pending_approval";
+  item.classList.toggle("waiting", isWaiting && !hasLeft);
+  item.classList.toggle("left", isWaiting && hasLeft);
+  fill(
+    item,
+    element("strong", "", untrusted(row.name)),
+    isWaiting ? timeLeft(row, hasLeft) : decisionBadge(row),
+    element("span", "preview", row.preview === null ? say("large") : untrusted(readable(row.preview))),
+    element("span", "who", untrusted(row.agent), row.decided_by && ` → ${row.decided_by}`),
+    row.decided_at && moment(row.decided_at),
+  );
+  return item;
+}
+
+/** @type {(row: Row, hasLeft: boolean) => HTMLElement} */
+const timeLeft = (row, hasLeft) =>
+  row.expires_at && !hasLeft ? countdown(row.expires_at) : element("span", "badge", say("gone"));
+
+/** @param {Row} row */
+const decisionBadge = ({ decision }) =>
+  element("span", `badge ${decision}`, say(decision === "deny" ? "denied" : "approved"));
+
+/**
+ * The start of some JSON text, without its outer braces, its layout or the escapes that hide letters.
+ * @param {string} json
+ */
+function readable(json) {
+  return json
+    .replace(/^\s*\{\s*|\s*\}\s*$/g, "")
+    .replace(/[\n\r\t]\s*/g, " ")
+    .replace(/\\(?:u([\da-f]{4})|.)/gi, (escape, code) => (code ? String.fromCharCode(parseInt(code, 16)) : escape));
+}
+
+/**
+ * Opens the call that is `offset` rows from the open one, or the first.
+ * @param {number} offset
+ */
+export function step(offset) {
+  const items = [...list.querySelectorAll("a")];
+  const at = items.findIndex((item) => item.hash === location.hash);
+  const item = items[at < 0 ? 0 : at + offset];
+  item?.scrollIntoView({ block: "nearest" });
+  item?.click();
+}
+
+/** Opens the longest waiting call in the list, or returns to the list if there is none. */
+export function openNextWaiting() {
+  const items = [...list.querySelectorAll("a")];
+  location.hash = items.find((item) => item.matches(".waiting") && item.hash !== location.hash)?.hash ?? "";
+}

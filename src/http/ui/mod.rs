@@ -1,0 +1,59 @@
+//! The inbox at `/ui` and the API's reference at `/docs`, from files built into the binary.
+//!
+//! - The files hold no data, so they need no key. The key travels as a header and never as a
+//!   cookie, so another site has nothing to ride on.
+//! - Every address is relative, so that a proxy may serve them under any path.
+
+use axum::Router;
+use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY};
+use axum::response::Redirect;
+use axum::routing::{MethodRouter, get};
+
+use super::App;
+
+/// With Trusted Types required and no policy allowed, no string can become markup or script.
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
+    connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
+    require-trusted-types-for 'script'; trusted-types 'none'";
+
+const HTML: &str = "text/html; charset=utf-8";
+
+macro_rules! assets {
+    ($($content_type:literal: [$($name:literal),*]),*) => {
+        [$($((concat!("/ui/", $name), file($content_type, include_str!($name)))),*),*]
+    };
+}
+
+pub fn routes() -> Router<App> {
+    let assets = assets! {
+        "text/javascript; charset=utf-8": [
+            "api.js", "arguments.js", "call.js", "clock.js", "decide.js", "docs.js", "dom.js",
+            "inbox.js", "json.js", "list.js", "shortcuts.js", "verdict.js", "words.js"
+        ],
+        "text/css; charset=utf-8": ["base.css", "call.css", "docs.css", "inbox.css"],
+        "image/svg+xml": ["icon.svg"]
+    };
+    let pages = Router::new()
+        .route("/", redirect("ui"))
+        .route("/ui", file(HTML, include_str!("inbox.html")))
+        .route("/ui/", redirect("../ui"))
+        .route("/docs", file(HTML, include_str!("docs.html")))
+        .route("/docs/", redirect("../docs"));
+    assets
+        .into_iter()
+        .fold(pages, |router, (path, asset)| router.route(path, asset))
+}
+
+fn redirect(to: &'static str) -> MethodRouter<App> {
+    get(async move || Redirect::temporary(to))
+}
+
+fn file(content_type: &'static str, text: &'static str) -> MethodRouter<App> {
+    let headers = [
+        (CONTENT_TYPE, content_type),
+        (CONTENT_SECURITY_POLICY, POLICY),
+        (CACHE_CONTROL, "no-cache"),
+        (REFERRER_POLICY, "same-origin"),
+    ];
+    get((headers, text))
+}

@@ -1,0 +1,42 @@
+// Arguments together with their verdict. An issue stands beside its field, or in the banner if that
+// field is not drawn.
+
+import { drawArguments } from "./arguments.js";
+import { button, byId, element, fill, untrusted } from "./dom.js";
+import { say } from "./words.js";
+
+const banner = byId("verdict", HTMLElement);
+const tree = byId("arguments", HTMLElement);
+
+/**
+ * @param {object} shown
+ * @param {Exact} [shown.value]
+ * @param {Verdict} [shown.verdict] none for a call that is no longer held
+ * @param {Remark[]} [shown.repairs]
+ * @param {boolean} [shown.isEdit]
+ * @param {(suggestion: Exact) => void} useSuggestion
+ */
+export function showArguments({ value, verdict, repairs = [], isEdit = false }, useSuggestion) {
+  const { error, suggestion } = verdict ?? {};
+  /** @type {Map<string, HTMLElement[]>} */
+  const remarks = new Map();
+  /** @type {(path: string, remark: HTMLElement) => void} */
+  const add = (path, remark) => void remarks.set(path, [...(remarks.get(path) ?? []), remark]);
+  for (const { path, message } of error?.issues ?? []) add(path, element("p", "issue", untrusted(message)));
+  for (const { path, message } of repairs) add(path, element("p", "repair", say("repaired"), untrusted(message)));
+  fill(tree, value && drawArguments(value, remarks));
+
+  banner.hidden = !verdict;
+  banner.className = `banner ${error ? "bad" : "good"}`;
+  const fault = error?.code === "UNKNOWN_TOOL" ? "toolGone" : isEdit ? "invalidEdit" : "invalid";
+  const elsewhere = [...remarks].map(([path, left]) =>
+    element("div", "elsewhere", path && element("code", "", untrusted(path)), ...left),
+  );
+  fill(
+    banner,
+    element("strong", "", say(error ? fault : "valid")),
+    suggestion && button(say("useSuggestion"), () => useSuggestion(suggestion)),
+    ...elsewhere,
+    error?.omitted_issues && element("p", "elsewhere", say("moreIssues", error.omitted_issues.count)),
+  );
+}

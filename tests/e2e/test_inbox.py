@@ -1,0 +1,301 @@
+"""The inbox and /docs in headless Chromium."""
+
+import re
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from conftest import TOKENS, wait_until
+
+expect.set_options(timeout=20_000)
+
+SCHEMA = {
+    "type": "object",
+    "properties": {"path": {"type": "string", "minLength": 1}, "copies": {"type": "integer"}},
+    "required": ["path"],
+}
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    assert chromium, "these tests need `chromium` on the PATH"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens pages, and fails the test if one throws or breaks its content security policy."""
+    pages, faults = [], []
+
+    def open_page(**options):
+        pages.append(page := browser.new_page(**options))
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("console", lambda line: re.search("Security Policy|Trusted", line.text) and faults.append(line.text))
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert not faults
+
+
+@pytest.fixture
+def gate(start_gate, executor):
+    gate = start_gate()
+    gate.register("copy", description="Copy a file", parameters=SCHEMA, approval={}, executor={"url": executor.url})
+    return gate
+
+
+@pytest.fixture
+def page(new_page, gate):
+    return sign_in(new_page(), f"{gate.url}/ui")
+
+
+def sign_in(page, url):
+    page.goto(url)
+    page.locator("#key").fill(TOKENS["approver"])
+    page.keyboard.press("Enter")
+    expect(page.locator("#inbox")).to_be_visible()
+    return page
+
+
+def hold(gate, arguments):
+    """`arguments` is a value, or JSON text."""
+    response = gate.agent.post("/v1/calls", json={"name": "copy", "arguments": arguments})
+    assert response.status_code == 202, response.text
+    return response.json()["id"]
+
+
+def row(page, call):
+    return page.locator(f'a[href="#{call}"]')
+
+
+def open_call(page, call):
+    row(page, call).click()
+    expect(page.locator("#call-id")).to_have_text(call)
+    expect(page.locator("#call")).to_be_visible()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def outcome(gate, call):
+    return gate.approver.get(f"/v1/calls/{call}?wait=20").json()
+
+
+def test_an_approver_signs_in_edits_and_approves_one_call_and_denies_another(new_page, gate, executor):
+    page = new_page()
+    page.goto(gate.url)
+    for key, refusal in [("钥匙", "not known"), (TOKENS["agent"], "cannot decide")]:
+        page.get_by_label("Approver key").fill(key)
+        press(page, "Sign in")
+        expect(page.locator("#refusal")).to_contain_text(refusal)
+    sign_in(page, gate.url)
+    expect(page.get_by_text("Nothing is waiting")).to_be_visible()
+
+    first, second = hold(gate, {"path": ""}), hold(gate, {"path": "/etc/passwd"})
+    open_call(page, first)
+    expect(page.locator("#call")).to_contain_text("Copy a file")
+    expect(page.locator("#call-agent")).to_have_text("agent")
+    expect(page.locator(".field", has_text="path")).to_contain_text("must NOT have fewer than 1 characters")
+    press(page, "Edit")
+    for wrong, issue in [('{"path": ', "Not valid"), ("{}", "required property 'path'")]:
+        page.locator("#editor").fill(wrong)
+        expect(page.locator("#verdict")).to_contain_text(issue)
+        expect(page.locator("#approve")).to_be_disabled()
+    page.locator("#editor").fill('{"path": "notes.txt"}')
+    press(page, "Approve edit")
+    expect(page.locator("#outcome")).to_contain_text("Edited and approved by approver")
+    expect(page.locator("#call-state")).to_have_text("Succeeded")
+
+    press(page, "Next call")
+    expect(page.locator("#arguments")).to_contain_text("/etc/passwd")
+    page.locator("#reason").fill("not that file")
+    press(page, "Deny")
+    assert "not that file" in outcome(gate, second)["content"]
+    assert [delivery.arguments for delivery in executor.deliveries] == [{"path": "notes.txt"}]
+
+    press(page, "History")
+    expect(page.locator(".row .badge")).to_have_text(["Denied", "Approved"])
+    assert page.context.cookies() == []
+    press(page, "Sign out")
+    expect(page.locator("#key")).to_be_visible()
+    assert page.evaluate("sessionStorage.length") == 0
+
+
+def test_markup_stays_text_and_hidden_characters_show(page, gate):
+    markup = '<img src=x onerror="document.title=1"><script>document.title=1</script>'
+    gate.register("copy", description=markup, parameters={"additionalProperties": False}, approval={})
+    call = hold(gate, {markup: markup, "pa\u200bth": "report\u202efdp.exe\U000e0041\u00a0"})
+    open_call(page, call)
+    expect(page.locator(".key")).to_have_text([markup, "paU+200Bth"])
+    expect(page.locator(".value")).to_have_text([markup, "reportU+202Efdp.exeU+E0041 U+00A0"])
+    expect(page.locator("#call-description")).to_have_text(markup)
+    expect(page.locator("main img, main script")).to_have_count(0)
+    assert "\u202e" not in page.locator("body").inner_text()
+    press(page, "Edit")
+    expect(page.locator("#editor")).to_have_value(re.compile(r"report\\u202Efdp.exe\\uDB40\\uDC41\\u00A0"))
+
+
+def test_digits_and_keys_survive_the_screen_a_repair_and_an_edit(page, gate, executor):
+    text = '{"path":"a\\u202e","2":1.10,"1":12345678901234567890123,"__proto__":{"x":-0.0},"copies":"9007199254740993"}'
+    open_call(page, hold(gate, text))
+    expect(page.locator(".key")).to_have_text(["path", "2", "1", "__proto__", "x", "copies"])
+    expect(page.locator(".literal")).to_have_text(["1.10", "12345678901234567890123", "-0.0"])
+    press(page, "Use the suggested repair")
+    press(page, "Approve edit")
+    [delivery] = wait_until(lambda: executor.deliveries, "the call to run")
+    assert text.replace('"9007199254740993"', "9007199254740993").replace("\\u202e", "\u202e") in delivery.body.decode()
+
+
+def test_the_keyboard_alone_decides_and_a_plain_approval_sends_no_arguments(page, gate):
+    first, second = hold(gate, {"path": "a"}), hold(gate, {"path": "b"})
+    expect(row(page, second)).to_be_visible()
+    page.keyboard.press("j")
+    expect(page.locator("#call-name")).to_be_focused()
+    page.keyboard.press("a")
+    with page.expect_request(lambda request: request.method == "POST") as sent:
+        page.keyboard.press("Enter")
+    assert sent.value.post_data_json == {"decision": "approve", "reason": ""}
+    expect(page.locator("#next-call")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.locator("#call-name")).to_be_focused()
+    page.keyboard.type("djust no\n\n")
+    assert outcome(gate, first)["status"] == "succeeded"
+    assert outcome(gate, second)["decision"]["reason"] == "just no"
+
+
+def test_live_changes_leave_the_edit_the_focus_and_the_buttons_alone(page, gate):
+    earlier, call = hold(gate, {"path": "a"}), hold(gate, {"path": "b"})
+    open_call(page, call)
+    press(page, "Edit")
+    page.locator("#editor").fill('{"path": "mine"}')
+    expect(page.locator("#approve")).to_be_enabled()
+    row(page, call).hover()
+    watched = [row(page, call), page.locator("#approve"), page.locator("#deny")]
+    places = [each.bounding_box() for each in watched]
+
+    gate.decide(earlier, "deny")
+    gate.register("copy", parameters={"properties": {"path": {"maxLength": 1}}}, approval={})
+    expect(row(page, hold(gate, {"path": "c"}))).to_be_visible()
+    expect(page.locator(".issue")).to_contain_text("more than 1 characters")
+    gate.admin.post(f"/v1/approvals/{call}", json={"decision": "deny", "reason": "too risky"})
+    expect(page.locator("#outcome")).to_contain_text(re.compile("Denied by admin.*too risky"))
+
+    expect(page.locator("#approve")).to_be_disabled()
+    expect(page.locator("#editor")).to_be_focused()
+    expect(page.locator("#editor")).to_have_value('{"path": "mine"}')
+    assert [each.bounding_box() for each in watched] == places
+    page.locator("#call-name").hover()
+    expect(page.locator(".row")).to_have_count(1)
+
+
+def test_a_decision_that_comes_second_says_so(page, gate):
+    call = hold(gate, {"path": "a"})
+    open_call(page, call)
+
+    def lose_the_race(route):
+        if route.request.method == "POST":
+            gate.decide(call, "deny")
+        route.continue_()
+
+    page.route(f"**/v1/approvals/{call}", lose_the_race)
+    press(page, "Approve")
+    expect(page.locator("#notice")).to_contain_text("was not applied")
+    expect(page.locator("#outcome")).to_contain_text("Denied by")
+
+
+def test_a_link_opens_its_call_on_a_chinese_phone_whose_clock_is_wrong(new_page, gate):
+    call = hold(gate, {"path": "很长的路径/" * 40, "nested": {"list": [{"deep": ["x" * 100]}]}})
+    page = new_page(locale="zh-CN", viewport={"width": 360, "height": 700}, is_mobile=True, has_touch=True)
+    page.clock.set_system_time("2001-01-01T00:00:00Z")
+    sign_in(page, f"{gate.url}/ui#{call}")
+    expect(page.locator("#call-state")).to_have_text(re.compile(r"^剩余 1[45]:\d\d$"))
+    expect(page.get_by_role("button", name="批准")).to_be_in_viewport(ratio=1)
+    assert page.locator("#call-body").evaluate("pane => pane.scrollWidth") == 360
+    press(page, "English")
+    expect(page.locator("#approve")).to_have_text("Approve")
+    page.goto(f"{gate.url}/ui#call_0")
+    expect(page.get_by_text("There is no such call")).to_be_visible()
+
+
+def test_many_and_large_calls_are_drawn_a_part_at_a_time(page, gate):
+    large = hold(gate, {"text": "\u200bx" * 250_000, "list": list(range(100_000)), "path": "last"})
+    small = [hold(gate, {"path": "a"}) for _ in range(50)]
+    open_call(page, large)
+    expect(page.locator(".field", has_text="path")).to_contain_text("last")
+    assert page.locator("#arguments *").count() < 5000
+    press(page, "Show more (99,980 hidden)")
+    expect(page.locator(".literal").nth(100)).to_have_text("100")
+    expect(page.locator("#held-count")).to_have_text("51")
+    press(page, "Next")
+    expect(page.locator(".row")).to_have_count(1)
+    expect(row(page, small[-1])).to_be_visible()
+
+
+def test_an_edit_outlasts_a_restart_of_the_gate(page, gate):
+    call = hold(gate, {"path": "a"})
+    open_call(page, call)
+    press(page, "Edit")
+    gate.kill()
+    expect(page.locator("#connection")).to_contain_text("No connection")
+    page.locator("#editor").fill('{"path": "b"}')
+    gate.start()
+    press(page, "Approve edit")
+    assert outcome(gate, call)["output"] == {"echo": {"path": "b"}}
+
+
+class PrefixProxy(BaseHTTPRequestHandler):
+    """Serves the gate under /gate/, and nothing else."""
+
+    def do_GET(self):
+        if not self.path.startswith("/gate/"):
+            return self.send_error(404)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        url = self.server.gate.url + self.path.removeprefix("/gate")
+        reply = httpx.request(self.command, url, headers=self.headers.items(), content=body, trust_env=False)
+        self.send_response_only(reply.status_code)
+        for name, value in reply.headers.items():
+            self.send_header(name, value)
+        self.send_header("Connection", "close")
+        self.end_headers()
+        self.wfile.write(reply.content)
+
+    do_POST = do_GET
+
+
+def test_a_gate_without_keys_needs_no_sign_in_and_works_under_a_path_prefix(new_page, start_gate):
+    gate = start_gate(**{f"TOOLGATE_{role.upper()}_TOKEN": None for role in TOKENS})
+    gate.register("copy", approval={})
+    call = hold(gate, {})
+    with ThreadingHTTPServer(("127.0.0.1", 0), PrefixProxy) as proxy:
+        proxy.gate = gate
+        threading.Thread(target=proxy.serve_forever, args=(0.02,), daemon=True).start()
+        page = new_page()
+        page.goto(f"http://127.0.0.1:{proxy.server_port}/gate/")
+        open_call(page, call)
+        press(page, "Approve")
+        expect(page.locator("#call-state")).to_have_text("Cleared")
+        page.goto(f"http://127.0.0.1:{proxy.server_port}/gate/docs/")
+        expect(page.locator("#create_call")).to_be_visible()
+        proxy.shutdown()
+
+
+def test_docs_show_every_route_and_load_nothing_from_elsewhere(new_page, gate):
+    page, loaded = new_page(), []
+    page.on("request", lambda request: loaded.append(request.url))
+    page.goto(f"{gate.url}/docs")
+    paths = gate.agent.get("/openapi.json").json()["paths"]
+    expect(page.locator(".route")).to_have_count(sum(map(len, paths.values())))
+    expect(page.locator("#decide_call")).to_contain_text("The model reads the reason for a denial.")
+    dead = page.evaluate("[...document.links].filter(a => a.hash && !document.getElementById(a.hash.slice(1))).length")
+    assert dead == 0
+    assert all(url.startswith(gate.url) for url in loaded)
