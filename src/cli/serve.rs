@@ -172,6 +172,8 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
 #[cfg(unix)]
 fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
+    // Once caught, a limit on file size fails the write, as a full disk does, instead of killing.
+    drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
     let (mut terminate, mut interrupt) = (
         signal(SignalKind::terminate())?,
         signal(SignalKind::interrupt())?,

@@ -13,6 +13,7 @@ pub mod strict;
 pub mod tls;
 
 use std::collections::BTreeMap;
+use std::num::{NonZeroU16, NonZeroU32};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -34,6 +35,10 @@ pub struct Settings {
     pub listen: String,
     #[serde(serialize_with = "Secret::serialize_exposed")]
     pub database_url: Secret,
+    /// How long PostgreSQL may take over one read, write or commit, connecting included.
+    pub database_timeout_ms: NonZeroU32,
+    /// The size of the pool for PostgreSQL.
+    pub database_connections: NonZeroU16,
     pub locale: Locale,
     pub log: String,
     pub log_format: LogFormat,
@@ -61,6 +66,8 @@ impl Default for Settings {
         Self {
             listen: "127.0.0.1:8470".into(),
             database_url: Secret::from("sqlite:toolgate.db"),
+            database_timeout_ms: const { NonZeroU32::new(5_000).unwrap() },
+            database_connections: const { NonZeroU16::new(16).unwrap() },
             locale: Locale::En,
             log: "info".into(),
             log_format: LogFormat::Text,

@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, LazyLock};
 
-use rustls::{ClientConfig, RootCertStore};
+use rustls::{ClientConfig, ConfigBuilder, RootCertStore, WantsVerifier};
 
 /// The system's roots, or those that `SSL_CERT_FILE` or `SSL_CERT_DIR` names.
-static ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
+pub static ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
     let found = rustls_native_certs::load_native_certs();
     for error in found.errors {
         tracing::warn!(%error, "some CA certificates could not be read");
@@ -15,14 +15,17 @@ static ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
     Arc::new(roots)
 });
 
-pub fn client_config() -> Result<ClientConfig, rustls::Error> {
+pub fn builder() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>, rustls::Error> {
     #[expect(
         deprecated,
         reason = "ring lacks post-quantum key exchange, but is small and quick to build"
     )]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
-    Ok(ClientConfig::builder_with_provider(provider)
-        .with_safe_default_protocol_versions()?
+    ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()
+}
+
+pub fn client_config() -> Result<ClientConfig, rustls::Error> {
+    Ok(builder()?
         .with_root_certificates(Arc::clone(&ROOTS))
         .with_no_client_auth())
 }

@@ -140,7 +140,12 @@ impl IntoResponse for Problem {
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
         tracing::error!(%error, "a request failed in the database");
-        ProblemCode::Unavailable.because("the database cannot be used at the moment")
+        match error {
+            StoreError::Failed(_) => ProblemCode::Unavailable.because("the database cannot be used at the moment"),
+            StoreError::InDoubt(_) => ProblemCode::Unavailable.because(
+                "the database did not confirm the write, so the request may yet take effect; repeat a call or batch only under the same Idempotency-Key",
+            ),
+        }
     }
 }
 

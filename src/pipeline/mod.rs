@@ -90,7 +90,7 @@ impl Pipeline {
         schemas: Schemas,
         from_files: Vec<Tool>,
     ) -> Result<Arc<Self>, Box<dyn std::error::Error>> {
-        let store = Arc::new(Store::open(settings.database_url.expose()).await?);
+        let store = Arc::new(Store::open(&settings).await?);
         let dispatcher = Dispatcher::new(&settings);
         let pipeline = Arc::new(Self {
             wording: Wording::new(&settings),

@@ -82,11 +82,10 @@ impl Pipeline {
     }
 
     async fn take_back(self: &Arc<Self>, call: Call) -> Result<(), StoreError> {
-        let is_idempotent = self
-            .registry
-            .catalog()
-            .get(&call.name)
-            .is_some_and(|tool| tool.definition.idempotent);
+        // Only the definition that it was sent under can say that a repeat is safe.
+        let is_idempotent = self.registry.catalog().get(&call.name).is_some_and(|tool| {
+            tool.definition.idempotent && call.tool_version == Some(tool.version)
+        });
         let call = if is_idempotent && call.attempts < MOST_SENDS {
             call.queued()
         } else {

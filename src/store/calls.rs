@@ -248,7 +248,7 @@ impl Store {
         statement.push(&among);
         statement.push(
             " AND NOT EXISTS (SELECT 1 FROM calls AS earlier WHERE own.sequential = 1 AND earlier.batch_id = own.batch_id \
-             AND earlier.batch_position < own.batch_position AND earlier.ended_at IS NULL) ORDER BY id LIMIT 1024",
+             AND earlier.batch_position < own.batch_position AND earlier.ended_at IS NULL) ORDER BY id || '' LIMIT 1024",
         );
         self.ids(statement).await
     }

@@ -33,7 +33,7 @@ pub enum StoreError {
     /// Nothing was written.
     #[error("{0}")]
     Failed(String),
-    /// The connection broke during a write, which may have been committed.
+    /// A commit was not confirmed, and may have happened.
     #[error("{0}")]
     InDoubt(String),
 }

@@ -9,6 +9,12 @@ use crate::model::{Call, IdKind, State, Status, Timestamp};
 /// A page ends early once its calls hold this much, so that large arguments cannot exhaust memory.
 const PAGE_BYTES: i64 = 16 * 1024 * 1024;
 
+const SIZES: &str = "id, decided_at, CAST(octet_length(sent) + coalesce(octet_length(arguments), 0) \
+    + coalesce(octet_length(output), 0) + coalesce(octet_length(mcp_result), 0) \
+    + coalesce(octet_length(error), 0) AS BIGINT) AS bytes";
+
+const ABOVE_ALL_IDS: &str = "~";
+
 pub enum CallQuery {
     /// Held calls that can still be decided, oldest first.
     Held,
@@ -58,7 +64,7 @@ pub struct Page {
 }
 
 impl CallQuery {
-    pub(super) fn order(&self) -> &'static str {
+    fn order(&self) -> &'static str {
         match self {
             Self::Held => "id",
             Self::Decided => "decided_at DESC, id DESC",
@@ -66,29 +72,46 @@ impl CallQuery {
         }
     }
 
-    /// `column || ''` and `column + 0` keep the planner off that column's index.
-    pub(super) fn conditions(
-        &self,
-        after: Option<&Cursor>,
-        statement: &mut Statement,
-    ) -> Vec<String> {
-        let mut conditions = Vec::new();
+    /// The first `count` rows after a place. `columns` must include `id` and `decided_at`.
+    pub(super) fn select(&self, columns: &str, after: Option<&Cursor>, count: i64) -> Statement {
+        let mut statement = Statement::new("", []);
+        let count = statement.bind(count);
+        let parts: Vec<_> = (self.parts(after, &mut statement).iter())
+            .map(|part| {
+                format!(
+                    "SELECT * FROM (SELECT {columns} FROM calls WHERE {part} LIMIT {count}) AS part"
+                )
+            })
+            .collect();
+        statement.push(&format!(
+            "{} ORDER BY {} LIMIT {count}",
+            parts.join(" UNION ALL "),
+            self.order()
+        ));
+        statement
+    }
+
+    /// The ends of the statements, from their conditions to their order, whose rows make up a page.
+    fn parts(&self, after: Option<&Cursor>, statement: &mut Statement) -> Vec<String> {
+        let after_id = after.map(|cursor| cursor.id.as_str());
         match self {
             Self::Held => {
-                conditions.push("state = 'pending_approval' AND due_at + 0 > now_ms()".to_owned());
-                conditions.extend(
-                    after.map(|cursor| format!("id > {}", statement.bind(cursor.id.as_str()))),
-                );
+                let span = Span {
+                    filters: Vec::new(),
+                    above: after_id.unwrap_or_default(),
+                    below: ABOVE_ALL_IDS,
+                };
+                let held = span.in_state(State::Held, statement);
+                vec![format!("due_at + 0 > now_ms() AND {held}")]
             }
             Self::Decided => {
-                conditions.push("decided_at IS NOT NULL".to_owned());
-                conditions.extend(after.map(|cursor| {
-                    format!(
-                        "(decided_at, id) < ({}, {})",
-                        statement.bind(cursor.decided_at),
-                        statement.bind(cursor.id.as_str())
-                    )
-                }));
+                let (time, id) = after.map_or((i64::MAX, ""), |at| (at.decided_at, &at.id));
+                vec![format!(
+                    "decided_at IS NOT NULL AND (decided_at, id) < ({}, {}) ORDER BY {}",
+                    statement.bind(time),
+                    statement.bind(id),
+                    self.order()
+                )]
             }
             Self::Audit {
                 name,
@@ -97,36 +120,72 @@ impl CallQuery {
                 since,
                 until,
             } => {
-                let floor = |time: &Option<Timestamp>| time.map(|time| IdKind::Call.floor(time));
-                let before = floor(until)
+                let [since, until] =
+                    [since, until].map(|time| time.map(|time| IdKind::Call.floor(time)));
+                let span = Span {
+                    filters: [("agent", agent), ("name", name)]
+                        .into_iter()
+                        .filter_map(|(column, value)| Some((column, value.as_deref()?)))
+                        .collect(),
+                    above: since.as_deref().unwrap_or_default(),
+                    below: until
+                        .as_deref()
+                        .into_iter()
+                        .chain(after_id)
+                        .min()
+                        .unwrap_or(ABOVE_ALL_IDS),
+                };
+                if span.filters.is_empty() && status.is_none() {
+                    return vec![span.along("id", "", statement) + " DESC"];
+                }
+                State::ALL
                     .into_iter()
-                    .chain(after.map(|cursor| cursor.id.clone()))
-                    .min();
-                conditions.push(format!(
-                    "id >= {}",
-                    statement.bind(floor(since).unwrap_or_default().as_str())
-                ));
-                conditions.extend(before.map(|id| format!("id < {}", statement.bind(id.as_str()))));
-                if let Some(status) = status {
-                    let states = State::ALL.iter().filter(|state| state.status() == *status);
-                    let names: Vec<_> = states.map(|state| format!("'{}'", state.name())).collect();
-                    conditions.push(format!("state IN ({})", names.join(", ")));
-                }
-                // The first filter's index also holds the columns of those after it.
-                let mut is_indexed = status.is_some();
-                for (column, value) in [("name", name), ("agent", agent)] {
-                    if let Some(value) = value {
-                        let unindexed = if is_indexed { " || ''" } else { "" };
-                        conditions.push(format!(
-                            "{column}{unindexed} = {}",
-                            statement.bind(value.as_str())
-                        ));
-                        is_indexed = true;
-                    }
-                }
+                    .filter(|state| status.is_none_or(|status| status == state.status()))
+                    .map(|state| span.in_state(state, statement) + " DESC")
+                    .collect()
             }
         }
-        conditions
+    }
+}
+
+/// The calls between two ids that have the given values in some columns.
+struct Span<'a> {
+    filters: Vec<(&'static str, &'a str)>,
+    above: &'a str,
+    below: &'a str,
+}
+
+impl Span<'_> {
+    /// The condition and order that follow `key`, whose values are `prefix` and then the id.
+    fn along(&self, key: &str, prefix: &str, statement: &mut Statement) -> String {
+        let [above, below] =
+            [self.above, self.below].map(|id| statement.bind(format!("{prefix}{id}").as_str()));
+        // Checked again, since a name that a model made up may hold the key's separator.
+        let filters: String = self
+            .filters
+            .iter()
+            .map(|(column, value)| format!(" AND {column} = {}", statement.bind(*value)))
+            .collect();
+        format!("{key} > {above} AND {key} < {below}{filters} ORDER BY {key}")
+    }
+
+    /// The keys and conditions are spelt as the indexes spell them, or those would not be used.
+    fn in_state(&self, state: State, statement: &mut Statement) -> String {
+        let name = state.name();
+        if matches!(state, State::Queued | State::Running) {
+            // Few, and found by their state; `|| ''` keeps the planner off the primary key.
+            return format!(
+                "state = '{name}' AND {}",
+                self.along("id || ''", "", statement)
+            );
+        }
+        let (mut key, mut prefix) = ("state || ' ' || ".to_owned(), format!("{name} "));
+        for (column, value) in &self.filters {
+            key += &format!("{column} || ' ' || ");
+            prefix += &format!("{value} ");
+        }
+        let span = self.along(&(key + "id"), &prefix, statement);
+        format!("state <> 'queued' AND state <> 'running' AND {span}")
     }
 }
 
@@ -137,19 +196,7 @@ impl Store {
         after: Option<&Cursor>,
         limit: u32,
     ) -> Result<Page, StoreError> {
-        let mut sizes = Statement::new(
-            "SELECT id, coalesce(decided_at, 0), CAST(octet_length(sent) + coalesce(octet_length(arguments), 0) \
-             + coalesce(octet_length(output), 0) + coalesce(octet_length(mcp_result), 0) \
-             + coalesce(octet_length(error), 0) AS BIGINT) FROM calls WHERE ",
-            [],
-        );
-        let conditions = query.conditions(after, &mut sizes).join(" AND ");
-        let one_more = sizes.bind(i64::from(limit) + 1);
-        sizes.push(&format!(
-            "{conditions} ORDER BY {} LIMIT {one_more}",
-            query.order()
-        ));
-
+        let sizes = query.select(SIZES, after, i64::from(limit) + 1);
         let (mut chosen, mut bytes, mut has_more) = (Vec::new(), 0, false);
         for (index, mut row) in (0..).zip(self.database.read(sizes).await?) {
             has_more = index == limit || bytes > PAGE_BYTES;
@@ -158,7 +205,7 @@ impl Store {
             }
             chosen.push(Cursor {
                 id: row.text()?,
-                decided_at: row.integer()?,
+                decided_at: row.optional_integer().unwrap_or(0),
             });
             bytes += row.integer()?;
         }

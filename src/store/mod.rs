@@ -10,6 +10,7 @@ mod calls;
 mod database;
 mod listing;
 mod migrations;
+mod postgres;
 mod sqlite;
 mod summaries;
 mod tools;
@@ -23,6 +24,8 @@ pub use listing::{CallQuery, Cursor, Page};
 pub use summaries::Summary;
 pub use tools::StoredTool;
 
+use crate::config::Settings;
+
 pub struct Store {
     database: Box<dyn Database>,
     hints: broadcast::Sender<Hint>,
@@ -30,14 +33,15 @@ pub struct Store {
 
 impl Store {
     /// Opens the database, creating and migrating it as needed.
-    pub async fn open(url: &str) -> Result<Self, StoreError> {
+    pub async fn open(settings: &Settings) -> Result<Self, StoreError> {
         let (hints, _) = broadcast::channel(1024);
-        let database = match url.strip_prefix("sqlite:") {
-            Some(path) => Box::new(sqlite::Sqlite::open(
-                path.strip_prefix("//").unwrap_or(path).as_ref(),
-            )?),
-            None => return Err(StoreError::Failed("expected sqlite:PATH".into())),
-        };
+        let database: Box<dyn Database> =
+            match settings.database_url.expose().strip_prefix("sqlite:") {
+                Some(path) => Box::new(sqlite::Sqlite::open(
+                    path.strip_prefix("//").unwrap_or(path).as_ref(),
+                )?),
+                None => Box::new(postgres::Postgres::open(settings, hints.clone()).await?),
+            };
         Ok(Self { database, hints })
     }
 

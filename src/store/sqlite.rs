@@ -233,7 +233,15 @@ fn stopped<E>(_: E) -> StoreError {
 
 impl From<rusqlite::Error> for StoreError {
     fn from(error: rusqlite::Error) -> Self {
-        Self::Failed(error.to_string())
+        // The commit is in the log by then, and a restart may find it there.
+        if error
+            .sqlite_error()
+            .is_some_and(|error| error.extended_code.get() == rusqlite::ffi::SQLITE_IOERR_FSYNC)
+        {
+            Self::InDoubt(error.to_string())
+        } else {
+            Self::Failed(error.to_string())
+        }
     }
 }
 

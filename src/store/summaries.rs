@@ -40,20 +40,12 @@ impl Store {
         after: Option<&Cursor>,
         limit: usize,
     ) -> Result<(Vec<Summary>, Option<Cursor>), StoreError> {
-        let mut statement = Statement::new(
-            format!(
-                "SELECT id, name, agent, state, expires_at, decision, \
-                 CASE WHEN octet_length(sent) + octet_length(arguments) <= {PREVIEWED_BYTES} \
-                 THEN substr(coalesce(nullif(arguments, ''), sent), 1, {PREVIEW_CHARS}) END FROM calls WHERE "
-            ),
-            [],
+        let columns = format!(
+            "id, name, agent, state, expires_at, decision, \
+             CASE WHEN octet_length(sent) + octet_length(arguments) <= {PREVIEWED_BYTES} \
+             THEN substr(coalesce(nullif(arguments, ''), sent), 1, {PREVIEW_CHARS}) END AS preview, decided_at"
         );
-        let conditions = query.conditions(after, &mut statement).join(" AND ");
-        statement.push(&format!(
-            "{conditions} ORDER BY {} LIMIT {}",
-            query.order(),
-            limit + 1
-        ));
+        let statement = query.select(&columns, after, limit as i64 + 1);
         let mut rows = self.database.read(statement).await?;
         let page = rows.iter_mut().take(limit).map(read);
         let page = page.collect::<Result<Vec<_>, _>>()?;

@@ -20,5 +20,5 @@ mod openapi;
 mod problems;
 mod schemas;
 mod tools;
-mod validation;
 mod ui;
+mod validation;

@@ -69,9 +69,18 @@ CREATE TABLE calls (
     mcp_result TEXT
 );
 CREATE UNIQUE INDEX calls_by_key ON calls (agent, idempotency_key) WHERE idempotency_key IS NOT NULL;
-CREATE INDEX calls_by_state ON calls (state, id, name, agent);
-CREATE INDEX calls_by_name ON calls (name, id, agent);
-CREATE INDEX calls_by_agent ON calls (agent, id);
 CREATE INDEX calls_by_batch ON calls (batch_id, batch_position) WHERE batch_id IS NOT NULL;
 CREATE INDEX calls_by_decision ON calls (decided_at, id) WHERE decided_at IS NOT NULL;
 CREATE INDEX calls_by_due ON calls (due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX calls_open ON calls (state) WHERE state = 'pending_approval' OR state = 'queued' OR state = 'running';
+
+-- One index for each choice of the listings' filters. A key is one joined text, so that no planner
+-- can prefer another index. Calls on the move are left out: most calls enter each index just once.
+CREATE INDEX calls_by_state ON calls ((state || ' ' || id))
+    WHERE state <> 'queued' AND state <> 'running';
+CREATE INDEX calls_by_agent ON calls ((state || ' ' || agent || ' ' || id))
+    WHERE state <> 'queued' AND state <> 'running';
+CREATE INDEX calls_by_name ON calls ((state || ' ' || name || ' ' || id))
+    WHERE state <> 'queued' AND state <> 'running';
+CREATE INDEX calls_by_agent_and_name ON calls ((state || ' ' || agent || ' ' || name || ' ' || id))
+    WHERE state <> 'queued' AND state <> 'running';

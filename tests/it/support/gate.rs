@@ -3,17 +3,20 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
+use std::sync::Arc;
 
 use tempfile::TempDir;
 
-use super::{Client, Value, eventually};
+use super::{Client, Schema, Value, eventually};
 
 const ROLES: [&str; 3] = ["admin", "agent", "approver"];
 
 /// How a server is started. It has one key per role, whose token is the role's name and `-token`.
+/// Its store is SQLite or, if `TEST_POSTGRES_URL` names a server, a new schema there.
 pub struct Setup {
     folder: TempDir,
     variables: Vec<(String, String)>,
+    schema: Option<Arc<Schema>>,
 }
 
 impl Setup {
@@ -30,8 +33,32 @@ impl Setup {
         Self {
             folder: tempfile::tempdir().unwrap(),
             variables: Vec::new(),
+            schema: Schema::if_configured().map(Arc::new),
         }
         .env("TOOLGATE_LISTEN", "127.0.0.1:0")
+    }
+
+    /// For a test that is about SQLite, or that names its database in a file.
+    pub fn on_sqlite(self) -> Self {
+        Self {
+            schema: None,
+            ..self
+        }
+    }
+
+    /// The same variables and PostgreSQL database, in a folder of its own.
+    pub fn replica(&self) -> Self {
+        Self {
+            folder: tempfile::tempdir().unwrap(),
+            variables: self.variables.clone(),
+            schema: Some(Arc::clone(self.schema())),
+        }
+    }
+
+    pub fn schema(&self) -> &Arc<Schema> {
+        self.schema
+            .as_ref()
+            .expect("this test needs PostgreSQL: run it through .ci/postgres")
     }
 
     pub fn env(mut self, name: &str, value: &str) -> Self {
@@ -60,6 +87,9 @@ impl Setup {
         let mut command = Command::new(env!("CARGO_BIN_EXE_toolgate"));
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TOOLGATE_")) {
             command.env_remove(name);
+        }
+        if let Some(schema) = &self.schema {
+            command.env("TOOLGATE_DATABASE_URL", schema.url.as_str());
         }
         command
             .current_dir(self.folder.path())
@@ -140,14 +170,11 @@ impl Gate {
 
     /// Sends a signal by its name, such as `TERM`.
     pub fn signal(&self, name: &str) {
-        let command = format!("kill -{name} {}", self.process.id());
-        assert!(
-            Command::new("sh")
-                .args(["-c", &command])
-                .status()
-                .unwrap()
-                .success()
-        );
+        signal(&self.process, name);
+    }
+
+    pub fn process_id(&self) -> u32 {
+        self.process.id()
     }
 
     pub async fn exit_status(&mut self) -> ExitStatus {
@@ -200,4 +227,10 @@ impl Drop for Gate {
 
 fn read_log(path: &Path) -> String {
     String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned()
+}
+
+pub(super) fn signal(process: &Child, name: &str) {
+    let command = format!("kill -{name} {}", process.id());
+    let status = Command::new("sh").args(["-c", &command]).status();
+    assert!(status.unwrap().success());
 }

@@ -3,12 +3,14 @@
 mod client;
 mod executor;
 mod gate;
+mod schema;
 
 use std::time::{Duration, Instant};
 
 pub use client::{Client, Reply};
 pub use executor::Executor;
 pub use gate::{Gate, Setup};
+pub use schema::Schema;
 pub use serde_json::{Value, json};
 
 /// Far longer than anything should take, even on a busy machine.

@@ -1,0 +1,164 @@
+//! PostgreSQL: any number of processes, each with a pool of connections.
+//!
+//! - A write is an explicit transaction. Until its `COMMIT` is sent it has surely not happened, so
+//!   it may be repeated on another connection; only a lost answer to `COMMIT` leaves doubt.
+//! - A connection returns to the pool only after a whole exchange, never inside a transaction.
+//! - Every exchange has a deadline, since a hung server closes no connection.
+
+mod hints;
+mod session;
+mod tls;
+mod url;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use deadpool_postgres::{Client, Manager, Pool, PoolError};
+use tokio::sync::{broadcast, mpsc};
+use tokio::time::timeout;
+use tokio_postgres::error::Severity;
+
+use super::database::{Database, Hint, Row, Statement, StoreError};
+use crate::config::Settings;
+use session::Session;
+use url::Server;
+
+pub struct Postgres {
+    pool: Pool,
+    patience: Duration,
+    announcements: mpsc::Sender<Hint>,
+}
+
+impl Postgres {
+    /// What other replicas announce goes to `heard`.
+    pub async fn open(
+        settings: &Settings,
+        heard: broadcast::Sender<Hint>,
+    ) -> Result<Self, StoreError> {
+        let server = Server::parse(settings.database_url.expose()).map_err(StoreError::Failed)?;
+        let patience = Duration::from_millis(settings.database_timeout_ms.get().into());
+        let pool = Pool::builder(Manager::new(server.config.clone(), server.tls.clone()))
+            .max_size(settings.database_connections.get().into())
+            .post_create(session::set_up(patience))
+            .build()
+            .map_err(|error| StoreError::Failed(error.to_string()))?;
+        let database = Self {
+            pool,
+            patience,
+            announcements: hints::relay(server, patience, heard),
+        };
+        let (session, ()) = database
+            .exchange(|session| async { (session, Ok(())) })
+            .await?;
+        // Outside the deadline: it may wait for another replica's migration.
+        session.migrate().await?;
+        Ok(database)
+    }
+
+    /// Runs `work`, which must commit nothing, and repeats it once if the connection proves stale.
+    async fn exchange<T, F>(&self, work: impl Fn(Session) -> F) -> Result<(Session, T), StoreError>
+    where
+        F: Future<Output = (Session, Result<T, tokio_postgres::Error>)>,
+    {
+        let attempts = async {
+            let mut is_first = true;
+            loop {
+                match work(Session::from(self.connection().await?)).await {
+                    (session, Ok(value)) => return Ok((session, value)),
+                    (_, Err(error)) if is_first && !is_refusal(&error) => self.forget_idle(),
+                    (_, Err(error)) => return Err(error.into()),
+                }
+                is_first = false;
+            }
+        };
+        timeout(self.patience, attempts).await.unwrap_or_else(|_| {
+            self.forget_idle();
+            Err(StoreError::Failed(self.silence()))
+        })
+    }
+
+    async fn connection(&self) -> Result<Client, StoreError> {
+        self.pool.get().await.map_err(|error| match error {
+            PoolError::Backend(error) => error.into(),
+            other => StoreError::Failed(other.to_string()),
+        })
+    }
+
+    /// Whatever broke one connection has most likely broken the others.
+    fn forget_idle(&self) {
+        self.pool.retain(|_, _| false);
+    }
+
+    fn silence(&self) -> String {
+        let milliseconds = self.patience.as_millis();
+        format!("PostgreSQL did not answer within {milliseconds} ms")
+    }
+}
+
+#[async_trait]
+impl Database for Postgres {
+    async fn read(&self, statement: Statement) -> Result<Vec<Row>, StoreError> {
+        let statement = &statement;
+        let query = |session: Session| async move {
+            let rows = session.query(statement).await;
+            (session, rows)
+        };
+        let (session, rows) = self.exchange(query).await?;
+        session.release();
+        Ok(rows)
+    }
+
+    async fn write(&self, statements: Vec<Statement>) -> Result<bool, StoreError> {
+        let statements = &statements;
+        let stage = |session: Session| async move {
+            let is_staged = session.stage(statements).await;
+            (session, is_staged)
+        };
+        let (session, is_staged) = self.exchange(stage).await?;
+        if is_staged {
+            match timeout(self.patience, session.commit()).await {
+                Ok(Ok(())) => {}
+                Ok(Err(error)) if is_refusal(&error) => return Err(error.into()),
+                Ok(Err(error)) => return Err(StoreError::InDoubt(describe(&error))),
+                Err(_) => return Err(StoreError::InDoubt(self.silence())),
+            }
+        }
+        session.release();
+        Ok(is_staged)
+    }
+
+    fn is_shared(&self) -> bool {
+        true
+    }
+
+    fn announce(&self, hint: Hint) {
+        // With the queue full, the others find out at their next poll.
+        let _ = self.announcements.try_send(hint);
+    }
+
+    async fn close(&self) {
+        self.pool.close();
+    }
+}
+
+/// Whether the server turned the statement down, as opposed to the connection ending.
+fn is_refusal(error: &tokio_postgres::Error) -> bool {
+    error
+        .as_db_error()
+        .is_some_and(|error| error.parsed_severity() == Some(Severity::Error))
+}
+
+/// Without the server's `DETAIL`, which may quote a row.
+fn describe(error: &tokio_postgres::Error) -> String {
+    match (error.as_db_error(), std::error::Error::source(error)) {
+        (Some(error), _) => format!("{} (SQLSTATE {})", error.message(), error.code().code()),
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
+    }
+}
+
+impl From<tokio_postgres::Error> for StoreError {
+    fn from(error: tokio_postgres::Error) -> Self {
+        Self::Failed(describe(&error))
+    }
+}
