@@ -788,6 +788,54 @@ paths:
           $ref: "#/components/responses/Problem"
         "503":
           $ref: "#/components/responses/Problem"
+  "/v1/tools/{name}/impact":
+    post:
+      tags:
+      - Tools
+      summary: Try a schema on a tool's recorded calls
+      description: >-
+        The tool's own `repair`, `formats` and `unknown_arguments` apply. Nothing is
+        changed or sent.
+      operationId: tool_impact
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: since
+        in: query
+        description: Only calls made at this time or later.
+        required: false
+        schema:
+          type: string
+          format: date-time
+      - name: limit
+        in: query
+        description: How many of the newest calls to look at; 10,000 unless given.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          maximum: 1000000
+          minimum: 1
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ImpactRequest"
+        required: true
+      responses:
+        "200":
+          description: What would change
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Impact"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
   /healthz:
     get:
       tags:
@@ -1262,6 +1310,78 @@ components:
           oneOf:
           - $ref: "#/components/schemas/Resolution"
           - type: "null"
+    Impact:
+      type: object
+      description: What a schema would have done to a tool's recorded calls.
+      required:
+      - limit
+      - truncated
+      - replayed
+      - skipped
+      - passed
+      - would_fail
+      - failed
+      - would_pass
+      - issues
+      - issues_truncated
+      properties:
+        limit:
+          type: integer
+          format: int32
+          description: The most calls that are looked at, newest first.
+          minimum: 0
+        truncated:
+          type: boolean
+          description: Whether older calls were left out for the limit.
+        replayed:
+          type: integer
+          format: int32
+          description: "Calls that were replayed: `passed` and `failed` together."
+          minimum: 0
+        skipped:
+          type: integer
+          format: int32
+          description: Calls without a verdict to compare with, such as held and denied ones.
+          minimum: 0
+        passed:
+          type: integer
+          format: int32
+          description: Calls that passed validation when they were made.
+          minimum: 0
+        would_fail:
+          type: integer
+          format: int32
+          description: Those of `passed` that this schema turns away.
+          minimum: 0
+        failed:
+          type: integer
+          format: int32
+          description: Calls that failed validation when they were made.
+          minimum: 0
+        would_pass:
+          type: integer
+          format: int32
+          description: Those of `failed` that this schema lets through.
+          minimum: 0
+        issues:
+          type: array
+          items:
+            $ref: "#/components/schemas/IssueGroup"
+          description: >-
+            Why calls would fail, most frequent first. A call counts once in each of its
+            groups.
+        issues_truncated:
+          type: boolean
+          description: Whether groups past the first 1,000 were left out.
+    ImpactRequest:
+      type: object
+      required:
+      - parameters
+      properties:
+        parameters:
+          $ref: "#/components/schemas/Json"
+          description: The proposed JSON Schema of the arguments.
+      additionalProperties: false
     ImportRequest:
       type: object
       required:
@@ -1388,6 +1508,38 @@ components:
         keyword:
           type: string
           description: The JSON Schema keyword that failed, or `parse` or `limit`.
+        message:
+          type: string
+    IssueGroup:
+      allOf:
+      - $ref: "#/components/schemas/IssueKind"
+      - type: object
+        required:
+        - calls
+        - example_ids
+        properties:
+          calls:
+            type: integer
+            format: int32
+            minimum: 0
+          example_ids:
+            type: array
+            items:
+              type: string
+            description: The newest few.
+    IssueKind:
+      type: object
+      description: An issue, less what differs between calls that have the same fault.
+      required:
+      - path
+      - keyword
+      - message
+      properties:
+        path:
+          type: string
+          description: A JSON Pointer, with `*` for each position in an array.
+        keyword:
+          type: string
         message:
           type: string
     Json:

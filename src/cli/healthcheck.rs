@@ -2,7 +2,7 @@
 
 use std::error::Error;
 use std::io::{Read, Write};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpStream};
+use std::net::{SocketAddr, TcpStream};
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -47,8 +47,8 @@ impl Healthcheck {
             .listen
             .map_or(json!({}), |listen| json!({ "listen": listen }));
         let loaded = self.file.settings(flags);
-        let address = match loaded.settings.address() {
-            Some(address) if loaded.faults.is_empty() => reachable(address),
+        let address = match loaded.settings.local_address() {
+            Some(address) if loaded.faults.is_empty() => address,
             _ => return Err(Faults(loaded.faults).into()),
         };
         let status_line = ask(address).map_err(|error| format!("{address}: {error}"))?;
@@ -57,15 +57,6 @@ impl Healthcheck {
             other => Err(format!("{address} answered {other:?}").into()),
         }
     }
-}
-
-fn reachable(mut address: SocketAddr) -> SocketAddr {
-    match address.ip() {
-        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
-        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
-        _ => {}
-    }
-    address
 }
 
 /// The start of the answer, up to its status code.

@@ -9,6 +9,8 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 use tokio::net::{TcpListener, TcpSocket};
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::filter_fn;
+use tracing_subscriber::prelude::*;
 
 use super::Outcome;
 use super::setup::{ConfigFile, Setup};
@@ -62,7 +64,7 @@ impl Serve {
             .filter_map(|(name, value)| Some((name.to_owned(), value?.into())))
             .collect();
         let setup = self.file.setup(Value::Object(given))?;
-        let address = safe_address(&setup.settings)?;
+        let address = setup.settings.address().ok_or("listen: not an address")?;
         start_logging(&setup.settings);
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .enable_all()
@@ -74,32 +76,27 @@ impl Serve {
     }
 }
 
-fn safe_address(settings: &Settings) -> Result<SocketAddr, String> {
-    match settings.address() {
-        Some(address) if address.ip().is_loopback() || !settings.keys.is_empty() => Ok(address),
-        _ => Err(format!(
-            "without keys toolgate serves loopback only, not {}. Set TOOLGATE_ADMIN_TOKEN, TOOLGATE_AGENT_TOKEN and \
-             TOOLGATE_APPROVER_TOKEN, or list [keys] in the config file",
-            settings.listen
-        )),
-    }
-}
-
+/// Libraries stay silent at every level: their debugging lines quote queries and messages.
 fn start_logging(settings: &Settings) {
-    let logs = tracing_subscriber::fmt()
-        .with_env_filter(EnvFilter::new(&settings.log))
+    let own = filter_fn(|event| event.target().starts_with(env!("CARGO_CRATE_NAME")));
+    let lines = tracing_subscriber::fmt::layer()
         .with_writer(std::io::stderr)
         .log_internal_errors(false)
         .with_target(false);
-    match settings.log_format {
-        LogFormat::Text => logs.with_ansi(std::io::stderr().is_terminal()).init(),
-        LogFormat::Json => logs.json().flatten_event(true).init(),
-    }
+    let lines = match settings.log_format {
+        LogFormat::Text => lines.with_ansi(std::io::stderr().is_terminal()).boxed(),
+        LogFormat::Json => lines.json().flatten_event(true).boxed(),
+    };
+    tracing_subscriber::registry()
+        .with(lines)
+        .with(own)
+        .with(EnvFilter::new(&settings.log))
+        .init();
 }
 
 async fn serve(
     Setup {
-        settings,
+        mut settings,
         schemas,
         tools,
         warnings,
@@ -123,6 +120,8 @@ async fn serve(
     // Bound first: a second start by mistake must not touch any call.
     let listener =
         listen(address).map_err(|error| format!("cannot listen on {address}: {error}"))?;
+    // Port 0 has become a real one, for the links in notifications.
+    settings.listen = listener.local_addr()?.to_string();
     let pipeline = Pipeline::start(settings, schemas, tools)
         .await
         .map_err(|error| format!("cannot open the database: {error}"))?;

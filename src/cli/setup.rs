@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::tool_files;
+use super::tool_files::Reader;
 use crate::config::{self, CONFIG_VARIABLE, Faults, Loaded, Settings};
-use crate::dispatch::AllowList;
+use crate::dispatch::{AllowList, Receiver};
 use crate::registry::Tool;
 use crate::schema::Schemas;
 
@@ -24,6 +24,14 @@ pub struct Setup {
     pub warnings: Vec<String>,
 }
 
+/// With `faults`, `setup` holds only what could be read.
+pub struct Findings {
+    pub setup: Setup,
+    pub faults: Vec<String>,
+    /// What stops a server, but not a look at its files from another machine.
+    pub missing_secrets: Vec<String>,
+}
+
 impl ConfigFile {
     /// `flags` is a table in the shape of the file.
     pub fn settings(&self, flags: Value) -> Loaded {
@@ -35,39 +43,82 @@ impl ConfigFile {
         )
     }
 
+    /// What a server starts with.
     pub fn setup(&self, flags: Value) -> Result<Setup, Faults> {
+        let mut found = self.examine(flags, &[]);
+        found.faults.extend(found.missing_secrets);
+        if found.faults.is_empty() {
+            Ok(found.setup)
+        } else {
+            Err(Faults(found.faults))
+        }
+    }
+
+    /// `tool_files` are read besides those that the settings name.
+    pub fn examine(&self, flags: Value, tool_files: &[PathBuf]) -> Findings {
         let Loaded {
             mut settings,
             mut faults,
+            mut missing_secrets,
             mut warnings,
         } = self.settings(flags);
+        settings.tool_files.extend_from_slice(tool_files);
+        let is_exposed = settings
+            .address()
+            .is_some_and(|address| !address.ip().is_loopback());
+        if is_exposed && settings.keys.is_empty() {
+            missing_secrets.push(format!(
+                "without keys toolgate serves loopback only, not {}. Set TOOLGATE_ADMIN_TOKEN, TOOLGATE_AGENT_TOKEN and \
+                 TOOLGATE_APPROVER_TOKEN, or list [keys] in the config file",
+                settings.listen
+            ));
+        }
         let (schemas, allow_list) = (
             Schemas::new(&settings.limits),
             AllowList::new(&settings.executors),
         );
+        for (name, notification) in &settings.notifications {
+            let fault = Receiver::new(notification, &allow_list).err();
+            faults.extend(fault.map(|fault| format!("notifications.{name}.{fault}")));
+        }
+        if !settings.notifications.is_empty()
+            && settings.public_url.is_none()
+            && settings.address() != settings.local_address()
+        {
+            warnings.push(
+                "public_url is not set, so the links in notifications lead to loopback".into(),
+            );
+        }
+        let mut reader = Reader {
+            faults: &mut faults,
+            missing_secrets: &mut missing_secrets,
+        };
         let mut tools = Vec::new();
-        for declared in tool_files::read(&mut settings, self.config.as_deref(), &mut faults) {
-            let place = declared.place();
-            let tool = declared.into_tool(&allow_list);
+        for declared in reader.read(&mut settings, self.config.as_deref()) {
+            let (place, tool) = declared.into_tool(&allow_list);
             match tool.verify(&schemas, &allow_list) {
                 Ok(found) => warnings.extend(
                     found
                         .iter()
                         .map(|warning| format!("{place}: {}: {}", warning.path, warning.message)),
                 ),
-                Err(fault) => faults.push(format!("{place}: {fault}")),
+                Err(fault) => {
+                    let unescaped = |step: &str| step.replace("~1", "/").replace("~0", "~");
+                    let steps: Vec<_> = fault.pointer.split('/').skip(1).map(unescaped).collect();
+                    reader.report(&place, &steps, fault);
+                }
             }
             tools.push(tool);
         }
-        if faults.is_empty() {
-            Ok(Setup {
+        Findings {
+            setup: Setup {
                 settings,
                 schemas,
                 tools,
                 warnings,
-            })
-        } else {
-            Err(Faults(faults))
+            },
+            faults,
+            missing_secrets,
         }
     }
 }

@@ -1,11 +1,13 @@
 //! Tools declared in the config file, and in the JSON, YAML and TOML files that it names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::locate;
 use crate::config::{
     NAME_RULE, Settings, is_name, parse_toml, parse_yaml, read_text, resolve_secrets, strict,
 };
@@ -15,109 +17,165 @@ use crate::provider::{self, Format};
 use crate::registry::{Origin, Tool};
 use crate::schema;
 
-pub struct Declared {
-    name: String,
+/// Finding a line reads the file again, so only the first faults get one.
+const LOCATED_FAULTS: usize = 50;
+
+/// Where a tool is declared.
+pub struct Place {
     file: PathBuf,
+    name: String,
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: tool {}", self.file.display(), self.name)
+    }
+}
+
+impl Place {
+    fn line(&self, steps: &[String]) -> Option<usize> {
+        // The config file is TOML under any name.
+        let (parse, locate) = syntax_of(&self.file).unwrap_or(TOML);
+        let text = read_text(&self.file).ok()?;
+        locate(
+            &text,
+            &locate::tool_path(&parse(&text).ok()?, &self.name, steps)?,
+        )
+    }
+}
+
+pub struct Declared {
+    place: Place,
     definition: ToolDefinition,
 }
 
 impl Declared {
-    pub fn place(&self) -> String {
-        place(&self.file, &self.name)
+    pub fn into_tool(self, allow_list: &AllowList) -> (Place, Tool) {
+        let Self { place, definition } = self;
+        let origin = Origin::File(
+            place
+                .file
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+        );
+        let tool = Tool::new(place.name.clone(), origin, definition, allow_list);
+        (place, tool)
     }
-
-    pub fn into_tool(self, allow_list: &AllowList) -> Tool {
-        let file = self
-            .file
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        Tool::new(self.name, Origin::File(file), self.definition, allow_list)
-    }
-}
-
-fn place(file: &Path, name: &str) -> String {
-    format!("{}: tool {name}", file.display())
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ToolFile {
-    /// A table by name, or a list in the shape of `format`.
+    /// A table by name, or a list in the shape of `format`, which its entries may tell.
     tools: Value,
     defaults: Option<Map<String, Value>>,
     format: Option<Format>,
 }
 
-/// Takes the tools out of `settings`, reads its `tool_files`, and adds what is wrong to `faults`.
-pub fn read(
-    settings: &mut Settings,
-    config_file: Option<&Path>,
-    faults: &mut Vec<String>,
-) -> impl Iterator<Item = Declared> + use<> {
-    let inline = config_file.map(|file| {
-        (
-            file.to_owned(),
-            Ok(json!({ "tools": std::mem::take(&mut settings.tools) })),
-        )
-    });
-    let files = settings
-        .tool_files
-        .iter()
-        .flat_map(|path| files_at(path))
-        .map(|file| {
-            let document = parse(&file);
-            (file, document)
-        });
-    let mut declared = BTreeMap::<String, Declared>::new();
-    for (file, document) in inline.into_iter().chain(files) {
-        let entries = document.and_then(|document| {
-            entries(document).map_err(|fault| format!("{}: {fault}", file.display()))
-        });
-        for (name, mut fields) in entries
-            .map_err(|fault| faults.push(fault))
-            .unwrap_or_default()
-        {
-            let mut own = resolve_secrets(
-                &mut fields,
-                ToolDefinition::SECRET_PLACES,
-                file.parent().unwrap_or(&file),
-            );
-            let (definition, misread) = strict::read_all(fields);
-            own.extend(misread.iter().map(ToString::to_string));
-            own.extend((!is_name(&name)).then(|| NAME_RULE.to_owned()));
-            own.extend(
-                declared
-                    .get(&name)
-                    .map(|first| format!("it is declared in {} too", first.file.display())),
-            );
-            faults.extend(
-                own.iter()
-                    .map(|fault| format!("{}: {fault}", place(&file, &name))),
-            );
-            if own.is_empty() {
-                declared.insert(
-                    name.clone(),
-                    Declared {
-                        name,
-                        file: file.clone(),
-                        definition,
-                    },
-                );
-            }
-        }
-    }
-    declared.into_values()
+/// Reads tools, and collects what is wrong with them.
+pub struct Reader<'a> {
+    pub faults: &'a mut Vec<String>,
+    pub missing_secrets: &'a mut Vec<String>,
 }
 
-type Parser = fn(&str) -> Result<Value, String>;
+impl Reader<'_> {
+    /// Takes the tools out of `settings`, and reads its `tool_files`.
+    pub fn read(&mut self, settings: &mut Settings, config_file: Option<&Path>) -> Vec<Declared> {
+        let inline = config_file.map(|file| {
+            (
+                file.to_owned(),
+                Ok(json!({ "tools": std::mem::take(&mut settings.tools) })),
+            )
+        });
+        let mut seen = HashSet::new();
+        let files = settings
+            .tool_files
+            .iter()
+            .flat_map(|path| files_at(path))
+            .filter(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())))
+            .map(|file| {
+                let document = parse(&file);
+                (file, document)
+            });
+        let mut declared = BTreeMap::<String, Declared>::new();
+        for (file, document) in inline.into_iter().chain(files) {
+            let entries = document.and_then(|document| {
+                entries(document).map_err(|fault| format!("{}: {fault}", file.display()))
+            });
+            for (name, fields) in entries
+                .map_err(|fault| self.faults.push(fault))
+                .unwrap_or_default()
+            {
+                let place = Place {
+                    file: file.clone(),
+                    name: name.clone(),
+                };
+                if let Some(first) = declared.get(&name) {
+                    self.report(
+                        &place,
+                        &[],
+                        format!("it is declared in {} too", first.place.file.display()),
+                    );
+                } else if let Some(definition) = self.definition(&place, fields) {
+                    declared.insert(name, Declared { place, definition });
+                }
+            }
+        }
+        declared.into_values().collect()
+    }
 
-fn parser_for(file: &Path) -> Option<Parser> {
+    fn definition(&mut self, place: &Place, mut fields: Value) -> Option<ToolDefinition> {
+        let (known_faults, folder) = (
+            self.faults.len(),
+            place.file.parent().unwrap_or(&place.file),
+        );
+        let unresolved = resolve_secrets(&mut fields, ToolDefinition::SECRET_PLACES, folder);
+        self.missing_secrets.extend(
+            unresolved
+                .missing
+                .iter()
+                .map(|fault| format!("{place}: {fault}")),
+        );
+        let misnamed = (!is_name(&place.name)).then(|| NAME_RULE.to_owned());
+        for fault in unresolved.malformed.into_iter().chain(misnamed) {
+            self.report(place, &[], fault);
+        }
+        let (definition, misread) = strict::read_all(fields);
+        for fault in &misread {
+            self.report(place, &fault.path, fault);
+        }
+        (self.faults.len() == known_faults).then_some(definition)
+    }
+
+    /// `steps` lead from the tool to the fault.
+    pub fn report(&mut self, place: &Place, steps: &[String], fault: impl fmt::Display) {
+        let line = (self.faults.len() < LOCATED_FAULTS).then(|| place.line(steps));
+        self.faults.push(match line.flatten() {
+            Some(line) => format!(
+                "{}: line {line}: tool {}: {fault}",
+                place.file.display(),
+                place.name
+            ),
+            None => format!("{place}: {fault}"),
+        });
+    }
+}
+
+/// How a file is parsed, and how a place in it is found.
+type Syntax = (
+    fn(&str) -> Result<Value, String>,
+    fn(&str, &[String]) -> Option<usize>,
+);
+
+const TOML: Syntax = (parse_toml, locate::in_toml);
+
+fn syntax_of(file: &Path) -> Option<Syntax> {
     match file.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-        "json" => Some(schema::read_value),
-        "yaml" | "yml" => Some(parse_yaml),
-        "toml" => Some(parse_toml),
+        "json" => Some((schema::read_value, locate::in_json)),
+        "yaml" | "yml" => Some((parse_yaml, locate::in_yaml)),
+        "toml" => Some(TOML),
         _ => None,
     }
 }
@@ -132,7 +190,7 @@ fn files_at(path: &Path) -> Vec<PathBuf> {
         .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     let mut files: Vec<_> = shown
         .map(|entry| entry.path())
-        .filter(|file| parser_for(file).is_some())
+        .filter(|file| syntax_of(file).is_some())
         .collect();
     files.sort();
     files
@@ -140,10 +198,10 @@ fn files_at(path: &Path) -> Vec<PathBuf> {
 
 fn parse(file: &Path) -> Result<Value, String> {
     let text = read_text(file)?;
-    let parser = parser_for(file)
+    let syntax = syntax_of(file)
         .ok_or_else(|| "expected a name that ends in .json, .yaml, .yml or .toml".to_owned());
-    parser
-        .and_then(|parser| parser(&text))
+    syntax
+        .and_then(|(parse, _)| parse(&text))
         .map_err(|fault| format!("{}: {fault}", file.display()))
 }
 
@@ -164,8 +222,8 @@ fn entries(document: Value) -> Result<Vec<(String, Value)>, String> {
     let named: Vec<(String, Value)> = match tools {
         Value::Object(by_name) => by_name.into_iter().collect(),
         Value::Array(list) => {
-            let imported = provider::import(format.unwrap_or_default(), list)
-                .map_err(|error| error.to_string())?;
+            let format = format.unwrap_or_else(|| provider::likeliest_format(&list));
+            let imported = provider::import(format, list).map_err(|error| error.to_string())?;
             imported
                 .into_iter()
                 .map(|(name, fields)| (name, fields.into()))

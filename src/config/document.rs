@@ -15,13 +15,16 @@ pub fn parse_toml(text: &str) -> Result<Value, String> {
     let text = text.replace("\r\n", "\n");
     toml::from_str(&text).map_err(|error| {
         let start = error.span().map_or(0, |span| span.start);
-        let line = 1 + text
-            .bytes()
-            .take(start)
-            .filter(|byte| *byte == b'\n')
-            .count();
-        format!("line {line}: {}", error.message())
+        format!("line {}: {}", line_at(&text, start), error.message())
     })
+}
+
+pub fn line_at(text: &str, offset: usize) -> usize {
+    1 + text
+        .bytes()
+        .take(offset)
+        .filter(|byte| *byte == b'\n')
+        .count()
 }
 
 pub fn parse_yaml(text: &str) -> Result<Value, String> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
-use std::net::{SocketAddr, ToSocketAddrs};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -11,7 +11,12 @@ use super::{
     NAME_RULE, Settings, environment, is_name, parse_toml, read_text, resolve_secrets, strict,
 };
 
-const SECRET_PLACES: &[&str] = &["database_url", "keys.*.token"];
+const SECRET_PLACES: &[&str] = &[
+    "database_url",
+    "keys.*.token",
+    "notifications.*.url",
+    "notifications.*.secret",
+];
 
 /// Everything that is wrong with the configuration, one line each.
 #[derive(Debug, thiserror::Error)]
@@ -29,6 +34,8 @@ impl fmt::Display for Faults {
 pub struct Loaded {
     pub settings: Settings,
     pub faults: Vec<String>,
+    /// Faults too, except for a command that uses no secret.
+    pub missing_secrets: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -54,7 +61,8 @@ pub fn load(
     variable_of.retain(|name, _| flags.get(name).is_none());
     strict::merge(&mut document, flags);
     let folder = file.and_then(Path::parent).unwrap_or(Path::new(""));
-    faults.extend(resolve_secrets(&mut document, SECRET_PLACES, folder));
+    let unresolved = resolve_secrets(&mut document, SECRET_PLACES, folder);
+    faults.extend(unresolved.malformed);
 
     let (mut settings, misread): (Settings, _) = strict::read_all(document);
     for path in &mut settings.tool_files {
@@ -72,6 +80,7 @@ pub fn load(
     Loaded {
         settings,
         faults,
+        missing_secrets: unresolved.missing,
         warnings: environment.warnings,
     }
 }
@@ -87,6 +96,23 @@ impl Settings {
             .to_socket_addrs()
             .ok()?
             .min_by_key(SocketAddr::is_ipv6)
+    }
+
+    /// Where a client on this machine finds the server.
+    pub fn local_address(&self) -> Option<SocketAddr> {
+        let mut address = self.address()?;
+        match address.ip() {
+            IpAddr::V4(Ipv4Addr::UNSPECIFIED) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+            IpAddr::V6(Ipv6Addr::UNSPECIFIED) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+            _ => {}
+        }
+        Some(address)
+    }
+
+    pub fn inbox_url(&self) -> String {
+        let local = || Some(format!("http://{}", self.local_address()?));
+        let base = self.public_url().map(String::from).or_else(local);
+        format!("{}/ui", base.unwrap_or_default().trim_end_matches('/'))
     }
 
     pub fn public_url(&self) -> Option<url::Url> {
@@ -157,10 +183,27 @@ impl Settings {
                     &format!("has the same token as keys.{other}"),
                 );
             }
-            if let Some(filter) = &key.filter {
+        }
+        for (name, notification) in &self.notifications {
+            let place = format!("notifications.{name}");
+            require(is_name(name), &place, NAME_RULE);
+            require(
+                !notification.on.is_empty(),
+                &format!("{place}.on"),
+                "must name at least one event",
+            );
+        }
+        let of_keys = self
+            .keys
+            .iter()
+            .map(|(name, key)| ("keys", name, &key.filter));
+        let of_notifications =
+            (self.notifications.iter()).map(|(name, own)| ("notifications", name, &own.filter));
+        for (section, name, filter) in of_keys.chain(of_notifications) {
+            if let Some(filter) = filter {
                 require(
                     self.filters.contains_key(filter),
-                    &format!("{place}.filter"),
+                    &format!("{section}.{name}.filter"),
                     &format!("there is no valid filter {filter:?}"),
                 );
             }

@@ -7,6 +7,7 @@ mod filter;
 mod keys;
 mod limits;
 mod load;
+mod notifications;
 mod secret;
 mod server;
 pub mod strict;
@@ -20,12 +21,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use addresses::{AddressClass, AddressRule, Executors};
-pub use document::{parse_toml, parse_yaml, read_text};
+pub use document::{line_at, parse_toml, parse_yaml, read_text};
 pub use environment::CONFIG_VARIABLE;
 pub use filter::Filter;
 pub use keys::{Key, RateLimit, Role};
 pub use limits::Limits;
 pub use load::{Faults, Loaded, load};
+pub use notifications::{Notification, NotificationFormat, Trigger};
 pub use secret::{Secret, resolve_secrets};
 pub use server::Http;
 
@@ -56,6 +58,8 @@ pub struct Settings {
     pub keys: BTreeMap<String, Key>,
     #[serde(skip_serializing)]
     pub filters: BTreeMap<String, Filter>,
+    #[serde(skip_serializing)]
+    pub notifications: BTreeMap<String, Notification>,
     /// Tool definitions by name, read together with those of `tool_files`.
     #[serde(skip_serializing)]
     pub tools: Map<String, Value>,
@@ -82,6 +86,7 @@ impl Default for Settings {
             executors: Executors::default(),
             keys: BTreeMap::new(),
             filters: BTreeMap::new(),
+            notifications: BTreeMap::new(),
             tools: Map::new(),
         }
     }

@@ -49,16 +49,24 @@ impl Serialize for Secret {
     }
 }
 
+/// The secrets that could not be read, each with its place.
+#[derive(Default)]
+pub struct Unresolved {
+    /// The reference itself is wrong.
+    pub malformed: Vec<String>,
+    /// This machine lacks the variable or the file.
+    pub missing: Vec<String>,
+}
+
 /// Replaces `{ env = "NAME" }` and `{ file = "path" }` with their values at `places`: dotted paths
 /// in which `*` is any key. Only files get this, or the API could be used to read the machine.
-/// Returns what could not be read.
-pub fn resolve_secrets(document: &mut Value, places: &[&str], folder: &Path) -> Vec<String> {
-    let mut faults = Vec::new();
+pub fn resolve_secrets(document: &mut Value, places: &[&str], folder: &Path) -> Unresolved {
+    let mut unresolved = Unresolved::default();
     for place in places {
         let steps: Vec<&str> = place.split('.').collect();
-        resolve_at(document, &steps, "", folder, &mut faults);
+        resolve_at(document, &steps, "", folder, &mut unresolved);
     }
-    faults
+    unresolved
 }
 
 fn resolve_at(
@@ -66,40 +74,53 @@ fn resolve_at(
     steps: &[&str],
     path: &str,
     folder: &Path,
-    faults: &mut Vec<String>,
+    unresolved: &mut Unresolved,
 ) {
     let Value::Object(members) = value else {
         return;
     };
     let Some((step, rest)) = steps.split_first() else {
-        *value = Value::String(fetch(members, folder).unwrap_or_else(|fault| {
-            faults.push(format!("{}: {fault}", path.trim_start_matches('.')));
-            // Any text will do, so that this place is not reported again for its type.
-            path.to_owned()
-        }));
+        let (faults, fault) = match fetch(members, folder) {
+            Some(Ok(text)) => return *value = text.trim().into(),
+            Some(Err(fault)) => (&mut unresolved.missing, fault),
+            None => (
+                &mut unresolved.malformed,
+                r#"expected text, { env = "NAME" } or { file = "path" }"#.into(),
+            ),
+        };
+        faults.push(format!("{}: {fault}", path.trim_start_matches('.')));
+        *value = stand_in(path).into();
         return;
     };
     for (key, member) in members
         .iter_mut()
         .filter(|(key, _)| *step == "*" || key == step)
     {
-        resolve_at(member, rest, &format!("{path}.{key}"), folder, faults);
+        resolve_at(member, rest, &format!("{path}.{key}"), folder, unresolved);
     }
 }
 
-fn fetch(reference: &Map<String, Value>, folder: &Path) -> Result<String, String> {
+/// Text of the right form for the place, so that it is not reported a second time.
+fn stand_in(path: &str) -> &str {
+    match path.rsplit('.').next() {
+        Some("database_url") => "sqlite:",
+        Some("url") => "https://unread.invalid/",
+        Some("secret") => "whsec_AAAA",
+        _ => path,
+    }
+}
+
+fn fetch(reference: &Map<String, Value>, folder: &Path) -> Option<Result<String, String>> {
     let only = |key| {
         reference
             .get(key)
             .and_then(Value::as_str)
             .filter(|_| reference.len() == 1)
     };
-    let text = match (only("env"), only("file")) {
+    match (only("env"), only("file")) {
         (Some(name), _) => {
-            std::env::var(name).map_err(|_| format!("the variable {name} is not set"))?
+            Some(std::env::var(name).map_err(|_| format!("the variable {name} is not set")))
         }
-        (_, Some(file)) => super::read_text(&folder.join(file))?,
-        _ => return Err(r#"expected text, { env = "NAME" } or { file = "path" }"#.into()),
-    };
-    Ok(text.trim().to_owned())
+        (_, file) => Some(super::read_text(&folder.join(file?))),
+    }
 }

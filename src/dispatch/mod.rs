@@ -5,6 +5,7 @@ mod admission;
 mod breaker;
 mod client;
 mod rate;
+mod receiver;
 mod signing;
 mod webhook;
 
@@ -17,6 +18,7 @@ pub use admission::{Admission, Permit, Slot};
 pub use breaker::{BreakerReport, BreakerState};
 pub use client::Clients;
 pub use rate::Limiter;
+pub use receiver::{Receiver, Undelivered};
 pub use webhook::Webhook;
 
 use crate::config::Settings;

@@ -6,6 +6,7 @@ mod auth;
 mod batches;
 mod calls;
 mod extract;
+mod impact;
 mod inbox;
 mod origin;
 mod problem;
@@ -24,6 +25,7 @@ use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 pub use server::serve;
+pub use views::VerdictView;
 
 use crate::pipeline::Pipeline;
 
@@ -56,6 +58,7 @@ fn api() -> OpenApiRouter<App> {
             tools::delete_tool
         ))
         .routes(routes!(tools::get_breaker, tools::reset_breaker))
+        .routes(routes!(impact::tool_impact))
         .routes(routes!(service::health))
         .routes(routes!(service::readiness))
         .routes(routes!(service::metrics))

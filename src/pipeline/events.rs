@@ -1,4 +1,4 @@
-//! What follows from a stored change of a call: its log line, metrics, waiters and next step.
+//! What follows from a stored change of a call: its log line, metrics, waiters, notifications and next step.
 
 use std::sync::Arc;
 
@@ -15,6 +15,7 @@ impl Pipeline {
             self.report_end(call);
         }
         self.waiters.wake(&call.id);
+        self.notify(call);
         // Others can know the id of a call that is new only if they repeat its key; they poll.
         if call.step > 1 || call.place.is_some() || call.expires_at.is_some() {
             self.store.announce(Hint::Call(call.id.clone()));

@@ -26,6 +26,7 @@ pub struct Metrics {
     invalid: IntCounter,
     issues: IntCounterVec,
     repairs: IntCounterVec,
+    notifications: IntCounterVec,
 }
 
 fn registered<C: Collector + Clone + 'static>(
@@ -85,6 +86,11 @@ impl Metrics {
                 "Repairs applied to arguments.",
                 &["kind"],
             )?,
+            notifications: counter(
+                "toolgate_notifications_total",
+                "Notifications that were delivered, failed or dropped.",
+                &["receiver", "outcome"],
+            )?,
             registry,
         })
     }
@@ -121,6 +127,12 @@ impl Metrics {
             .with_label_values(&[status])
             .observe(elapsed.as_secs_f64());
         self.count_findings(error, &call.repairs);
+    }
+
+    pub(super) fn count_notifications(&self, receiver: &str, outcome: &str, count: u64) {
+        self.notifications
+            .with_label_values(&[receiver, outcome])
+            .inc_by(count);
     }
 
     pub(super) fn time_executor(&self, tool: &str, elapsed: Duration) {

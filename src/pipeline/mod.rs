@@ -7,9 +7,11 @@
 mod approval;
 mod batch;
 mod events;
+mod impact;
 mod judge;
 mod lanes;
 mod metrics;
+mod notify;
 mod queue;
 mod recovery;
 mod send;
@@ -26,6 +28,7 @@ use tokio_util::task::TaskTracker;
 
 pub use approval::Ruling;
 pub use batch::Turn;
+pub use impact::{Impact, Replay};
 pub use submit::{Context, Request};
 pub use validate::Checked;
 pub use waiting::Patience;
@@ -81,6 +84,7 @@ pub struct Pipeline {
     dispatcher: Dispatcher,
     waiters: waiting::Waiters,
     in_hand: queue::InHand,
+    outboxes: Vec<Arc<notify::Outbox>>,
 }
 
 impl Pipeline {
@@ -110,6 +114,7 @@ impl Pipeline {
             dispatcher,
             waiters: waiting::Waiters::new(settings.http.max_long_polls),
             in_hand: queue::InHand::default(),
+            outboxes: notify::Outbox::all(&settings)?,
             settings,
         });
         pipeline.recover().await?;

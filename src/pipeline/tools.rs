@@ -1,9 +1,11 @@
 //! Registering tools: every schema compiles before anything is stored.
 
+use std::sync::Arc;
+
 use super::Pipeline;
-use crate::model::ToolDefinition;
-use crate::registry::{ChangeError, Registered, Sources, Tool};
-use crate::schema::Warning;
+use crate::model::{Json, ToolDefinition};
+use crate::registry::{ChangeError, Registered, Sources, Tool, ToolFault};
+use crate::schema::{Schema, Warning};
 
 impl Pipeline {
     /// All of `tools` or none, each with its warnings.
@@ -32,6 +34,26 @@ impl Pipeline {
             .into_iter()
             .zip(warnings)
             .collect())
+    }
+
+    /// `parameters`, compiled as they would be if `tool` had them.
+    pub async fn proposed_schema(
+        &self,
+        tool: &Tool,
+        parameters: Json,
+    ) -> Result<Arc<Schema>, ChangeError> {
+        let definition = ToolDefinition {
+            parameters: Some(parameters),
+            ..tool.definition.clone()
+        };
+        let compile = || self.schemas.compile(&Sources::of(&definition).parameters);
+        self.lanes
+            .run(0, true, compile)
+            .await
+            .map_err(|error| ChangeError::Invalid {
+                name: tool.name.clone(),
+                fault: ToolFault::in_schema("/parameters", error),
+            })
     }
 
     pub async fn warnings(&self, tool: &Tool) -> Vec<Warning> {

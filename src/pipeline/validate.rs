@@ -6,7 +6,7 @@ use super::Pipeline;
 use crate::model::{Call, CallError, ErrorCode, Json, printable};
 use crate::registry::{Catalog, Scope, Tool};
 use crate::schema::{
-    self, Arguments, Fault, Repair, RequestError, Schema, SchemaError, Source, Verdict,
+    self, Arguments, Fault, Repair, RequestError, Schema, SchemaError, Schemas, Source, Verdict,
 };
 
 /// Looking for a near name among more tools than this takes long enough to leave the async workers.
@@ -23,6 +23,30 @@ pub struct Checked {
 }
 
 impl Checked {
+    /// What [`Pipeline::validate`] answers, for a caller that may block and has no server.
+    pub fn of_request(
+        request: &[u8],
+        catalog: &Catalog,
+        scope: &Scope,
+        schemas: &Schemas,
+    ) -> Result<Self, RequestError> {
+        schema::read_call(request, |name, arguments| {
+            let Some(tool) = catalog.find(name, scope) else {
+                return Self::failed(name, catalog.unknown_tool(name, scope));
+            };
+            match schemas.compile(&tool.sources.parameters) {
+                Ok(schema) => Self::bare(tool, &schema, arguments),
+                Err(error) => {
+                    Self::failed(name, unusable_schema(ErrorCode::ValidationError, &error))
+                }
+            }
+        })
+    }
+
+    fn bare(tool: &Tool, schema: &Schema, arguments: Arguments<'_>) -> Self {
+        Self::of(tool, schema.check(arguments, tool.definition.repair), false)
+    }
+
     fn failed(name: &str, error: CallError) -> Self {
         Self {
             name: printable(name, 128),
@@ -66,10 +90,7 @@ impl Pipeline {
                 .cached(&tool.sources.parameters)
                 .filter(|schema| !schema.is_costly())
             {
-                Some(schema) => Scanned::Checked(
-                    Checked::of(tool, schema.check(arguments, tool.definition.repair), false)
-                        .into(),
-                ),
+                Some(schema) => Scanned::Checked(Checked::bare(tool, &schema, arguments).into()),
                 None => Scanned::Slow(Arc::clone(tool), Json::from_text(arguments.as_sent())),
             }
         };

@@ -21,6 +21,14 @@ pub fn import(format: Format, tools: Vec<Value>) -> Result<Vec<(String, Fields)>
     Ok(imported)
 }
 
+/// For a file that names no format. If its entries disagree, [`import`] says so.
+pub fn likeliest_format(tools: &[Value]) -> Format {
+    let mut telling = tools
+        .iter()
+        .filter_map(|tool| formats_of(tool.as_object()?).first());
+    telling.next().copied().unwrap_or_default()
+}
+
 fn read_list(
     format: Format,
     key: &str,

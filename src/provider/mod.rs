@@ -12,7 +12,7 @@ mod subschemas;
 mod turn;
 
 pub use format::{Format, FormatError};
-pub use import::import;
+pub use import::{import, likeliest_format};
 pub use listing::{Listed, listing};
 pub use messages::{Answer, messages};
 pub use turn::read_turn;

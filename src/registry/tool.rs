@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use crate::dispatch::{Admission, AllowList, Target, Webhook};
 use crate::model::{Json, ToolDefinition, UnknownArguments};
-use crate::schema::{Options, Schemas, Source, Warning};
+use crate::schema::{Options, SchemaError, Schemas, Source, Warning};
 
 pub enum Origin {
     Api,
@@ -26,6 +26,16 @@ pub struct ToolFault {
     /// A JSON Pointer into the definition.
     pub pointer: String,
     pub message: String,
+}
+
+impl ToolFault {
+    pub fn in_schema(place: &str, error: SchemaError) -> Self {
+        Self {
+            kind: ToolFaultKind::Schema,
+            pointer: format!("{place}{}", error.pointer),
+            message: error.message,
+        }
+    }
 }
 
 pub struct Sources {
@@ -81,11 +91,9 @@ impl Sources {
         let mut warnings = Vec::new();
         for (place, source) in sources {
             let Some(source) = source else { continue };
-            let schema = schemas.compile(source).map_err(|error| ToolFault {
-                kind: ToolFaultKind::Schema,
-                pointer: format!("{place}{}", error.pointer),
-                message: error.message,
-            })?;
+            let schema = schemas
+                .compile(source)
+                .map_err(|error| ToolFault::in_schema(place, error))?;
             let placed = |warning: &Warning| Warning {
                 path: format!("{place}{}", warning.path),
                 message: warning.message.clone(),

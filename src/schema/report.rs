@@ -52,6 +52,20 @@ impl Issue {
             message,
         }
     }
+
+    /// The message, less the part that depends on what else the value holds.
+    pub fn gist(&self) -> &str {
+        let message = self.message.as_str();
+        let end = match self.keyword.as_str() {
+            "enum" | "propertyNames" => message.find(": "),
+            "uniqueItems" => message.find(" ("),
+            "required" | "additionalProperties" | "unevaluatedProperties" => {
+                message.find("' (").map(|quote| quote + 1)
+            }
+            _ => None,
+        };
+        end.and_then(|end| message.get(..end)).unwrap_or(message)
+    }
 }
 
 /// One change made to the arguments.

@@ -1,0 +1,86 @@
+//! Cuts a stream into calls: one a line, or a single one spread over all lines.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// A call's text, or why its line holds none.
+type Line<'a> = Result<&'a [u8], String>;
+
+pub struct CallLines<R> {
+    input: BufReader<R>,
+    text: Vec<u8>,
+    number: u64,
+    most_bytes: usize,
+    is_first: bool,
+    is_one_call: bool,
+}
+
+impl<R: Read> CallLines<R> {
+    pub fn new(input: R, most_bytes: usize, is_one_call: bool) -> Self {
+        Self {
+            input: BufReader::with_capacity(64 * 1024, input),
+            text: Vec::new(),
+            number: 0,
+            most_bytes,
+            is_first: true,
+            is_one_call,
+        }
+    }
+
+    /// Whether the next read may have to wait.
+    pub fn is_drained(&self) -> bool {
+        self.input.buffer().is_empty()
+    }
+
+    /// The next line that is not blank, with its number.
+    pub fn next_call(&mut self) -> io::Result<Option<(u64, Line<'_>)>> {
+        // Enough to see that a line is too long, its mark and its end aside.
+        let room = (self.most_bytes as u64).saturating_add(8);
+        loop {
+            self.text.clear();
+            self.number += 1;
+            let mut limited = self.input.by_ref().take(room);
+            if limited.read_until(b'\n', &mut self.text)? == 0 {
+                return match self.is_one_call && self.is_first {
+                    true => Err(io::Error::other("the call is empty")),
+                    false => Ok(None),
+                };
+            }
+            if self.is_first && self.text.contains(&0) {
+                return Err(io::Error::other(
+                    "the calls are not UTF-8 text; save them as UTF-8",
+                ));
+            }
+            // No line of JSON Lines is a lone brace.
+            if self.is_first && (self.is_one_call || content(&self.text) == b"{") {
+                limited.read_to_end(&mut self.text)?;
+            }
+            let is_cut = limited.limit() == 0;
+            if is_cut && !self.text.ends_with(b"\n") {
+                self.input.skip_until(b'\n')?;
+            }
+            let bytes = content(&self.text).len();
+            if !is_cut && bytes == 0 {
+                continue;
+            }
+            self.is_first = false;
+            let call = if is_cut || bytes > self.most_bytes {
+                Err(format!(
+                    "the call is larger than the limit of {} bytes",
+                    self.most_bytes
+                ))
+            } else {
+                Ok(content(&self.text))
+            };
+            return Ok(Some((self.number, call)));
+        }
+    }
+}
+
+/// Files that were joined have a mark on later lines too.
+fn content(line: &[u8]) -> &[u8] {
+    line.strip_prefix(BYTE_ORDER_MARK)
+        .unwrap_or(line)
+        .trim_ascii()
+}

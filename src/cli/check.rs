@@ -1,0 +1,63 @@
+//! `toolgate check`: all that `serve` would refuse or warn about, without starting.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde_json::json;
+
+use super::Outcome;
+use super::setup::{ConfigFile, Findings};
+
+/// Check settings and tool files without starting
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  toolgate check --config toolgate.toml
+  toolgate check tools/ extra.yaml
+  toolgate check --config toolgate.toml --skip-secrets --strict
+
+Nothing is connected to, and no database is opened.
+
+Exit codes: 0 if all is well; 1 if there are faults; 2 if it could not run.")]
+pub struct Check {
+    #[command(flatten)]
+    file: ConfigFile,
+    /// Tool files (JSON, YAML or TOML) or folders of them, besides those of the config
+    #[arg(value_name = "TOOLS")]
+    tools: Vec<PathBuf>,
+    /// Do not ask for the secrets and keys that only the server's machine has
+    #[arg(long)]
+    skip_secrets: bool,
+    /// Count warnings as faults
+    #[arg(long)]
+    strict: bool,
+}
+
+impl Check {
+    pub fn run(self) -> Outcome {
+        for path in self.file.config.iter().chain(&self.tools) {
+            path.metadata()
+                .map_err(|error| format!("{}: {error}", path.display()))?;
+        }
+        let Findings {
+            setup,
+            mut faults,
+            missing_secrets,
+        } = self.file.examine(json!({}), &self.tools);
+        if !self.skip_secrets {
+            faults.extend(missing_secrets);
+        }
+        let (tools, warnings) = (setup.tools.len(), setup.warnings);
+        let lines = (faults.iter().map(|fault| format!("error: {fault}\n")))
+            .chain(warnings.iter().map(|text| format!("warning: {text}\n")));
+        let summary = format!(
+            "tools: {tools}, errors: {}, warnings: {}",
+            faults.len(),
+            warnings.len()
+        );
+        // The exit code stands even if nobody reads on.
+        let _ = writeln!(std::io::stdout(), "{}{summary}", lines.collect::<String>());
+        let has_failed = !faults.is_empty() || (self.strict && !warnings.is_empty());
+        Ok(ExitCode::from(u8::from(has_failed)))
+    }
+}

@@ -1,0 +1,188 @@
+//! Replays a tool's recorded calls against a proposed schema. One page of calls is in memory at a time.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Pipeline, Refusal};
+use crate::model::{Call, ErrorCode, State, Timestamp};
+use crate::schema::{Arguments, Issue, Schema};
+use crate::store::CallQuery;
+
+const PAGE_CALLS: u32 = 200;
+/// Keys that a model made up could otherwise open a group each.
+const MOST_GROUPS: usize = 1000;
+const EXAMPLES: usize = 5;
+
+pub struct Replay<'a> {
+    pub tool: &'a str,
+    pub schema: &'a Schema,
+    pub repair: bool,
+    pub since: Option<Timestamp>,
+    pub limit: u32,
+}
+
+/// What a schema would have done to a tool's recorded calls.
+#[derive(Default, Serialize, ToSchema)]
+pub struct Impact {
+    /// The most calls that are looked at, newest first.
+    limit: u32,
+    /// Whether older calls were left out for the limit.
+    truncated: bool,
+    /// Calls that were replayed: `passed` and `failed` together.
+    replayed: u32,
+    /// Calls without a verdict to compare with, such as held and denied ones.
+    skipped: u32,
+    /// Calls that passed validation when they were made.
+    passed: u32,
+    /// Those of `passed` that this schema turns away.
+    would_fail: u32,
+    /// Calls that failed validation when they were made.
+    failed: u32,
+    /// Those of `failed` that this schema lets through.
+    would_pass: u32,
+    /// Why calls would fail, most frequent first. A call counts once in each of its groups.
+    issues: Vec<IssueGroup>,
+    /// Whether groups past the first 1,000 were left out.
+    issues_truncated: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+struct IssueGroup {
+    #[serde(flatten)]
+    kind: IssueKind,
+    calls: u32,
+    /// The newest few.
+    example_ids: Vec<String>,
+}
+
+/// An issue, less what differs between calls that have the same fault.
+#[derive(Clone, Eq, Ord, PartialEq, PartialOrd, Serialize, ToSchema)]
+struct IssueKind {
+    /// A JSON Pointer, with `*` for each position in an array.
+    path: String,
+    keyword: String,
+    message: String,
+}
+
+impl From<&Issue> for IssueKind {
+    fn from(issue: &Issue) -> Self {
+        let is_position =
+            |step: &str| !step.is_empty() && step.bytes().all(|byte| byte.is_ascii_digit());
+        let steps = issue
+            .path
+            .split('/')
+            .map(|step| if is_position(step) { "*" } else { step });
+        Self {
+            path: steps.collect::<Vec<_>>().join("/"),
+            keyword: issue.keyword.clone(),
+            message: issue.gist().to_owned(),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    impact: Impact,
+    groups: BTreeMap<IssueKind, (u32, Vec<String>)>,
+}
+
+impl Pipeline {
+    pub async fn impact(&self, replay: Replay<'_>) -> Result<Impact, Refusal> {
+        let query = CallQuery::Audit {
+            name: Some(replay.tool.to_owned()),
+            agent: None,
+            status: None,
+            since: replay.since,
+            until: None,
+        };
+        let (mut tally, mut cursor, mut left) = (Tally::default(), None, replay.limit);
+        while left > 0 {
+            self.ensure_serving()?;
+            let page = self
+                .store
+                .list_calls(&query, cursor.as_ref(), left.min(PAGE_CALLS))
+                .await?;
+            let largest = page.calls.iter().map(|call| call.sent.as_str().len()).max();
+            let work = || page.calls.iter().for_each(|call| tally.add(call, &replay));
+            self.lanes.run(largest.unwrap_or(0), true, work).await;
+            left = left.saturating_sub(page.calls.len() as u32);
+            cursor = page.next;
+            if cursor.is_none() {
+                break;
+            }
+        }
+        let group = |(kind, (calls, example_ids))| IssueGroup {
+            kind,
+            calls,
+            example_ids,
+        };
+        let mut issues: Vec<_> = tally.groups.into_iter().map(group).collect();
+        issues.sort_by_key(|group| std::cmp::Reverse(group.calls));
+        Ok(Impact {
+            limit: replay.limit,
+            truncated: cursor.is_some(),
+            issues,
+            ..tally.impact
+        })
+    }
+}
+
+impl Tally {
+    fn add(&mut self, call: &Call, replay: &Replay) {
+        let (impact, Some(has_passed)) = (&mut self.impact, recorded_verdict(call)) else {
+            self.impact.skipped += 1;
+            return;
+        };
+        // As in the pipeline: what the model sent may be repaired, and an approver's edit may not.
+        let (arguments, repair) = match call.arguments.as_ref().filter(|_| call.is_edited()) {
+            Some(edit) => (edit, false),
+            None => (&call.sent, replay.repair),
+        };
+        let fault = replay
+            .schema
+            .check(Arguments::from_json(arguments.as_str()), repair)
+            .fault;
+        impact.replayed += 1;
+        if !has_passed {
+            impact.failed += 1;
+            impact.would_pass += u32::from(fault.is_none());
+            return;
+        }
+        impact.passed += 1;
+        impact.would_fail += u32::from(fault.is_some());
+        let kinds: BTreeSet<_> = fault
+            .iter()
+            .flat_map(|fault| &fault.issues)
+            .map(IssueKind::from)
+            .collect();
+        for kind in kinds {
+            if self.groups.len() == MOST_GROUPS && !self.groups.contains_key(&kind) {
+                impact.issues_truncated = true;
+                continue;
+            }
+            let (calls, examples) = self.groups.entry(kind).or_default();
+            *calls += 1;
+            if examples.len() < EXAMPLES {
+                examples.push(call.id.clone());
+            }
+        }
+    }
+}
+
+/// Whether the call passed validation; none if it never got that far.
+fn recorded_verdict(call: &Call) -> Option<bool> {
+    match (
+        call.state,
+        call.outcome.error.as_ref().map(|error| error.code),
+    ) {
+        (_, Some(ErrorCode::ValidationError)) => Some(false),
+        // A key's rate limit, unlike a tool's, turns a call away unread.
+        (_, Some(ErrorCode::CircuitOpen | ErrorCode::RateLimited)) => {
+            call.arguments.as_ref().map(|_| true)
+        }
+        (State::Held | State::Rejected, _) => None,
+        _ => Some(true),
+    }
+}
