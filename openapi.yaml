@@ -1332,7 +1332,7 @@ components:
           minimum: 0
         truncated:
           type: boolean
-          description: Whether older calls were left out for the limit.
+          description: Whether older calls were left out, for the limit or for time.
         replayed:
           type: integer
           format: int32

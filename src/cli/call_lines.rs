@@ -42,14 +42,19 @@ impl<R: Read> CallLines<R> {
             self.number += 1;
             let mut limited = self.input.by_ref().take(room);
             if limited.read_until(b'\n', &mut self.text)? == 0 {
-                return match self.is_one_call && self.is_first {
-                    true => Err(io::Error::other("the call is empty")),
+                return match self.is_first {
+                    true => Err(io::Error::other("there are no calls: the input is empty")),
                     false => Ok(None),
                 };
             }
             if self.is_first && self.text.contains(&0) {
                 return Err(io::Error::other(
                     "the calls are not UTF-8 text; save them as UTF-8",
+                ));
+            }
+            if self.is_first && !self.is_one_call && content(&self.text).starts_with(b"[") {
+                return Err(io::Error::other(
+                    "expected one call a line, not a JSON array; `jq -c '.[]'` converts it",
                 ));
             }
             // No line of JSON Lines is a lone brace.

@@ -5,10 +5,13 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::tool_files::Reader;
-use crate::config::{self, CONFIG_VARIABLE, Faults, Loaded, Settings};
+use crate::config::{self, CONFIG_VARIABLE, Faults, Loaded, NotificationFormat, Settings};
 use crate::dispatch::{AllowList, Receiver};
+use crate::model::printable;
 use crate::registry::Tool;
 use crate::schema::Schemas;
+
+const MESSAGE_CHARS: usize = 2000;
 
 #[derive(clap::Args)]
 pub struct ConfigFile {
@@ -80,6 +83,12 @@ impl ConfigFile {
         for (name, notification) in &settings.notifications {
             let fault = Receiver::new(notification, &allow_list).err();
             faults.extend(fault.map(|fault| format!("notifications.{name}.{fault}")));
+            if let (NotificationFormat::Webhook, None) = (notification.format, &notification.secret)
+            {
+                warnings.push(format!(
+                    "notifications.{name} has no secret, so its messages are not signed"
+                ));
+            }
         }
         if !settings.notifications.is_empty()
             && settings.public_url.is_none()
@@ -109,6 +118,12 @@ impl ConfigFile {
                 }
             }
             tools.push(tool);
+        }
+        // Names come from files, and must not break a line or colour a terminal.
+        for messages in [&mut faults, &mut missing_secrets, &mut warnings] {
+            for message in messages {
+                *message = printable(message, MESSAGE_CHARS);
+            }
         }
         Findings {
             setup: Setup {

@@ -9,7 +9,8 @@ use serde_json::{Map, Value, json};
 
 use super::locate;
 use crate::config::{
-    NAME_RULE, Settings, is_name, parse_toml, parse_yaml, read_text, resolve_secrets, strict,
+    NAME_RULE, Settings, is_name, parse_json, parse_toml, parse_yaml, read_text, resolve_secrets,
+    strict,
 };
 use crate::dispatch::AllowList;
 use crate::model::ToolDefinition;
@@ -171,9 +172,15 @@ type Syntax = (
 
 const TOML: Syntax = (parse_toml, locate::in_toml);
 
+/// Syntax comes first: the strict reader, which finds repeated keys, quotes broken text.
+fn parse_strict_json(text: &str) -> Result<Value, String> {
+    parse_json(text)?;
+    schema::read_value(text)
+}
+
 fn syntax_of(file: &Path) -> Option<Syntax> {
     match file.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-        "json" => Some((schema::read_value, locate::in_json)),
+        "json" => Some((parse_strict_json, locate::in_json)),
         "yaml" | "yml" => Some((parse_yaml, locate::in_yaml)),
         "toml" => Some(TOML),
         _ => None,
@@ -198,6 +205,9 @@ fn files_at(path: &Path) -> Vec<PathBuf> {
 
 fn parse(file: &Path) -> Result<Value, String> {
     let text = read_text(file)?;
+    if text.trim().is_empty() {
+        return Err(format!("{}: the file is empty", file.display()));
+    }
     let syntax = syntax_of(file)
         .ok_or_else(|| "expected a name that ends in .json, .yaml, .yml or .toml".to_owned());
     syntax

@@ -22,6 +22,8 @@ pub struct Limits {
     pub cached_validator_bytes: usize,
     /// Processor time for one verdict; a value that needs more is refused.
     pub validation_ms: u64,
+    /// The time after which a replay of recorded calls answers with what it has.
+    pub impact_ms: u32,
 }
 
 impl Default for Limits {
@@ -37,6 +39,7 @@ impl Default for Limits {
             cached_validators: 16_384,
             cached_validator_bytes: 256 * MIB,
             validation_ms: 1000,
+            impact_ms: 10_000,
         }
     }
 }

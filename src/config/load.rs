@@ -6,6 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::path::Path;
 
 use serde_json::{Value, json};
+use tracing_subscriber::filter::{EnvFilter, LevelFilter};
 
 use super::{
     NAME_RULE, Settings, environment, is_name, parse_toml, read_text, resolve_secrets, strict,
@@ -89,6 +90,16 @@ fn read_file(path: &Path) -> Result<Value, String> {
     parse_toml(&read_text(path)?).map_err(|fault| format!("{}: {fault}", path.display()))
 }
 
+/// `tracing` takes any other bare word, such as `warning`, for a module, and then logs nothing.
+fn is_log_filter(filter: &str) -> bool {
+    let is_meant = |part: &str| {
+        part.contains('=')
+            || part.starts_with(env!("CARGO_CRATE_NAME"))
+            || part.parse::<LevelFilter>().is_ok()
+    };
+    EnvFilter::try_new(filter).is_ok() && filter.split(',').all(is_meant)
+}
+
 impl Settings {
     pub fn address(&self) -> Option<SocketAddr> {
         // `localhost` may give both families, and clients of a sidecar mostly dial 127.0.0.1.
@@ -141,7 +152,7 @@ impl Settings {
             "expected sqlite:PATH or postgres://…",
         );
         require(
-            tracing_subscriber::EnvFilter::try_new(&self.log).is_ok(),
+            is_log_filter(&self.log),
             "log",
             "expected a filter such as `info` or `warn,toolgate=debug`",
         );

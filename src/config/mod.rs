@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use addresses::{AddressClass, AddressRule, Executors};
-pub use document::{line_at, parse_toml, parse_yaml, read_text};
+pub use document::{line_at, parse_json, parse_toml, parse_yaml, read_text};
 pub use environment::CONFIG_VARIABLE;
 pub use filter::Filter;
 pub use keys::{Key, RateLimit, Role};

@@ -51,6 +51,10 @@ fn without_value(message: &str) -> String {
         .and_then(|rest| rest.rsplit_once(", expected "))
     {
         Some((_, expected)) => format!("invalid type: text, expected {expected}"),
+        // All that serde_json says of `5.0` or `-1` where a count belongs.
+        None if message == "invalid number" => {
+            "expected a whole number in range, without a sign or a point".into()
+        }
         None => message.to_owned(),
     }
 }

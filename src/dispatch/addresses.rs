@@ -37,7 +37,7 @@ impl AllowList {
         }
         if !url.username().is_empty() || url.password().is_some() {
             return Err(
-                "credentials belong in `headers`, which are never shown, and not in the URL".into(),
+                "a URL must not hold credentials; an executor takes them in `headers`, which are never shown".into(),
             );
         }
         let is_allowed = match url.host() {

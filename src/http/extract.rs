@@ -246,5 +246,8 @@ fn traceparent(headers: &HeaderMap) -> Option<String> {
     let is_hex = text
         .bytes()
         .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f' | b'-'));
-    (is_hex && text.split('-').map(str::len).eq([2, 32, 16, 2])).then(|| text.to_owned())
+    let has_shape = is_hex && text.split('-').map(str::len).eq([2, 32, 16, 2]);
+    let mut ids = text.split('-').skip(1).take(2);
+    let is_void = text.starts_with("ff") || ids.any(|id| id.bytes().all(|byte| byte == b'0'));
+    (has_shape && !is_void).then(|| text.to_owned())
 }

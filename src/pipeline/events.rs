@@ -36,6 +36,11 @@ impl Pipeline {
     }
 
     fn report_end(&self, call: &Call) {
+        // It was reported when it ended as `unknown`.
+        if let Some(resolution) = &call.resolution {
+            let status = call.state.name();
+            return tracing::info!(id = call.id, status, by = resolution.by, "call resolved");
+        }
         let code = call.outcome.error.as_ref().map(|error| error.code);
         let elapsed = call
             .ended_at
@@ -51,6 +56,10 @@ impl Pipeline {
             status = call.state.name(),
             code = code.map(ErrorCode::name),
             elapsed_ms = u64::try_from(elapsed.as_millis()).ok(),
+            trace_id = call
+                .traceparent
+                .as_ref()
+                .and_then(|text| text.split('-').nth(1)),
             "call ended"
         );
     }

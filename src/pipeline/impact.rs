@@ -1,6 +1,7 @@
 //! Replays a tool's recorded calls against a proposed schema. One page of calls is in memory at a time.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -28,7 +29,7 @@ pub struct Replay<'a> {
 pub struct Impact {
     /// The most calls that are looked at, newest first.
     limit: u32,
-    /// Whether older calls were left out for the limit.
+    /// Whether older calls were left out, for the limit or for time.
     truncated: bool,
     /// Calls that were replayed: `passed` and `failed` together.
     replayed: u32,
@@ -98,21 +99,26 @@ impl Pipeline {
             until: None,
         };
         let (mut tally, mut cursor, mut left) = (Tally::default(), None, replay.limit);
-        while left > 0 {
+        let deadline =
+            Instant::now() + Duration::from_millis(self.settings.limits.impact_ms.into());
+        let truncated = loop {
             self.ensure_serving()?;
             let page = self
                 .store
                 .list_calls(&query, cursor.as_ref(), left.min(PAGE_CALLS))
                 .await?;
             let largest = page.calls.iter().map(|call| call.sent.as_str().len()).max();
-            let work = || page.calls.iter().for_each(|call| tally.add(call, &replay));
-            self.lanes.run(largest.unwrap_or(0), true, work).await;
+            let work = || {
+                let in_time = page.calls.iter().take_while(|_| Instant::now() < deadline);
+                in_time.inspect(|call| tally.add(call, &replay)).count()
+            };
+            let is_late = self.lanes.run(largest.unwrap_or(0), true, work).await < page.calls.len();
             left = left.saturating_sub(page.calls.len() as u32);
             cursor = page.next;
-            if cursor.is_none() {
-                break;
+            if is_late || left == 0 || cursor.is_none() {
+                break is_late || cursor.is_some();
             }
-        }
+        };
         let group = |(kind, (calls, example_ids))| IssueGroup {
             kind,
             calls,
@@ -122,7 +128,7 @@ impl Pipeline {
         issues.sort_by_key(|group| std::cmp::Reverse(group.calls));
         Ok(Impact {
             limit: replay.limit,
-            truncated: cursor.is_some(),
+            truncated,
             issues,
             ..tally.impact
         })

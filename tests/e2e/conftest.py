@@ -123,7 +123,7 @@ class Delivery:
 
     @property
     def arguments(self):
-        return json.loads(self.body)["arguments"]
+        return json.loads(self.body).get("arguments")
 
 
 class Recorder(BaseHTTPRequestHandler):

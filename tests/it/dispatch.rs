@@ -1,23 +1,13 @@
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use hmac::{Hmac, KeyInit, Mac};
-use sha2::Sha256;
-
 use crate::support::*;
-
-const KEY: &[u8] = b"0123456789abcdef0123456789abcdef";
-
-fn secret(key: &[u8]) -> String {
-    format!("whsec_{}", BASE64_STANDARD.encode(key))
-}
 
 #[tokio::test]
 async fn a_valid_call_is_sent_once_unchanged_and_signed() {
     let (gate, executor) = (Gate::start().await, Executor::start().await);
     let parameters = json!({"properties": {"mode": {"default": "fast"}}});
-    gate.register("run", json!({"parameters": parameters, "executor": {"url": executor.url("/run"), "secret": secret(KEY)}})).await;
+    gate.register("run", json!({"parameters": parameters, "executor": {"url": executor.url("/run"), "secret": secret(SIGNING_KEY)}})).await;
     let arguments = r#"{"z":1311768467463790321,"a":1.50,"e":1E400}"#;
     let reply = gate
         .agent()
@@ -46,19 +36,7 @@ async fn a_valid_call_is_sent_once_unchanged_and_signed() {
         ),
         (id, id)
     );
-    let signed = format!(
-        "{id}.{}.{}",
-        delivery.headers["webhook-timestamp"], delivery.text
-    );
-    let signature = Hmac::<Sha256>::new_from_slice(KEY)
-        .unwrap()
-        .chain_update(signed)
-        .finalize()
-        .into_bytes();
-    assert_eq!(
-        delivery.headers["webhook-signature"],
-        format!("v1,{}", BASE64_STANDARD.encode(signature))
-    );
+    assert!(delivery.is_signed_with(SIGNING_KEY));
 }
 
 #[tokio::test]
@@ -139,7 +117,7 @@ async fn the_example_executor_writes_signed_calls_inside_its_folder() {
     let spawned = Command::new(example)
         .arg(&folder)
         .arg("127.0.0.1:0")
-        .env("WEBHOOK_SECRET", secret(KEY))
+        .env("WEBHOOK_SECRET", secret(SIGNING_KEY))
         .stdout(Stdio::piped())
         .spawn();
     let mut example = Stopped(spawned.expect("run `cargo build --examples` first"));
@@ -151,7 +129,7 @@ async fn the_example_executor_writes_signed_calls_inside_its_folder() {
     let url = greeting.rsplit(' ').next().unwrap();
     gate.register(
         "signed",
-        json!({"executor": {"url": url, "secret": secret(KEY)}}),
+        json!({"executor": {"url": url, "secret": secret(SIGNING_KEY)}}),
     )
     .await;
     gate.register(

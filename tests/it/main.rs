@@ -10,12 +10,17 @@
 mod support;
 
 mod approvals;
+mod audit;
 mod batches;
+mod cli;
 mod configuration;
 mod dispatch;
 mod formats;
 mod hard_input;
+mod impact;
 mod keys;
+mod notifications;
+mod observability;
 mod openapi;
 mod problems;
 mod schemas;

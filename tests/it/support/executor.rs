@@ -9,13 +9,23 @@
 //! | any other | 200 |
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 
 use super::{Value, eventually, json};
+
+pub const SIGNING_KEY: &[u8] = b"0123456789abcdef0123456789abcdef";
+
+pub fn secret(key: &[u8]) -> String {
+    format!("whsec_{}", BASE64_STANDARD.encode(key))
+}
 
 #[derive(Clone, Debug)]
 pub struct Delivery {
@@ -29,12 +39,24 @@ impl Delivery {
     pub fn body(&self) -> Value {
         serde_json::from_str(&self.text).unwrap()
     }
+
+    pub fn is_signed_with(&self, key: &[u8]) -> bool {
+        let (id, time) = (
+            &self.headers["webhook-id"],
+            &self.headers["webhook-timestamp"],
+        );
+        let mac = Hmac::<Sha256>::new_from_slice(key).unwrap();
+        let mac = mac.chain_update(format!("{id}.{time}.{}", self.text));
+        let signature = BASE64_STANDARD.encode(mac.finalize().into_bytes());
+        self.headers["webhook-signature"] == format!("v1,{signature}")
+    }
 }
 
 #[derive(Default)]
 struct State {
     deliveries: Mutex<Vec<Delivery>>,
     raw: Mutex<Vec<u8>>,
+    refusals: AtomicUsize,
     released: watch::Sender<bool>,
 }
 
@@ -74,6 +96,11 @@ impl Executor {
         self.state.released.send_replace(true);
     }
 
+    /// Answers the next `count` requests with 503.
+    pub fn refuse_next(&self, count: usize) {
+        self.state.refusals.store(count, Ordering::SeqCst);
+    }
+
     pub fn answer_raw(&self, response: impl Into<Vec<u8>>) {
         *self.state.raw.lock().unwrap() = response.into();
     }
@@ -102,7 +129,11 @@ impl Executor {
 async fn serve(mut stream: BufReader<TcpStream>, state: Arc<State>) -> Option<()> {
     loop {
         let delivery = read_request(&mut stream).await?;
-        let path = delivery.path.clone();
+        let one_less = |count: usize| count.checked_sub(1);
+        let path = match (state.refusals).try_update(Ordering::SeqCst, Ordering::SeqCst, one_less) {
+            Ok(_) => "/status/503".to_owned(),
+            Err(_) => delivery.path.clone(),
+        };
         state.deliveries.lock().unwrap().push(delivery);
         match path.as_str() {
             "/drop" => return None,

@@ -162,6 +162,17 @@ impl Gate {
         read_log(&self.setup.path("log"))
     }
 
+    /// Waits until the log holds `words`.
+    pub async fn logged(&self, words: &str) {
+        eventually(words, async || self.log().contains(words).then_some(())).await;
+    }
+
+    /// The value of `series`, a metric's name with its labels in alphabetical order.
+    pub async fn metric(&self, series: &str) -> Option<f64> {
+        let text = self.admin().get("/metrics").await.text;
+        (text.lines()).find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
+    }
+
     /// SIGKILL.
     pub fn kill(&mut self) {
         self.process.kill().unwrap();

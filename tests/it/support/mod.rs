@@ -8,7 +8,7 @@ mod schema;
 use std::time::{Duration, Instant};
 
 pub use client::{Client, Reply};
-pub use executor::Executor;
+pub use executor::{Delivery, Executor, SIGNING_KEY, secret};
 pub use gate::{Gate, Setup};
 pub use schema::Schema;
 pub use serde_json::{Value, json};
