@@ -35,7 +35,7 @@ fn dates_to_text(value: &mut Value) {
 
 pub fn parse_json(text: &str) -> Result<Value, String> {
     serde_json::from_str(text)
-        .map_err(|error| format!("{error}{}", false_space(text, error.line())))
+        .map_err(|error| format!("not valid JSON: {error}{}", false_space(text, error.line())))
 }
 
 /// Points out a space that is none, as pasted from a web page, on the faulty line or the one before.
