@@ -235,10 +235,13 @@ def test_many_and_large_calls_are_drawn_a_part_at_a_time(page, gate):
     assert page.locator("#arguments *").count() < 5000
     press(page, "Show more (99,980 hidden)")
     expect(page.locator(".literal").nth(100)).to_have_text("100")
+    with page.expect_response(f"**/v1/approvals/{large}"):
+        gate.register("another")
     expect(page.locator("#held-count")).to_have_text("51")
     press(page, "Next")
     expect(page.locator(".row")).to_have_count(1)
     expect(row(page, small[-1])).to_be_visible()
+    expect(page.locator(".literal").nth(100), "what was opened stays open").to_have_text("100")
 
 
 def test_an_edit_outlasts_a_restart_of_the_gate(page, gate):

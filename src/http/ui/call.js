@@ -4,7 +4,7 @@ import { Problem, readCall } from "./api.js";
 import { drawArguments, drawText } from "./arguments.js";
 import { countdown, moment } from "./clock.js";
 import { offer, withdraw } from "./decide.js";
-import { byId, element, fill, setText, untrusted } from "./dom.js";
+import { byId, element, fill, isOutdated, setText, untrusted } from "./dom.js";
 import { say } from "./words.js";
 
 const pane = byId("call", HTMLElement);
@@ -43,7 +43,7 @@ export async function loadCall(key, reload) {
   });
   if (read !== latestRead) return;
   if (!call) return closeCall("noSuchCall");
-  draw(call);
+  if (isOutdated(pane, call.id, call.status, call.expires_at, call.description)) draw(call);
   offer(call, call.agent === key, reload);
   [pane.hidden, placeholder.hidden] = [false, true];
   if (shownId === call.id) return;

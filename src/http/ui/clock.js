@@ -5,6 +5,10 @@ import { language, say } from "./words.js";
 
 const URGENT_SECONDS = 60;
 const DAY_SECONDS = 86_400;
+/** @type {Intl.DateTimeFormatOptions} */
+const FULL = { dateStyle: "medium", timeStyle: "medium" };
+/** @type {Intl.DateTimeFormatOptions} */
+const BRIEF = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" };
 
 let serverAhead = 0;
 
@@ -14,8 +18,8 @@ export function setClock(now) {
 }
 
 /** @param {string} time */
-export function moment(time) {
-  const shown = new Date(time).toLocaleString(language(), { dateStyle: "medium", timeStyle: "medium" });
+export function moment(time, { brief = false } = {}) {
+  const shown = new Date(time).toLocaleString(language(), brief ? BRIEF : FULL);
   return Object.assign(element("time", "", shown), { dateTime: time });
 }
 

@@ -2,6 +2,8 @@
 
 import { byId, element, fill, link, withCode } from "./dom.js";
 
+const MOST_INLINE_CHOICES = 8;
+
 /** @type {OpenApi} */
 const api = await (await fetch("openapi.json")).json();
 
@@ -13,7 +15,10 @@ const nameOf = (reference) => reference.slice(reference.lastIndexOf("/") + 1);
  * @returns {(Node | string)[]}
  */
 function typeOf(schema) {
-  if (schema.$ref) return [link(`#${nameOf(schema.$ref)}`, "", nameOf(schema.$ref))];
+  const name = nameOf(schema.$ref ?? "");
+  const choices = api.components.schemas[name]?.enum;
+  if (choices && choices.length <= MOST_INLINE_CHOICES) return typeOf({ enum: choices });
+  if (name) return [link(`#${name}`, "", name)];
   if (schema.oneOf) return schema.oneOf.flatMap((choice) => [" | ", ...typeOf(choice)]).slice(1);
   if (schema.enum) return [schema.enum.map((value) => JSON.stringify(value)).join(" | ")];
   if (schema.items) return ["array of ", ...typeOf(schema.items)];

@@ -64,6 +64,20 @@ export function setText(target, text) {
   if (target.textContent !== text) target.textContent = text;
 }
 
+/** @type {WeakMap<Element, string>} */
+const drawnFrom = new WeakMap();
+
+/**
+ * Whether `target` has to be drawn again. If not, its focus, selection and opened parts survive.
+ * @param {Element} target
+ * @param {unknown[]} inputs all that its look depends on, besides the page's language
+ */
+export function isOutdated(target, ...inputs) {
+  const [before, now] = [drawnFrom.get(target), JSON.stringify([document.documentElement.lang, inputs])];
+  drawnFrom.set(target, now);
+  return before !== now;
+}
+
 /** @param {number | undefined} code */
 const hex = (code) => (code ?? 0).toString(16).toUpperCase().padStart(4, "0");
 

@@ -2,12 +2,12 @@
 // place, greyed, and new ones join only at the end. The row that has the focus always stays.
 
 import { countdown, moment } from "./clock.js";
-import { byId, element, fill, link, untrusted } from "./dom.js";
-import { language, say } from "./words.js";
+import { byId, element, fill, isOutdated, link, untrusted } from "./dom.js";
+import { say } from "./words.js";
 
 const list = byId("rows", HTMLElement);
 
-/** @type {Map<string, {item: HTMLAnchorElement, row: Row, drawn: string}>} */
+/** @type {Map<string, {item: HTMLAnchorElement, row: Row}>} */
 const shown = new Map();
 
 export function clearRows() {
@@ -48,10 +48,9 @@ export function showRows(rows, openId) {
  * @param {boolean} hasLeft
  */
 function draw(row, hasLeft) {
-  const { item, drawn } = shown.get(row.id) ?? { item: link(`#${row.id}`, "row"), drawn: "" };
-  const wanted = JSON.stringify([row, hasLeft, language()]);
-  shown.set(row.id, { item, row, drawn: wanted });
-  if (wanted === drawn) return item;
+  const item = shown.get(row.id)?.item ?? link(`#${row.id}`, "row");
+  shown.set(row.id, { item, row });
+  if (!isOutdated(item, row, hasLeft)) return item;
   const isWaiting = row.status === "pending_approval";
   item.classList.toggle("waiting", isWaiting && !hasLeft);
   item.classList.toggle("left", isWaiting && hasLeft);
@@ -61,7 +60,7 @@ function draw(row, hasLeft) {
     isWaiting ? timeLeft(row, hasLeft) : decisionBadge(row),
     element("span", "preview", row.preview === null ? say("large") : untrusted(readable(row.preview))),
     element("span", "who", untrusted(row.agent), row.decided_by && ` → ${row.decided_by}`),
-    row.decided_at && moment(row.decided_at),
+    row.decided_at && moment(row.decided_at, { brief: true }),
   );
   return item;
 }
@@ -75,13 +74,13 @@ const decisionBadge = ({ decision }) =>
   element("span", `badge ${decision}`, say(decision === "deny" ? "denied" : "approved"));
 
 /**
- * The start of some JSON text, without its outer braces, its layout or the escapes that hide letters.
+ * The start of some JSON text, evenly spaced, without its outer braces or the escapes that hide letters.
  * @param {string} json
  */
 function readable(json) {
   return json
     .replace(/^\s*\{\s*|\s*\}\s*$/g, "")
-    .replace(/[\n\r\t]\s*/g, " ")
+    .replace(/("(?:[^"\\]|\\.)*"?)|\s*([,:])\s*|\s+/g, (_, string, mark) => string ?? (mark ? `${mark} ` : ""))
     .replace(/\\(?:u([\da-f]{4})|.)/gi, (escape, code) => (code ? String.fromCharCode(parseInt(code, 16)) : escape));
 }
 
