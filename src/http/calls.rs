@@ -121,7 +121,6 @@ enum Finding {
 #[serde(deny_unknown_fields)]
 pub struct ResolveRequest {
     /// Whether the call took effect.
-    #[schema(inline)]
     status: Finding,
     /// The output of a call that succeeded.
     output: Option<Json>,

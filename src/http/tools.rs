@@ -140,8 +140,8 @@ pub struct ImportQuery {
 pub struct ImportRequest {
     /// Definitions in the provider's shape; natively, each with its `name`.
     tools: Vec<Value>,
-    /// Fields for the tools that do not give them.
-    #[schema(value_type = Option<ToolDefinition>)]
+    /// Any part of a `ToolDefinition`, for the tools that do not give it.
+    #[schema(value_type = Option<Object>)]
     defaults: Option<Map<String, Value>>,
 }
 

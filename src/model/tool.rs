@@ -147,7 +147,7 @@ impl ToolDefinition {
     pub const SECRET_PLACES: &[&str] = &["executor.secret", "executor.headers.*"];
 
     /// Fields that a tool has when it is read back, and that say nothing when it is sent again.
-    const REPORTED_FIELDS: &[&str] = &["name", "version", "source", "warnings"];
+    pub const REPORTED_FIELDS: &[&str] = &["name", "version", "source", "warnings"];
 
     /// Tables of settings, in which null means "not given". In a schema it is data.
     const TABLES: &[&str] = &["executor", "approval", "breaker"];

@@ -11,6 +11,11 @@ mod support;
 
 mod approvals;
 mod audit;
+mod results;
+mod outbound;
+mod inbound;
+mod filters;
+mod admission;
 mod batches;
 mod cli;
 mod configuration;

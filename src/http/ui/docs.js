@@ -23,7 +23,7 @@ function typeOf(schema) {
   if (schema.enum) return [schema.enum.map((value) => JSON.stringify(value)).join(" | ")];
   if (schema.items) return ["array of ", ...typeOf(schema.items)];
   if (typeof schema.additionalProperties === "object") return ["map of ", ...typeOf(schema.additionalProperties)];
-  return [[schema.type ?? (schema.allOf ? "object" : "any")].flat().join(" | ")];
+  return [[schema.type ?? "any"].flat().join(" | ")];
 }
 
 /**
@@ -33,7 +33,7 @@ function typeOf(schema) {
  */
 function field(name, flags, schema, description = schema.description ?? schema.oneOf?.[0]?.description) {
   const facts = [
-    schema.maximum !== undefined && `From ${schema.minimum} to ${schema.maximum}.`,
+    (schema.maximum ?? Infinity) < 2 ** 31 && `From ${schema.minimum} to ${schema.maximum}.`,
     (schema.default ?? null) !== null && `Default: \`${JSON.stringify(schema.default)}\`.`,
   ];
   return element(
@@ -54,11 +54,10 @@ function field(name, flags, schema, description = schema.description ?? schema.o
  * @returns {HTMLElement[]}
  */
 function fieldsOf(schema) {
-  const { properties = {}, required = [], allOf = [] } = api.components.schemas[nameOf(schema.$ref ?? "")] ?? schema;
-  const own = Object.entries(properties).map(([name, type]) =>
+  const { properties = {}, required = [] } = api.components.schemas[nameOf(schema.$ref ?? "")] ?? schema;
+  return Object.entries(properties).map(([name, type]) =>
     field(name, required.includes(name) ? "required" : "", type),
   );
-  return [...own, ...allOf.flatMap(fieldsOf)];
 }
 
 /** @param {Payload} [payload] */

@@ -76,7 +76,6 @@ interface Schema {
   properties?: Record<string, Schema>;
   additionalProperties?: Schema | boolean;
   items?: Schema;
-  allOf?: Schema[];
   oneOf?: Schema[];
 }
 

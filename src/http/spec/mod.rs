@@ -1,11 +1,14 @@
 //! The OpenAPI document, generated from the handlers. `openapi.yaml` is a copy that a test keeps current.
 
+mod schemas;
+
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
 use super::problem::{Problem, ProblemCode};
+use crate::model::ToolDefinition;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -39,17 +42,41 @@ pub fn document() -> Value {
     let operations = paths
         .filter_map(Value::as_object_mut)
         .flat_map(|path| path.values_mut());
-    for responses in
-        operations.filter_map(|operation| operation.get_mut("responses")?.as_object_mut())
-    {
-        responses.extend(["4XX", "503"].map(|status| {
-            (
-                status.to_owned(),
-                json!({ "$ref": "#/components/responses/Problem" }),
-            )
-        }));
+    for operation in operations {
+        for status in ["4XX", "503"] {
+            operation["responses"][status] = json!({ "$ref": "#/components/responses/Problem" });
+        }
+        let parameters = operation
+            .get_mut("parameters")
+            .and_then(Value::as_array_mut);
+        parameters
+            .into_iter()
+            .flatten()
+            .for_each(complete_parameter);
+    }
+    schemas::correct(&mut document);
+    // What `GET` reports beside a definition may be sent back with it.
+    for field in ToolDefinition::REPORTED_FIELDS {
+        document["components"]["schemas"]["ToolDefinition"]["properties"][field] =
+            json!({ "description": "Ignored, except that a `name` must be the tool's own." });
     }
     document
+}
+
+/// A parameter follows the same rules on every route that takes it.
+fn complete_parameter(parameter: &mut Value) {
+    let pattern = match (parameter["in"].as_str(), parameter["name"].as_str()) {
+        (Some("path"), Some("name")) => Some("^[A-Za-z0-9_.-]{1,128}$"),
+        (Some("query"), Some("cursor")) => Some("^([0-9]{1,18}\\.call_[0-9a-f]{32})?$"),
+        (Some("header"), Some("Idempotency-Key")) => Some("^[!-~]([ -~]{0,253}[!-~])?$"),
+        _ => None,
+    };
+    if let Some(pattern) = pattern {
+        parameter["schema"] = json!({ "type": "string", "pattern": pattern });
+    }
+    if parameter["in"] == "query" {
+        parameter["allowEmptyValue"] = true.into();
+    }
 }
 
 /// This document
