@@ -24,6 +24,7 @@ paths:
         required: false
         schema:
           type: string
+        allowEmptyValue: true
       requestBody:
         content:
           application/json:
@@ -78,12 +79,14 @@ paths:
         required: false
         schema:
           type: string
+        allowEmptyValue: true
       - name: agent
         in: query
         description: The key that asked.
         required: false
         schema:
           type: string
+        allowEmptyValue: true
       - name: status
         in: query
         required: false
@@ -98,6 +101,7 @@ paths:
           - rejected
           - failed
           - unknown
+        allowEmptyValue: true
       - name: since
         in: query
         description: Calls made at this time or later.
@@ -105,6 +109,7 @@ paths:
         schema:
           type: string
           format: date-time
+        allowEmptyValue: true
       - name: until
         in: query
         description: Calls made before this time.
@@ -112,12 +117,15 @@ paths:
         schema:
           type: string
           format: date-time
+        allowEmptyValue: true
       - name: cursor
         in: query
         description: The previous page's `next_cursor`.
         required: false
         schema:
           type: string
+          pattern: ^([0-9]{1,18}\.call_[0-9a-f]{32})?$
+        allowEmptyValue: true
       - name: limit
         in: query
         description: 100 unless given. A page of large calls ends earlier.
@@ -127,6 +135,7 @@ paths:
           format: int32
           maximum: 1000
           minimum: 1
+        allowEmptyValue: true
       responses:
         "200":
           description: One page
@@ -156,20 +165,21 @@ paths:
           format: double
           maximum: 300
           minimum: 0
+        allowEmptyValue: true
       - name: filter
         in: query
         description: A named filter that narrows the key's tools further.
         required: false
         schema:
           type: string
+        allowEmptyValue: true
       - name: Idempotency-Key
         in: header
         description: A repeat under this key joins the same call.
         required: false
         schema:
-          type:
-          - string
-          - "null"
+          type: string
+          pattern: ^[!-~]([ -~]{0,253}[!-~])?$
       requestBody:
         content:
           application/json:
@@ -215,6 +225,7 @@ paths:
           format: double
           maximum: 300
           minimum: 0
+        allowEmptyValue: true
       responses:
         "200":
           description: The call has ended
@@ -312,6 +323,7 @@ paths:
           - gemini
           - ollama
           - mcp
+        allowEmptyValue: true
       - name: wait
         in: query
         description: "Seconds to wait for the end, people included. Without it: for executors, not for people."
@@ -321,20 +333,21 @@ paths:
           format: double
           maximum: 300
           minimum: 0
+        allowEmptyValue: true
       - name: filter
         in: query
         description: A named filter that narrows the key's tools further.
         required: false
         schema:
           type: string
+        allowEmptyValue: true
       - name: Idempotency-Key
         in: header
         description: A repeat under this key joins the same batch.
         required: false
         schema:
-          type:
-          - string
-          - "null"
+          type: string
+          pattern: ^[!-~]([ -~]{0,253}[!-~])?$
       requestBody:
         content:
           application/json:
@@ -379,6 +392,7 @@ paths:
           format: double
           maximum: 300
           minimum: 0
+        allowEmptyValue: true
       responses:
         "200":
           description: Every call has ended
@@ -409,12 +423,15 @@ paths:
         required: false
         schema:
           type: boolean
+        allowEmptyValue: true
       - name: cursor
         in: query
         description: The previous page's `next_cursor`.
         required: false
         schema:
           type: string
+          pattern: ^([0-9]{1,18}\.call_[0-9a-f]{32})?$
+        allowEmptyValue: true
       - name: limit
         in: query
         description: 100 unless given. A page of large calls ends earlier.
@@ -424,6 +441,7 @@ paths:
           format: int32
           maximum: 1000
           minimum: 1
+        allowEmptyValue: true
       responses:
         "200":
           description: One page
@@ -479,6 +497,7 @@ paths:
           format: double
           maximum: 300
           minimum: 0
+        allowEmptyValue: true
       requestBody:
         content:
           application/json:
@@ -546,18 +565,22 @@ paths:
         required: false
         schema:
           type: boolean
+        allowEmptyValue: true
       - name: cursor
         in: query
         description: The previous page's `next_cursor`.
         required: false
         schema:
           type: string
+          pattern: ^([0-9]{1,18}\.call_[0-9a-f]{32})?$
+        allowEmptyValue: true
       - name: watch
         in: query
         description: The id of a call whose changes `watched` reports.
         required: false
         schema:
           type: string
+        allowEmptyValue: true
       responses:
         "200":
           description: One page
@@ -591,12 +614,14 @@ paths:
           - gemini
           - ollama
           - mcp
+        allowEmptyValue: true
       - name: filter
         in: query
         description: A named filter that narrows the key's tools further.
         required: false
         schema:
           type: string
+        allowEmptyValue: true
       responses:
         "200":
           description: Tools, or with `format` what that provider's SDK takes as `tools`
@@ -636,6 +661,7 @@ paths:
           - gemini
           - ollama
           - mcp
+        allowEmptyValue: true
       requestBody:
         content:
           application/json:
@@ -655,12 +681,90 @@ paths:
                   tools:
                     type: array
                     items:
-                      allOf:
-                      - $ref: "#/components/schemas/ToolReport"
-                      - $ref: "#/components/schemas/ToolDefinition"
                       description: >-
                         A tool. Only admins are shown its `executor`, since an agent could call that
                         directly.
+                      type: object
+                      required:
+                      - name
+                      - version
+                      - source
+                      properties:
+                        name:
+                          type: string
+                        version:
+                          type: integer
+                          format: int64
+                        source:
+                          type: string
+                          description: "`api`, or `file` for a tool that only its file can change."
+                        warnings:
+                          type:
+                          - array
+                          - "null"
+                          items:
+                            $ref: "#/components/schemas/Warning"
+                          description: What was rewritten in its schemas, or looks wrong. Lists leave it out.
+                        description:
+                          type: string
+                          default: ""
+                        parameters:
+                          default: null
+                          $ref: "#/components/schemas/Json"
+                          description: The JSON Schema of the arguments.
+                        output_schema:
+                          default: null
+                          $ref: "#/components/schemas/Json"
+                          description: The JSON Schema of the executor's reply.
+                        executor:
+                          oneOf:
+                          - $ref: "#/components/schemas/Executor"
+                            description: Without one, a call that passes ends as `cleared` and the agent runs the tool.
+                          - type: "null"
+                          default: null
+                        approval:
+                          oneOf:
+                          - $ref: "#/components/schemas/Approval"
+                          - type: "null"
+                          default: null
+                        breaker:
+                          $ref: "#/components/schemas/BreakerSettings"
+                          default:
+                            failures: 3
+                            cooldown_ms: 30000
+                        rate_limit:
+                          oneOf:
+                          - $ref: "#/components/schemas/RateLimit"
+                          - type: "null"
+                          default: null
+                        max_in_flight:
+                          type:
+                          - integer
+                          - "null"
+                          format: int64
+                          description: Further calls wait for a free place, as long as the executor's `timeout_ms`.
+                          default: null
+                          minimum: 1
+                          maximum: 4294967295
+                        idempotent:
+                          type: boolean
+                          description: Whether a call may be sent again after a fault.
+                          default: false
+                        sequential:
+                          type: boolean
+                          description: Whether a batch that holds this tool runs its calls one by one.
+                          default: false
+                        repair:
+                          type: boolean
+                          description: Whether repairs are applied rather than suggested.
+                          default: false
+                        formats:
+                          type: boolean
+                          description: Whether `format` is checked.
+                          default: true
+                        unknown_arguments:
+                          $ref: "#/components/schemas/UnknownArguments"
+                          default: allow
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
@@ -677,6 +781,7 @@ paths:
         required: true
         schema:
           type: string
+          pattern: ^[A-Za-z0-9_.-]{1,128}$
       responses:
         "200":
           description: The tool
@@ -700,6 +805,7 @@ paths:
         required: true
         schema:
           type: string
+          pattern: ^[A-Za-z0-9_.-]{1,128}$
       requestBody:
         content:
           application/json:
@@ -735,6 +841,7 @@ paths:
         required: true
         schema:
           type: string
+          pattern: ^[A-Za-z0-9_.-]{1,128}$
       responses:
         "204":
           description: Deleted
@@ -755,6 +862,7 @@ paths:
         required: true
         schema:
           type: string
+          pattern: ^[A-Za-z0-9_.-]{1,128}$
       responses:
         "200":
           description: The breaker
@@ -777,6 +885,7 @@ paths:
         required: true
         schema:
           type: string
+          pattern: ^[A-Za-z0-9_.-]{1,128}$
       responses:
         "200":
           description: The closed breaker
@@ -803,6 +912,7 @@ paths:
         required: true
         schema:
           type: string
+          pattern: ^[A-Za-z0-9_.-]{1,128}$
       - name: since
         in: query
         description: Only calls made at this time or later.
@@ -810,6 +920,7 @@ paths:
         schema:
           type: string
           format: date-time
+        allowEmptyValue: true
       - name: limit
         in: query
         description: How many of the newest calls to look at; 10,000 unless given.
@@ -819,6 +930,7 @@ paths:
           format: int32
           maximum: 1000000
           minimum: 1
+        allowEmptyValue: true
       requestBody:
         content:
           application/json:
@@ -935,39 +1047,123 @@ components:
       type: object
       properties:
         required:
-          type: boolean
+          type:
+          - boolean
+          - "null"
           default: true
         unless:
-          oneOf:
-          - $ref: "#/components/schemas/Json"
-            description: "A JSON Schema: arguments that match it, with every property that it names, need no person."
-          - type: "null"
           default: null
+          $ref: "#/components/schemas/Json"
+          description: "A JSON Schema: arguments that match it, with every property that it names, need no person."
         precheck:
-          type: boolean
+          type:
+          - boolean
+          - "null"
           description: Whether invalid calls are turned away before anyone is asked.
           default: false
         timeout_ms:
-          type: integer
-          format: int32
+          type:
+          - integer
+          - "null"
+          format: int64
           default: 900000
           minimum: 1
+          maximum: 4294967295
       additionalProperties: false
     ApprovalItem:
-      allOf:
-      - $ref: "#/components/schemas/Call"
-      - type: object
-        properties:
-          description:
-            type:
-            - string
-            - "null"
-            description: The tool's description, if it still exists.
-          validation:
-            oneOf:
-            - $ref: "#/components/schemas/Verdict"
-              description: "For a held call: the verdict that it would get if it were approved now."
-            - type: "null"
+      description: A call. The fields from `agent` on are given to approvers and admins.
+      type: object
+      properties:
+        agent:
+          type:
+          - string
+          - "null"
+          description: The name of the key that asked.
+        sent_arguments:
+          $ref: "#/components/schemas/Json"
+          description: "`arguments` as it arrived; as a string, if it is not sound JSON."
+        tool_version:
+          type:
+          - integer
+          - "null"
+          format: int64
+        batch_id:
+          type:
+          - string
+          - "null"
+        attempts:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: How often it was sent.
+        created_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+          - type: "null"
+        started_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+          - type: "null"
+        ended_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+          - type: "null"
+        resolution:
+          oneOf:
+          - $ref: "#/components/schemas/Resolution"
+          - type: "null"
+        id:
+          type: string
+        name:
+          type: string
+        status:
+          $ref: "#/components/schemas/Status"
+        ok:
+          type: boolean
+        content:
+          type: string
+          description: Ready to hand to the model.
+        output:
+          $ref: "#/components/schemas/Json"
+        error:
+          oneOf:
+          - $ref: "#/components/schemas/CallError"
+          - type: "null"
+        repairs:
+          type: array
+          items:
+            $ref: "#/components/schemas/Repair"
+        arguments:
+          $ref: "#/components/schemas/Json"
+          description: >-
+            The final arguments. Its agent gets them if the call is cleared, repaired or
+            edited.
+        expires_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+            description: When a held call is turned away.
+          - type: "null"
+        decision:
+          oneOf:
+          - $ref: "#/components/schemas/Decision"
+          - type: "null"
+        description:
+          type:
+          - string
+          - "null"
+          description: The tool's description, if it still exists.
+        validation:
+          oneOf:
+          - $ref: "#/components/schemas/Verdict"
+            description: "For a held call: the verdict that it would get if it were approved now."
+          - type: "null"
+      required:
+      - id
+      - name
+      - status
+      - ok
+      - content
     ApprovalPage:
       type: object
       required:
@@ -1012,9 +1208,10 @@ components:
           $ref: "#/components/schemas/BreakerState"
         failures:
           type: integer
-          format: int32
+          format: int64
           description: Faults in a row.
           minimum: 0
+          maximum: 4294967295
         retry_after_ms:
           type:
           - integer
@@ -1026,16 +1223,22 @@ components:
       type: object
       properties:
         failures:
-          type: integer
-          format: int32
+          type:
+          - integer
+          - "null"
+          format: int64
           description: Faults in a row that open the breaker; 0 switches it off.
           default: 3
           minimum: 0
+          maximum: 4294967295
         cooldown_ms:
-          type: integer
-          format: int32
+          type:
+          - integer
+          - "null"
+          format: int64
           default: 30000
           minimum: 0
+          maximum: 4294967295
       additionalProperties: false
     BreakerState:
       type: string
@@ -1044,56 +1247,89 @@ components:
       - open
       - half_open
     Call:
-      allOf:
-      - $ref: "#/components/schemas/History"
-      - type: object
-        required:
-        - id
-        - name
-        - status
-        - ok
-        - content
-        properties:
-          id:
-            type: string
-          name:
-            type: string
-          status:
-            $ref: "#/components/schemas/Status"
-          ok:
-            type: boolean
-          content:
-            type: string
-            description: Ready to hand to the model.
-          output:
-            oneOf:
-            - $ref: "#/components/schemas/Json"
-            - type: "null"
-          error:
-            oneOf:
-            - $ref: "#/components/schemas/CallError"
-            - type: "null"
-          repairs:
-            type: array
-            items:
-              $ref: "#/components/schemas/Repair"
-          arguments:
-            oneOf:
-            - $ref: "#/components/schemas/Json"
-              description: >-
-                The final arguments. Its agent gets them if the call is cleared, repaired or
-                edited.
-            - type: "null"
-          expires_at:
-            oneOf:
-            - $ref: "#/components/schemas/Timestamp"
-              description: When a held call is turned away.
-            - type: "null"
-          decision:
-            oneOf:
-            - $ref: "#/components/schemas/Decision"
-            - type: "null"
       description: A call. The fields from `agent` on are given to approvers and admins.
+      type: object
+      properties:
+        agent:
+          type:
+          - string
+          - "null"
+          description: The name of the key that asked.
+        sent_arguments:
+          $ref: "#/components/schemas/Json"
+          description: "`arguments` as it arrived; as a string, if it is not sound JSON."
+        tool_version:
+          type:
+          - integer
+          - "null"
+          format: int64
+        batch_id:
+          type:
+          - string
+          - "null"
+        attempts:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: How often it was sent.
+        created_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+          - type: "null"
+        started_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+          - type: "null"
+        ended_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+          - type: "null"
+        resolution:
+          oneOf:
+          - $ref: "#/components/schemas/Resolution"
+          - type: "null"
+        id:
+          type: string
+        name:
+          type: string
+        status:
+          $ref: "#/components/schemas/Status"
+        ok:
+          type: boolean
+        content:
+          type: string
+          description: Ready to hand to the model.
+        output:
+          $ref: "#/components/schemas/Json"
+        error:
+          oneOf:
+          - $ref: "#/components/schemas/CallError"
+          - type: "null"
+        repairs:
+          type: array
+          items:
+            $ref: "#/components/schemas/Repair"
+        arguments:
+          $ref: "#/components/schemas/Json"
+          description: >-
+            The final arguments. Its agent gets them if the call is cleared, repaired or
+            edited.
+        expires_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+            description: When a held call is turned away.
+          - type: "null"
+        decision:
+          oneOf:
+          - $ref: "#/components/schemas/Decision"
+          - type: "null"
+      required:
+      - id
+      - name
+      - status
+      - ok
+      - content
     CallError:
       type: object
       required:
@@ -1119,10 +1355,8 @@ components:
             description: The issues past the limit.
           - type: "null"
         suggested_arguments:
-          oneOf:
-          - $ref: "#/components/schemas/Json"
-            description: A repair that would pass.
-          - type: "null"
+          $ref: "#/components/schemas/Json"
+          description: A repair that would pass.
         hint:
           type:
           - string
@@ -1156,10 +1390,8 @@ components:
         name:
           type: string
         arguments:
-          oneOf:
-          - $ref: "#/components/schemas/Json"
-            description: An object, or a string of JSON text. Absent, null or blank means `{}`.
-          - type: "null"
+          $ref: "#/components/schemas/Json"
+          description: An object, or a string of JSON text. Absent, null or blank means `{}`.
       additionalProperties: false
     Choice:
       type: string
@@ -1201,10 +1433,8 @@ components:
           - "null"
           description: The model reads the reason for a denial.
         arguments:
-          oneOf:
-          - $ref: "#/components/schemas/Json"
-            description: Runs the call with these instead. If they are not valid, it stays held.
-          - type: "null"
+          $ref: "#/components/schemas/Json"
+          description: Runs the call with these instead. If they are not valid, it stays held.
       additionalProperties: false
     Draft:
       type: string
@@ -1219,12 +1449,10 @@ components:
       type: object
       properties:
         arguments:
-          oneOf:
-          - $ref: "#/components/schemas/Json"
-            description: >-
-              An object, or a string of JSON text. Without it, the call's own arguments are
-              judged.
-          - type: "null"
+          $ref: "#/components/schemas/Json"
+          description: >-
+            An object, or a string of JSON text. Without it, the call's own arguments are
+            judged.
       additionalProperties: false
     ErrorCode:
       type: string
@@ -1248,68 +1476,36 @@ components:
         url:
           type: string
         timeout_ms:
-          type: integer
-          format: int32
+          type:
+          - integer
+          - "null"
+          format: int64
           description: The deadline of a call, retries and the whole reply included.
           minimum: 1
+          maximum: 4294967295
         secret:
           oneOf:
           - $ref: "#/components/schemas/Secret"
             description: "`whsec_` and the signing key in base64."
           - type: "null"
         headers:
-          type: object
+          type:
+          - object
+          - "null"
           additionalProperties:
             $ref: "#/components/schemas/Secret"
           propertyNames:
             type: string
         body:
-          $ref: "#/components/schemas/WebhookBody"
+          oneOf:
+          - $ref: "#/components/schemas/WebhookBody"
+          - type: "null"
       additionalProperties: false
-    History:
-      type: object
-      properties:
-        agent:
-          type:
-          - string
-          - "null"
-          description: The name of the key that asked.
-        sent_arguments:
-          oneOf:
-          - $ref: "#/components/schemas/Json"
-            description: "`arguments` as it arrived; as a string, if it is not sound JSON."
-          - type: "null"
-        tool_version:
-          type:
-          - integer
-          - "null"
-          format: int64
-        batch_id:
-          type:
-          - string
-          - "null"
-        attempts:
-          type:
-          - integer
-          - "null"
-          format: int64
-          description: How often it was sent.
-        created_at:
-          oneOf:
-          - $ref: "#/components/schemas/Timestamp"
-          - type: "null"
-        started_at:
-          oneOf:
-          - $ref: "#/components/schemas/Timestamp"
-          - type: "null"
-        ended_at:
-          oneOf:
-          - $ref: "#/components/schemas/Timestamp"
-          - type: "null"
-        resolution:
-          oneOf:
-          - $ref: "#/components/schemas/Resolution"
-          - type: "null"
+    Finding:
+      type: string
+      enum:
+      - succeeded
+      - failed
     Impact:
       type: object
       description: What a schema would have done to a tool's recorded calls.
@@ -1327,42 +1523,49 @@ components:
       properties:
         limit:
           type: integer
-          format: int32
+          format: int64
           description: The most calls that are looked at, newest first.
           minimum: 0
+          maximum: 4294967295
         truncated:
           type: boolean
           description: Whether older calls were left out, for the limit or for time.
         replayed:
           type: integer
-          format: int32
+          format: int64
           description: "Calls that were replayed: `passed` and `failed` together."
           minimum: 0
+          maximum: 4294967295
         skipped:
           type: integer
-          format: int32
+          format: int64
           description: Calls without a verdict to compare with, such as held and denied ones.
           minimum: 0
+          maximum: 4294967295
         passed:
           type: integer
-          format: int32
+          format: int64
           description: Calls that passed validation when they were made.
           minimum: 0
+          maximum: 4294967295
         would_fail:
           type: integer
-          format: int32
+          format: int64
           description: Those of `passed` that this schema turns away.
           minimum: 0
+          maximum: 4294967295
         failed:
           type: integer
-          format: int32
+          format: int64
           description: Calls that failed validation when they were made.
           minimum: 0
+          maximum: 4294967295
         would_pass:
           type: integer
-          format: int32
+          format: int64
           description: Those of `failed` that this schema lets through.
           minimum: 0
+          maximum: 4294967295
         issues:
           type: array
           items:
@@ -1392,10 +1595,10 @@ components:
           items: {}
           description: Definitions in the provider's shape; natively, each with its `name`.
         defaults:
-          oneOf:
-          - $ref: "#/components/schemas/ToolDefinition"
-            description: Fields for the tools that do not give them.
-          - type: "null"
+          type:
+          - object
+          - "null"
+          description: Any part of a `ToolDefinition`, for the tools that do not give it.
       additionalProperties: false
     Inbox:
       type: object
@@ -1511,29 +1714,14 @@ components:
         message:
           type: string
     IssueGroup:
-      allOf:
-      - $ref: "#/components/schemas/IssueKind"
-      - type: object
-        required:
-        - calls
-        - example_ids
-        properties:
-          calls:
-            type: integer
-            format: int32
-            minimum: 0
-          example_ids:
-            type: array
-            items:
-              type: string
-            description: The newest few.
-    IssueKind:
       type: object
       description: An issue, less what differs between calls that have the same fault.
       required:
       - path
       - keyword
       - message
+      - calls
+      - example_ids
       properties:
         path:
           type: string
@@ -1542,6 +1730,16 @@ components:
           type: string
         message:
           type: string
+        calls:
+          type: integer
+          format: int64
+          minimum: 0
+          maximum: 4294967295
+        example_ids:
+          type: array
+          items:
+            type: string
+          description: The newest few.
     Json:
       description: Any JSON value.
     Omitted:
@@ -1573,8 +1771,9 @@ components:
           type: string
         status:
           type: integer
-          format: int32
+          format: int64
           minimum: 0
+          maximum: 4294967295
         code:
           $ref: "#/components/schemas/ProblemCode"
         detail:
@@ -1623,12 +1822,14 @@ components:
       properties:
         calls:
           type: integer
-          format: int32
+          format: int64
           minimum: 1
+          maximum: 4294967295
         per_ms:
           type: integer
-          format: int32
+          format: int64
           minimum: 1
+          maximum: 4294967295
       additionalProperties: false
     Repair:
       type: object
@@ -1666,18 +1867,11 @@ components:
       - status
       properties:
         status:
-          allOf:
-          - type: string
-            enum:
-            - succeeded
-            - failed
-          - type: object
-            description: Whether the call took effect.
+          $ref: "#/components/schemas/Finding"
+          description: Whether the call took effect.
         output:
-          oneOf:
-          - $ref: "#/components/schemas/Json"
-            description: The output of a call that succeeded.
-          - type: "null"
+          $ref: "#/components/schemas/Json"
+          description: The output of a call that succeeded.
         reason:
           type:
           - string
@@ -1702,31 +1896,41 @@ components:
       type: string
       format: date-time
     Tool:
-      allOf:
-      - $ref: "#/components/schemas/ToolReport"
-      - $ref: "#/components/schemas/ToolDefinition"
       description: >-
         A tool. Only admins are shown its `executor`, since an agent could call that
         directly.
-    ToolDefinition:
       type: object
-      description: Every field is optional. An unknown field is refused.
+      required:
+      - name
+      - version
+      - source
       properties:
+        name:
+          type: string
+        version:
+          type: integer
+          format: int64
+        source:
+          type: string
+          description: "`api`, or `file` for a tool that only its file can change."
+        warnings:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/Warning"
+          description: What was rewritten in its schemas, or looks wrong. Lists leave it out.
         description:
           type: string
           default: ""
         parameters:
-          oneOf:
-          - $ref: "#/components/schemas/Json"
-            description: The JSON Schema of the arguments.
-          - type: "null"
           default: null
+          $ref: "#/components/schemas/Json"
+          description: The JSON Schema of the arguments.
         output_schema:
-          oneOf:
-          - $ref: "#/components/schemas/Json"
-            description: The JSON Schema of the executor's reply.
-          - type: "null"
           default: null
+          $ref: "#/components/schemas/Json"
+          description: The JSON Schema of the executor's reply.
         executor:
           oneOf:
           - $ref: "#/components/schemas/Executor"
@@ -1752,10 +1956,11 @@ components:
           type:
           - integer
           - "null"
-          format: int32
+          format: int64
           description: Further calls wait for a free place, as long as the executor's `timeout_ms`.
           default: null
           minimum: 1
+          maximum: 4294967295
         idempotent:
           type: boolean
           description: Whether a call may be sent again after a fault.
@@ -1775,30 +1980,93 @@ components:
         unknown_arguments:
           $ref: "#/components/schemas/UnknownArguments"
           default: allow
-      additionalProperties: false
-    ToolReport:
+    ToolDefinition:
       type: object
-      description: What is reported beside a tool's definition.
-      required:
-      - name
-      - version
-      - source
+      description: Every field is optional. An unknown field is refused.
       properties:
-        name:
-          type: string
-        version:
-          type: integer
-          format: int64
-        source:
-          type: string
-          description: "`api`, or `file` for a tool that only its file can change."
-        warnings:
+        description:
           type:
-          - array
+          - string
           - "null"
-          items:
-            $ref: "#/components/schemas/Warning"
-          description: What was rewritten in its schemas, or looks wrong. Lists leave it out.
+          default: ""
+        parameters:
+          default: null
+          $ref: "#/components/schemas/Json"
+          description: The JSON Schema of the arguments.
+        output_schema:
+          default: null
+          $ref: "#/components/schemas/Json"
+          description: The JSON Schema of the executor's reply.
+        executor:
+          oneOf:
+          - $ref: "#/components/schemas/Executor"
+            description: Without one, a call that passes ends as `cleared` and the agent runs the tool.
+          - type: "null"
+          default: null
+        approval:
+          oneOf:
+          - $ref: "#/components/schemas/Approval"
+          - type: "null"
+          default: null
+        breaker:
+          default:
+            failures: 3
+            cooldown_ms: 30000
+          oneOf:
+          - $ref: "#/components/schemas/BreakerSettings"
+          - type: "null"
+        rate_limit:
+          oneOf:
+          - $ref: "#/components/schemas/RateLimit"
+          - type: "null"
+          default: null
+        max_in_flight:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: Further calls wait for a free place, as long as the executor's `timeout_ms`.
+          default: null
+          minimum: 1
+          maximum: 4294967295
+        idempotent:
+          type:
+          - boolean
+          - "null"
+          description: Whether a call may be sent again after a fault.
+          default: false
+        sequential:
+          type:
+          - boolean
+          - "null"
+          description: Whether a batch that holds this tool runs its calls one by one.
+          default: false
+        repair:
+          type:
+          - boolean
+          - "null"
+          description: Whether repairs are applied rather than suggested.
+          default: false
+        formats:
+          type:
+          - boolean
+          - "null"
+          description: Whether `format` is checked.
+          default: true
+        unknown_arguments:
+          default: allow
+          oneOf:
+          - $ref: "#/components/schemas/UnknownArguments"
+          - type: "null"
+        name:
+          description: Ignored, except that a `name` must be the tool's own.
+        version:
+          description: Ignored, except that a `name` must be the tool's own.
+        source:
+          description: Ignored, except that a `name` must be the tool's own.
+        warnings:
+          description: Ignored, except that a `name` must be the tool's own.
+      additionalProperties: false
     UnknownArguments:
       type: string
       enum:
@@ -1827,10 +2095,8 @@ components:
           items:
             $ref: "#/components/schemas/Repair"
         arguments:
-          oneOf:
-          - $ref: "#/components/schemas/Json"
-            description: The repaired arguments.
-          - type: "null"
+          $ref: "#/components/schemas/Json"
+          description: The repaired arguments.
     Warning:
       type: object
       description: Something in a schema that was rewritten, or that its author may not have meant.
