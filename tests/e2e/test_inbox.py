@@ -18,7 +18,8 @@ SCHEMA = {
     "properties": {"path": {"type": "string", "minLength": 1}, "copies": {"type": "integer"}},
     "required": ["path"],
 }
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# Left to itself, Chromium calls home.
+LOOPBACK_ONLY = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +27,7 @@ def browser():
     chromium = shutil.which("chromium")
     assert chromium, "these tests need `chromium` on the PATH"
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", *LOOPBACK_ONLY])
 
 
 @pytest.fixture

@@ -32,6 +32,7 @@ def test_no_answer_is_a_server_error_or_departs_from_the_document(start_gate, ex
     gate = start_gate(config='[executors]\nallow = ["127.0.0.1"]\n[filters.all]')
     env = {
         **os.environ,
+        "no_proxy": "*",
         "SCHEMATHESIS_HOOKS": str(HERE / "openapi_hooks.py"),
         "TOOLGATE_SEEDED": json.dumps(seed(gate, executor)),
     }
