@@ -9,14 +9,9 @@
 
 mod support;
 
-mod approvals;
-mod audit;
-mod results;
-mod outbound;
-mod inbound;
-mod filters;
 mod admission;
 mod approvals;
+mod audit;
 mod batches;
 mod cli;
 mod configuration;
