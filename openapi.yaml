@@ -697,7 +697,7 @@ paths:
                           format: int64
                         source:
                           type: string
-                          description: "`api`, or `file` for a tool that only its file can change."
+                          description: "`api`; or `file` or `upstream`, for a tool that these routes cannot change."
                         warnings:
                           type:
                           - array
@@ -948,6 +948,90 @@ paths:
           $ref: "#/components/responses/Problem"
         "503":
           $ref: "#/components/responses/Problem"
+  /mcp:
+    post:
+      tags:
+      - MCP
+      summary: The same tools as an MCP server
+      description: >-
+        Streamable HTTP, with or without the handshake. Tools that the agent runs
+        itself are left out.
+      operationId: serve_mcp
+      parameters:
+      - name: filter
+        in: query
+        description: A named filter that narrows the key's tools further.
+        required: false
+        schema:
+          type: string
+        allowEmptyValue: true
+      requestBody:
+        content:
+          application/json:
+            schema:
+              type: object
+        required: true
+      responses:
+        "200":
+          description: A JSON-RPC response
+          content:
+            application/json:
+              schema:
+                type: object
+        "202":
+          description: A notification was taken
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  /v1/upstreams:
+    get:
+      tags:
+      - MCP
+      summary: List the MCP servers behind the gate
+      operationId: list_upstreams
+      responses:
+        "200":
+          description: Each server, with the changes that wait to be accepted
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/UpstreamList"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
+  "/v1/upstreams/{name}/accept":
+    post:
+      tags:
+      - MCP
+      summary: Accept changes to an MCP server's tools
+      description: All of them, or none. They are in force when this answers.
+      operationId: accept_changes
+      parameters:
+      - name: name
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^[A-Za-z0-9_.-]{1,128}$
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Acceptance"
+        required: true
+      responses:
+        "200":
+          description: The server, with the changes that are left
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Upstream"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Problem"
   /healthz:
     get:
       tags:
@@ -1043,6 +1127,17 @@ paths:
       - {}
 components:
   schemas:
+    Acceptance:
+      type: object
+      required:
+      - changes
+      properties:
+        changes:
+          type: array
+          items:
+            type: string
+          description: The `id` of each change.
+      additionalProperties: false
     Approval:
       type: object
       properties:
@@ -1742,6 +1837,26 @@ components:
           description: The newest few.
     Json:
       description: Any JSON value.
+    McpTool:
+      type: object
+      description: "A tool as an MCP server lists it: all that is pinned, and all that is passed on."
+      required:
+      - name
+      - inputSchema
+      properties:
+        name:
+          type: string
+        title:
+          type:
+          - string
+          - "null"
+        description:
+          type:
+          - string
+          - "null"
+        inputSchema: {}
+        outputSchema: {}
+        annotations: {}
     Omitted:
       type: object
       description: Issues past the limit of one message.
@@ -1805,6 +1920,7 @@ components:
       - ALREADY_DECIDED
       - NOT_RESOLVABLE
       - TOOL_READ_ONLY
+      - CHANGE_REFUSED
       - TOO_LARGE
       - UNSUPPORTED_MEDIA_TYPE
       - INVALID_SCHEMA
@@ -1912,7 +2028,7 @@ components:
           format: int64
         source:
           type: string
-          description: "`api`, or `file` for a tool that only its file can change."
+          description: "`api`; or `file` or `upstream`, for a tool that these routes cannot change."
         warnings:
           type:
           - array
@@ -2072,6 +2188,82 @@ components:
       enum:
       - allow
       - reject
+    Upstream:
+      type: object
+      description: An MCP server, as this replica sees it.
+      required:
+      - name
+      - state
+      - tools
+      - changes
+      - warnings
+      properties:
+        name:
+          type: string
+        state:
+          $ref: "#/components/schemas/UpstreamState"
+        error:
+          type:
+          - string
+          - "null"
+          description: Why it is down.
+        tools:
+          type: array
+          items:
+            type: string
+          description: The names of its tools that are in force.
+        changes:
+          type: array
+          items:
+            $ref: "#/components/schemas/UpstreamChange"
+          description: What it last listed differently.
+        warnings:
+          type: array
+          items:
+            type: string
+    UpstreamChange:
+      type: object
+      description: How a tool, as its server lists it, differs from the definition in force.
+      required:
+      - id
+      - tool
+      properties:
+        id:
+          type: string
+          description: Stands for exactly this `pinned` and `offered`.
+        tool:
+          type: string
+          description: The gate's name for the tool.
+        pinned:
+          oneOf:
+          - $ref: "#/components/schemas/McpTool"
+            description: Null for a new tool.
+          - type: "null"
+        offered:
+          oneOf:
+          - $ref: "#/components/schemas/McpTool"
+            description: Null for a tool that is no longer listed.
+          - type: "null"
+        problem:
+          type:
+          - string
+          - "null"
+          description: Why the change cannot be accepted.
+    UpstreamList:
+      type: object
+      required:
+      - upstreams
+      properties:
+        upstreams:
+          type: array
+          items:
+            $ref: "#/components/schemas/Upstream"
+    UpstreamState:
+      type: string
+      enum:
+      - connecting
+      - connected
+      - down
     Verdict:
       type: object
       description: Whether arguments pass, and if not, what to tell the model.

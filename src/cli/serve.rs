@@ -140,6 +140,7 @@ async fn serve(
     pipeline.tasks.close();
     let drained = async {
         pipeline.tasks.wait().await;
+        pipeline.close_upstreams().await;
         pipeline.store.close().await;
     };
     if tokio::time::timeout(

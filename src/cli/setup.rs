@@ -8,7 +8,7 @@ use super::tool_files::Reader;
 use crate::config::{self, CONFIG_VARIABLE, Faults, Loaded, NotificationFormat, Settings};
 use crate::dispatch::{AllowList, Receiver};
 use crate::model::printable;
-use crate::registry::Tool;
+use crate::registry::{Tool, Upstream};
 use crate::schema::Schemas;
 
 const MESSAGE_CHARS: usize = 2000;
@@ -96,6 +96,14 @@ impl ConfigFile {
         {
             warnings.push(
                 "public_url is not set, so the links in notifications lead to loopback".into(),
+            );
+        }
+        for (name, upstream) in &settings.upstreams {
+            let found = Upstream::new(name, upstream).faults(&schemas, &allow_list);
+            faults.extend(
+                found
+                    .iter()
+                    .map(|fault| format!("upstreams.{name}: {fault}")),
             );
         }
         let mut reader = Reader {

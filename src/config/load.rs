@@ -17,6 +17,9 @@ const SECRET_PLACES: &[&str] = &[
     "keys.*.token",
     "notifications.*.url",
     "notifications.*.secret",
+    "upstreams.*.url",
+    "upstreams.*.headers.*",
+    "upstreams.*.env.*",
 ];
 
 /// Everything that is wrong with the configuration, one line each.
@@ -68,6 +71,9 @@ pub fn load(
     let (mut settings, misread): (Settings, _) = strict::read_all(document);
     for path in &mut settings.tool_files {
         *path = folder.join(&*path);
+    }
+    for upstream in settings.upstreams.values_mut() {
+        folder.clone_into(&mut upstream.folder);
     }
     let misread = misread
         .into_iter()

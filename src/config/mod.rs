@@ -12,6 +12,7 @@ mod secret;
 mod server;
 pub mod strict;
 pub mod tls;
+mod upstreams;
 
 use std::collections::BTreeMap;
 use std::num::{NonZeroU16, NonZeroU32};
@@ -30,6 +31,7 @@ pub use load::{Faults, Loaded, load};
 pub use notifications::{Notification, NotificationFormat, Trigger};
 pub use secret::{Secret, resolve_secrets};
 pub use server::Http;
+pub use upstreams::{Mcp, Upstream};
 
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -54,12 +56,15 @@ pub struct Settings {
     pub http: Http,
     pub limits: Limits,
     pub executors: Executors,
+    pub mcp: Mcp,
     #[serde(skip_serializing)]
     pub keys: BTreeMap<String, Key>,
     #[serde(skip_serializing)]
     pub filters: BTreeMap<String, Filter>,
     #[serde(skip_serializing)]
     pub notifications: BTreeMap<String, Notification>,
+    #[serde(skip_serializing)]
+    pub upstreams: BTreeMap<String, Upstream>,
     /// Tool definitions by name, read together with those of `tool_files`.
     #[serde(skip_serializing)]
     pub tools: Map<String, Value>,
@@ -84,9 +89,11 @@ impl Default for Settings {
             http: Http::default(),
             limits: Limits::default(),
             executors: Executors::default(),
+            mcp: Mcp::default(),
             keys: BTreeMap::new(),
             filters: BTreeMap::new(),
             notifications: BTreeMap::new(),
+            upstreams: BTreeMap::new(),
             tools: Map::new(),
         }
     }

@@ -4,11 +4,13 @@ mod addresses;
 mod admission;
 mod breaker;
 mod client;
+mod mcp;
 mod rate;
 mod receiver;
 mod signing;
 mod webhook;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
@@ -17,6 +19,7 @@ pub use addresses::AllowList;
 pub use admission::{Admission, Permit, Slot};
 pub use breaker::{BreakerReport, BreakerState};
 pub use client::Clients;
+pub use mcp::{Connection, Endpoint, Link, McpServer};
 pub use rate::Limiter;
 pub use receiver::{Receiver, Undelivered};
 pub use webhook::Webhook;
@@ -31,6 +34,8 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 /// Where a tool's calls go.
 pub enum Target {
     Webhook(Box<Webhook>),
+    /// A server, and its own name for the tool.
+    Mcp(Arc<McpServer>, String),
     /// A stored executor that today's settings do not allow, and why.
     Refused(String),
 }
@@ -39,6 +44,7 @@ impl Target {
     pub fn timeout(&self) -> Duration {
         match self {
             Self::Webhook(webhook) => webhook.timeout,
+            Self::Mcp(server, _) => server.timeout,
             Self::Refused(_) => Duration::from_secs(1),
         }
     }
@@ -77,6 +83,14 @@ impl Dispatcher {
         }
     }
 
+    fn reply_too_large(&self) -> CallError {
+        let message = format!(
+            "the reply is larger than the limit of {} bytes",
+            self.reply_bytes
+        );
+        CallError::because(ErrorCode::OutputInvalid, message)
+    }
+
     /// Sends a claimed call: once, or, if it is `idempotent`, until it works or `deadline` is near.
     pub async fn deliver(
         &self,
@@ -93,6 +107,9 @@ impl Dispatcher {
                     Attempt::NotSent("its deadline passed first".into())
                 }
                 Target::Webhook(webhook) => webhook.send(self, call, idempotent, deadline).await,
+                Target::Mcp(server, tool) => {
+                    server.send(self, tool, call, idempotent, deadline).await
+                }
                 Target::Refused(why) => Attempt::NotSent(why.clone()),
             };
             let unknown = |why| {

@@ -1,5 +1,6 @@
 //! One signed POST to an executor, and the reading of its reply.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
@@ -10,6 +11,7 @@ use url::Url;
 use super::client::cause;
 use super::signing::{Signer, seal};
 use super::{AllowList, Attempt, Dispatcher};
+use crate::config::Secret;
 use crate::model::{Call, CallError, ErrorCode, Executor, Json, Outcome, WebhookBody};
 use crate::schema;
 
@@ -41,24 +43,7 @@ pub struct Webhook {
 impl Webhook {
     /// An error is the field within `executor`, and its fault.
     pub fn new(executor: &Executor, allow_list: &AllowList) -> Result<Self, (String, String)> {
-        let mut headers = HeaderMap::new();
-        for (name, value) in &executor.headers {
-            let fault = |message: &str| (format!("headers/{name}"), message.to_owned());
-            let name = HeaderName::try_from(name).map_err(|_| fault("not a header's name"))?;
-            if RESERVED_HEADERS.contains(&name.as_str()) {
-                return Err(fault("toolgate sets this header itself"));
-            }
-            let mut value =
-                HeaderValue::try_from(value.expose()).map_err(|_| fault("not a header's value"))?;
-            value.set_sensitive(true);
-            if headers
-                .try_insert(name, value)
-                .map_err(|_| fault("too many headers"))?
-                .is_some()
-            {
-                return Err(fault("given twice, in different letter case"));
-            }
-        }
+        let headers = header_map(&executor.headers)?;
         Ok(Self {
             url: allow_list
                 .parse(&executor.url)
@@ -148,13 +133,7 @@ impl Webhook {
                 refusal(status, &dispatcher.wording.cut(&text), idempotent).into()
             }
             Ok(Ok(Body::Whole)) => Outcome::success(output(&text, says_json)),
-            Ok(Ok(Body::TooLarge)) => {
-                let message = format!(
-                    "the reply is larger than the limit of {} bytes",
-                    dispatcher.reply_bytes
-                );
-                CallError::because(ErrorCode::OutputInvalid, message).into()
-            }
+            Ok(Ok(Body::TooLarge)) => dispatcher.reply_too_large().into(),
             // A server may send its status before it has done the work.
             Ok(Err(error)) => {
                 return Attempt::Unanswered(format!("the reply broke off: {}", cause(error)));
@@ -166,6 +145,29 @@ impl Webhook {
             is_fault: status.is_server_error(),
         }
     }
+}
+
+/// An error is the field, and its fault.
+pub(super) fn header_map(given: &BTreeMap<String, Secret>) -> Result<HeaderMap, (String, String)> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in given {
+        let fault = |message: &str| (format!("headers/{name}"), message.to_owned());
+        let name = HeaderName::try_from(name).map_err(|_| fault("not a header's name"))?;
+        if RESERVED_HEADERS.contains(&name.as_str()) {
+            return Err(fault("toolgate sets this header itself"));
+        }
+        let mut value =
+            HeaderValue::try_from(value.expose()).map_err(|_| fault("not a header's value"))?;
+        value.set_sensitive(true);
+        if headers
+            .try_insert(name, value)
+            .map_err(|_| fault("too many headers"))?
+            .is_some()
+        {
+            return Err(fault("given twice, in different letter case"));
+        }
+    }
+    Ok(headers)
 }
 
 enum Body {

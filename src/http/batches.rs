@@ -132,7 +132,8 @@ async fn answer(app: &App, batch: Batch, patience: Patience) -> Response {
             done,
             calls,
             messages: if done {
-                messages(&batch, wording)
+                let format = batch.format.parse().unwrap_or_default();
+                messages(format, batch.calls.iter().zip(&batch.references), wording)
             } else {
                 Vec::new()
             },
@@ -151,12 +152,12 @@ async fn answer(app: &App, batch: Batch, patience: Patience) -> Response {
 }
 
 /// The agent answers `cleared` calls itself.
-fn messages(batch: &Batch, wording: Wording) -> Vec<Value> {
-    let answered = batch
-        .calls
-        .iter()
-        .zip(&batch.references)
-        .filter(|(call, _)| call.state != model::State::Cleared);
+pub fn messages<'a>(
+    format: Format,
+    calls: impl Iterator<Item = (&'a Call, &'a Value)>,
+    wording: Wording,
+) -> Vec<Value> {
+    let answered = calls.filter(|(call, _)| call.state != model::State::Cleared);
     let worded: Vec<_> = answered
         .map(|(call, reference)| (call, reference, wording.call(call)))
         .collect();
@@ -170,14 +171,12 @@ fn messages(batch: &Batch, wording: Wording) -> Vec<Value> {
             .as_ref()
             .filter(|_| call.state.is_ok())
             .and_then(|output| output.raw().ok()),
+        edit: wording.edit(call),
         mcp_result: call
             .outcome
             .mcp_result
             .as_ref()
             .and_then(|result| result.raw().ok()),
     });
-    provider::messages(
-        batch.format.parse().unwrap_or_default(),
-        &answers.collect::<Vec<_>>(),
-    )
+    provider::messages(format, &answers.collect::<Vec<_>>())
 }

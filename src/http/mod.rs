@@ -8,6 +8,7 @@ mod calls;
 mod extract;
 mod impact;
 mod inbox;
+mod mcp;
 mod origin;
 mod problem;
 mod server;
@@ -15,6 +16,7 @@ mod service;
 mod spec;
 mod tools;
 mod ui;
+mod upstreams;
 mod validate;
 mod views;
 
@@ -59,6 +61,9 @@ fn api() -> OpenApiRouter<App> {
         ))
         .routes(routes!(tools::get_breaker, tools::reset_breaker))
         .routes(routes!(impact::tool_impact))
+        .routes(routes!(mcp::serve_mcp))
+        .routes(routes!(upstreams::list_upstreams))
+        .routes(routes!(upstreams::accept_changes))
         .routes(routes!(service::health))
         .routes(routes!(service::readiness))
         .routes(routes!(service::metrics))

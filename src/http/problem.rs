@@ -33,6 +33,7 @@ pub enum ProblemCode {
     AlreadyDecided,
     NotResolvable,
     ToolReadOnly,
+    ChangeRefused,
     TooLarge,
     UnsupportedMediaType,
     InvalidSchema,
@@ -56,7 +57,10 @@ impl ProblemCode {
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             Self::RequestTimeout => StatusCode::REQUEST_TIMEOUT,
-            Self::AlreadyDecided | Self::NotResolvable | Self::ToolReadOnly => StatusCode::CONFLICT,
+            Self::AlreadyDecided
+            | Self::NotResolvable
+            | Self::ToolReadOnly
+            | Self::ChangeRefused => StatusCode::CONFLICT,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::UnsupportedMediaType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Self::InvalidSchema
@@ -181,6 +185,7 @@ impl From<ChangeError> for Problem {
                     .at(&fault.pointer),
             },
             ChangeError::ReadOnly { .. } => ProblemCode::ToolReadOnly.because(detail),
+            ChangeError::Unacceptable(_) => ProblemCode::ChangeRefused.because(detail),
             ChangeError::NotFound => ProblemCode::NotFound.because(detail),
             ChangeError::Store(error) => error.into(),
         }

@@ -27,7 +27,7 @@ use crate::schema::Warning;
 pub struct ToolReport<'a> {
     name: &'a str,
     version: i64,
-    /// `api`, or `file` for a tool that only its file can change.
+    /// `api`; or `file` or `upstream`, for a tool that these routes cannot change.
     source: &'static str,
     /// What was rewritten in its schemas, or looks wrong. Lists leave it out.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,6 +49,7 @@ impl<'a> ToolView<'a> {
         let source = match tool.origin {
             Origin::Api => "api",
             Origin::File(_) => "file",
+            Origin::Upstream(..) => "upstream",
         };
         let mut definition = tool.definition.clone();
         definition
@@ -108,22 +109,28 @@ pub async fn list_tools(
         }
         format => {
             let render = |tools: Vec<(&Tool, &str, Option<&str>)>| {
-                let listed = tools
-                    .into_iter()
-                    .map(|(tool, parameters, output_schema)| Listed {
-                        name: &tool.name,
-                        description: &tool.definition.description,
-                        parameters,
-                        output_schema,
-                        idempotent: tool.definition.idempotent,
-                    });
                 json(&ToolList {
-                    tools: provider::listing(format, &listed.collect::<Vec<_>>()),
+                    tools: listing(format, tools),
                 })
             };
             app.pipeline.with_standard_schemas(tools, render).await
         }
     })
+}
+
+/// `tools`, each with its standard input and output schema, in a provider's shape.
+pub fn listing(format: Format, tools: Vec<(&Tool, &str, Option<&str>)>) -> Vec<Value> {
+    let listed = tools
+        .into_iter()
+        .map(|(tool, parameters, output_schema)| Listed {
+            name: &tool.name,
+            description: &tool.definition.description,
+            parameters,
+            output_schema,
+            idempotent: tool.definition.idempotent,
+            pinned: tool.pinned(),
+        });
+    provider::listing(format, &listed.collect::<Vec<_>>())
 }
 
 #[derive(Default, Deserialize, IntoParams)]

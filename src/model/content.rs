@@ -1,8 +1,8 @@
 //! The text that a model reads. The locale words its frame; issues keep Ajv's English.
 
-use std::fmt::Write;
+use std::borrow::Cow;
 
-use super::{Call, CallError, ErrorCode, State, printable};
+use super::{Call, CallError, ErrorCode, State, printable, result_text};
 use crate::config::{Locale, Settings};
 
 /// How much of an approver's edit is repeated to the model.
@@ -33,16 +33,27 @@ impl Wording {
         self.pick("The arguments are valid.", "参数有效。")
     }
 
+    /// For a client that has no other way to follow a call that has not ended.
+    pub fn ask_again(self) -> &'static str {
+        self.pick(
+            "To wait for its result, call the tool again with the same arguments. It will not run twice.",
+            "如需等待结果, 请用相同的参数再次调用此工具; 它不会重复执行。",
+        )
+    }
+
     pub fn call(self, call: &Call) -> String {
         let Call {
             id, name, outcome, ..
         } = call;
-        let output = outcome
-            .output
-            .as_ref()
-            .map(|output| output.plain())
+        // An MCP server words its result for a model itself.
+        let blocks = (outcome.mcp_result.as_ref())
+            .and_then(|result| serde_json::from_str(result.as_str()).ok())
+            .map(|result| Cow::from(result_text(&result)))
             .filter(|text| !text.is_empty());
-        let mut content = match (&outcome.error, output, call.state) {
+        let output = blocks
+            .or_else(|| Some(outcome.output.as_ref()?.plain()))
+            .filter(|text| !text.is_empty());
+        let content = match (&outcome.error, output, call.state) {
             (Some(error), ..) => self.error(name, error),
             (None, Some(output), _) => self.cut(&output),
             (None, None, State::Held) => self.pick(
@@ -64,14 +75,18 @@ impl Wording {
                 format!("工具 {name} 已执行, 没有输出。"),
             ),
         };
-        // Otherwise the model would go on believing in the arguments that it wrote.
-        if let Some(arguments) = call.arguments.as_ref().filter(|_| call.is_edited()) {
-            let note = self.pick("An approver changed the arguments to", "审批人已将参数改为");
-            let one_line = arguments.as_str().replace(['\n', '\r', '\t'], "");
-            let _ = write!(content, "\n({note}: {})", printable(&one_line, EDIT_CHARS));
-            content = self.cut(&content);
+        match self.edit(call) {
+            Some(note) => self.cut(&format!("{content}\n{note}")),
+            None => content,
         }
-        content
+    }
+
+    /// Tells of an approver's edit, or the model would go on believing in the arguments that it wrote.
+    pub fn edit(self, call: &Call) -> Option<String> {
+        let arguments = call.arguments.as_ref().filter(|_| call.is_edited())?;
+        let note = self.pick("An approver changed the arguments to", "审批人已将参数改为");
+        let one_line = arguments.as_str().replace(['\n', '\r', '\t'], "");
+        Some(format!("({note}: {})", printable(&one_line, EDIT_CHARS)))
     }
 
     pub fn error(self, name: &str, error: &CallError) -> String {

@@ -6,6 +6,7 @@ mod content;
 mod error;
 mod id;
 mod json;
+mod mcp;
 mod time;
 mod tool;
 
@@ -15,6 +16,7 @@ pub use content::Wording;
 pub use error::{CallError, ErrorCode};
 pub use id::IdKind;
 pub use json::Json;
+pub use mcp::{MIRROR_KEYWORD, McpTool, result_text};
 pub use time::Timestamp;
 pub use tool::{BreakerSettings, Executor, ToolDefinition, UnknownArguments, WebhookBody};
 

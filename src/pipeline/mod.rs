@@ -8,6 +8,7 @@ mod approval;
 mod batch;
 mod events;
 mod impact;
+mod join;
 mod judge;
 mod lanes;
 mod metrics;
@@ -17,6 +18,7 @@ mod recovery;
 mod send;
 mod submit;
 mod tools;
+mod upstreams;
 mod validate;
 mod waiting;
 
@@ -29,6 +31,7 @@ use tokio_util::task::TaskTracker;
 pub use approval::Ruling;
 pub use batch::Turn;
 pub use impact::{Impact, Replay};
+pub use join::Joined;
 pub use submit::{Context, Request};
 pub use validate::Checked;
 pub use waiting::Patience;
@@ -84,6 +87,7 @@ pub struct Pipeline {
     dispatcher: Dispatcher,
     waiters: waiting::Waiters,
     in_hand: queue::InHand,
+    keepers: upstreams::Keepers,
     outboxes: Vec<Arc<notify::Outbox>>,
 }
 
@@ -103,6 +107,7 @@ impl Pipeline {
                 Arc::clone(&store),
                 dispatcher.clients.allow_list.clone(),
                 from_files,
+                &settings.upstreams,
             )
             .await?,
             store,
@@ -114,10 +119,12 @@ impl Pipeline {
             dispatcher,
             waiters: waiting::Waiters::new(settings.http.max_long_polls),
             in_hand: queue::InHand::default(),
+            keepers: upstreams::Keepers::default(),
             outboxes: notify::Outbox::all(&settings)?,
             settings,
         });
         pipeline.recover().await?;
+        pipeline.connect_upstreams();
         Ok(pipeline)
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 use tokio::sync::oneshot;
 
+use super::join::is_kept_under;
 use super::send::{Admitted, Ticket};
 use super::{MOST_JUDGEMENTS, Patience, Pipeline, Refusal, TOOL_KEEPS_CHANGING};
 use crate::dispatch::not_sent;
@@ -14,6 +15,7 @@ use crate::schema::{self, Arguments};
 use crate::store::{Condition, Key, StoreError};
 
 /// Who asks, and under which key.
+#[derive(Clone)]
 pub struct Context {
     pub scope: Scope,
     pub idempotency_key: Option<String>,
@@ -30,7 +32,7 @@ pub struct Request {
 impl Context {
     pub(super) fn new_call(&self, request: &Request) -> Call {
         Call {
-            filter: self.scope.filter_name().map(str::to_owned),
+            filter: self.scope.filter_name(),
             traceparent: self.traceparent.clone(),
             ..Call::new(
                 &self.scope.caller.name,
@@ -90,7 +92,13 @@ impl Pipeline {
         frame: &str,
         requests: &[Request],
     ) -> Option<Key> {
-        let text = context.idempotency_key.clone()?;
+        Some(Key {
+            text: context.idempotency_key.clone()?,
+            fingerprint: self.fingerprint(frame, requests).await,
+        })
+    }
+
+    pub(super) async fn fingerprint(&self, frame: &str, requests: &[Request]) -> String {
         let digest = || {
             let mut digest = Sha256::new_with_prefix(frame);
             for Request { name, arguments } in requests {
@@ -108,10 +116,7 @@ impl Pipeline {
             .iter()
             .map(|request| request.arguments.as_str().len())
             .sum();
-        Some(Key {
-            text,
-            fingerprint: self.lanes.run(bytes, false, digest).await,
-        })
+        self.lanes.run(bytes, false, digest).await
     }
 
     async fn record(
@@ -139,7 +144,8 @@ impl Pipeline {
                         ticket: None,
                     },
                 };
-            match self.store.insert_call(&write, key.as_ref()).await {
+            let key = key.as_ref().filter(|key| is_kept_under(key, &write.call));
+            match self.store.insert_call(&write, key).await {
                 Ok(true) => {
                     self.observe(&write.call);
                     return Ok(match ticket {

@@ -136,10 +136,8 @@ impl Pipeline {
 
     /// What the call's agent sees today; none if its key or filter is gone.
     pub(super) fn scope_of(&self, call: &Call) -> Option<Scope> {
-        self.access.scope(
-            Arc::clone(self.access.caller(&call.agent)?),
-            call.filter.as_deref(),
-        )
+        self.access
+            .recorded_scope(&call.agent, call.filter.as_deref())
     }
 
     pub(super) async fn unknown_tool(

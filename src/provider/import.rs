@@ -220,6 +220,7 @@ mod tests {
         let parameters = &schema.to_string();
         for format in Format::ALL {
             let tool = Listed {
+                pinned: None,
                 name: "f",
                 description: "d",
                 parameters,

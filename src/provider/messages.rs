@@ -18,6 +18,8 @@ pub struct Answer<'a> {
     pub output: Option<&'a RawValue>,
     /// An MCP upstream's own `CallToolResult`.
     pub mcp_result: Option<&'a RawValue>,
+    /// What `content` says of an approver's edit, which that result does not.
+    pub edit: Option<String>,
 }
 
 /// What to append to the conversation, in the order of `answers`.
@@ -101,14 +103,18 @@ impl Answer<'_> {
     }
 
     fn mcp(&self) -> Value {
-        self.upstream_result().unwrap_or_else(|| {
-            without_nulls(json!({
+        let Some(mut result) = self.upstream_result() else {
+            return without_nulls(json!({
                 "resultType": "complete",
                 "content": [{"type": "text", "text": self.content}],
                 "structuredContent": self.output.and_then(object),
                 "isError": !self.ok,
-            }))
-        })
+            }));
+        };
+        if let (Some(edit), Some(blocks)) = (&self.edit, result["content"].as_array_mut()) {
+            blocks.push(json!({"type": "text", "text": edit}));
+        }
+        result
     }
 
     /// The upstream's result, unless the gate overruled it, as it does an invalid output.
@@ -179,6 +185,7 @@ mod tests {
             content,
             output: output.as_deref(),
             mcp_result: upstream.as_deref(),
+            edit: None,
         };
         messages(format, &[answer]).remove(0)
     }

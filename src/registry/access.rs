@@ -3,11 +3,15 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::Tool;
 use crate::config::{Filter, Role, Settings};
 use crate::dispatch::Limiter;
 
 /// The one caller of a server without keys.
 const ANONYMOUS: &str = "anonymous";
+
+/// Ends the recorded filter of a scope with executors only. No filter's name can hold it.
+const EXECUTORS_ONLY: &str = "+executor";
 
 pub struct Caller {
     pub name: String,
@@ -39,6 +43,7 @@ struct NamedFilter {
 pub struct Scope {
     pub caller: Arc<Caller>,
     narrowing: Option<Arc<NamedFilter>>,
+    executors_only: bool,
 }
 
 impl From<Arc<Caller>> for Scope {
@@ -46,21 +51,34 @@ impl From<Arc<Caller>> for Scope {
         Self {
             caller,
             narrowing: None,
+            executors_only: false,
         }
     }
 }
 
 impl Scope {
-    pub fn sees(&self, tool: &str) -> bool {
-        self.caller
-            .filter
-            .iter()
-            .chain(&self.narrowing)
-            .all(|named| named.filter.passes(tool))
+    /// For a client that cannot run a cleared call itself.
+    pub fn with_executors_only(self) -> Self {
+        Self {
+            executors_only: true,
+            ..self
+        }
     }
 
-    pub fn filter_name(&self) -> Option<&str> {
-        self.narrowing.as_ref().map(|named| named.name.as_str())
+    pub fn sees(&self, tool: &Tool) -> bool {
+        let mut filters = self.caller.filter.iter().chain(&self.narrowing);
+        (tool.target.is_some() || !self.executors_only)
+            && filters.all(|named| named.filter.passes(&tool.name))
+    }
+
+    /// What a call records, for [`Access::recorded_scope`] to read.
+    pub fn filter_name(&self) -> Option<String> {
+        let name = self.narrowing.as_ref().map(|named| named.name.clone());
+        if self.executors_only {
+            Some(name.unwrap_or_default() + EXECUTORS_ONLY)
+        } else {
+            name
+        }
     }
 }
 
@@ -120,6 +138,20 @@ impl Access {
             Some(name) => Some(self.filters.get(name)?.clone()),
             None => None,
         };
-        Some(Scope { caller, narrowing })
+        Some(Scope {
+            narrowing,
+            ..caller.into()
+        })
+    }
+
+    /// None if the key or the filter is gone.
+    pub fn recorded_scope(&self, agent: &str, filter: Option<&str>) -> Option<Scope> {
+        let caller = Arc::clone(self.caller(agent)?);
+        match filter.and_then(|name| name.strip_suffix(EXECUTORS_ONLY)) {
+            Some(name) => self
+                .scope(caller, Some(name).filter(|name| !name.is_empty()))
+                .map(Scope::with_executors_only),
+            None => self.scope(caller, filter),
+        }
     }
 }

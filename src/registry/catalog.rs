@@ -38,7 +38,7 @@ impl Catalog {
     pub fn find(&self, name: &str, scope: &Scope) -> Option<&Arc<Tool>> {
         self.get(name)
             .or_else(|| self.get(self.names_by_alias.get(name)?))
-            .filter(|tool| scope.sees(&tool.name))
+            .filter(|tool| scope.sees(tool))
     }
 
     /// In the order of their names.
@@ -47,7 +47,7 @@ impl Catalog {
     }
 
     pub fn visible<'a>(&'a self, scope: &'a Scope) -> impl Iterator<Item = &'a Arc<Tool>> {
-        self.all().filter(|tool| scope.sees(&tool.name))
+        self.all().filter(|tool| scope.sees(tool))
     }
 
     pub fn len(&self) -> usize {

@@ -6,8 +6,11 @@
 
 mod access;
 mod catalog;
+mod pins;
 mod tool;
+mod upstream;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use arc_swap::{ArcSwap, Guard};
@@ -16,8 +19,11 @@ use tokio::sync::Mutex;
 
 pub use access::{Access, Caller, Scope};
 pub use catalog::Catalog;
+pub use pins::Change;
 pub use tool::{Origin, Sources, Tool, ToolFault, ToolFaultKind};
+pub use upstream::Upstream;
 
+use crate::config;
 use crate::dispatch::AllowList;
 use crate::model::ToolDefinition;
 use crate::store::{Store, StoreError, StoredTool};
@@ -30,6 +36,8 @@ pub enum ChangeError {
     ReadOnly { name: String, origin: String },
     #[error("there is no such tool")]
     NotFound,
+    #[error("{0}")]
+    Unacceptable(String),
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -40,6 +48,7 @@ pub struct Registered {
 }
 
 pub struct Registry {
+    pub upstreams: BTreeMap<String, Arc<Upstream>>,
     catalog: ArcSwap<Catalog>,
     changing: Mutex<()>,
     store: Arc<Store>,
@@ -52,6 +61,7 @@ impl Registry {
         store: Arc<Store>,
         allow_list: AllowList,
         from_files: Vec<Tool>,
+        upstreams: &BTreeMap<String, config::Upstream>,
     ) -> Result<Self, StoreError> {
         let mut digests = Vec::new();
         for tool in &from_files {
@@ -66,7 +76,11 @@ impl Registry {
             .zip(versions)
             .map(|(tool, version)| Tool { version, ..tool })
             .collect();
+        let upstreams = upstreams
+            .iter()
+            .map(|(name, settings)| (name.clone(), Arc::new(Upstream::new(name, settings))));
         let registry = Self {
+            upstreams: upstreams.collect(),
             catalog: ArcSwap::from_pointee(catalog),
             changing: Mutex::new(()),
             store,
@@ -105,8 +119,8 @@ impl Registry {
         for StoredTool {
             name,
             version,
+            upstream,
             definition,
-            ..
         } in changes
         {
             catalog.note_stored_version(&name, version);
@@ -117,19 +131,40 @@ impl Registry {
                 }
                 (None, Some(tool)) if tool.is_from_file() => {}
                 (None, _) => catalog.remove(&name),
-                (Some(text), _) => {
-                    let tool = Tool::new(
-                        name,
-                        Origin::Api,
-                        serde_json::from_str(&text)?,
-                        &self.allow_list,
-                    );
-                    catalog.insert(Tool { version, ..tool }.succeeding(previous.as_deref()));
-                }
+                (Some(text), _) => match self.stored_tool(&name, upstream.as_deref(), &text)? {
+                    Some(tool) => {
+                        catalog.insert(Tool { version, ..tool }.succeeding(previous.as_deref()))
+                    }
+                    None => catalog.remove(&name),
+                },
             }
         }
         self.catalog.store(Arc::new(catalog));
         Ok(())
+    }
+
+    /// None for an upstream's tool that today's settings leave out.
+    fn stored_tool(
+        &self,
+        name: &str,
+        upstream: Option<&str>,
+        text: &str,
+    ) -> Result<Option<Tool>, StoreError> {
+        let allow_list = &self.allow_list;
+        Ok(
+            match upstream.map(|upstream| self.upstreams.get(upstream)) {
+                None => Some(Tool::new(
+                    name.to_owned(),
+                    Origin::Api,
+                    serde_json::from_str(text)?,
+                    allow_list,
+                )),
+                Some(Some(upstream)) => {
+                    upstream.tool(name, serde_json::from_str(text)?, allow_list)
+                }
+                Some(None) => None,
+            },
+        )
     }
 
     /// Stores the rows that `plan` works out from the latest catalog, and returns the catalogs
@@ -231,6 +266,10 @@ fn changeable<'c>(catalog: &'c Catalog, name: &str) -> Result<Option<&'c Arc<Too
         Some(Origin::File(file)) => Err(ChangeError::ReadOnly {
             name: name.to_owned(),
             origin: file.clone(),
+        }),
+        Some(Origin::Upstream(upstream, _)) => Err(ChangeError::ReadOnly {
+            name: name.to_owned(),
+            origin: format!("upstreams.{upstream}"),
         }),
         Some(Origin::Api) | None => Ok(tool),
     }

@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::dispatch::{Admission, AllowList, Target, Webhook};
-use crate::model::{Json, ToolDefinition, UnknownArguments};
+use crate::model::{Json, McpTool, ToolDefinition, UnknownArguments};
 use crate::schema::{Options, SchemaError, Schemas, Source, Warning};
 
 pub enum Origin {
     Api,
     /// The file's name.
     File(String),
+    /// The upstream's name, and the pinned definition.
+    Upstream(String, Box<McpTool>),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -151,6 +153,13 @@ impl Tool {
             .as_ref()
             .map(Target::timeout)
             .unwrap_or_default()
+    }
+
+    pub fn pinned(&self) -> Option<&McpTool> {
+        match &self.origin {
+            Origin::Upstream(_, pinned) => Some(pinned),
+            Origin::Api | Origin::File(_) => None,
+        }
     }
 
     pub fn is_from_file(&self) -> bool {

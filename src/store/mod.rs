@@ -14,6 +14,7 @@ mod postgres;
 mod sqlite;
 mod summaries;
 mod tools;
+mod uncollected;
 
 use tokio::sync::broadcast;
 

@@ -22,6 +22,8 @@ mod hard_input;
 mod impact;
 mod inbound;
 mod keys;
+mod mcp_server;
+mod mcp_upstreams;
 mod notifications;
 mod observability;
 mod openapi;

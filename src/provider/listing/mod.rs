@@ -9,7 +9,7 @@ mod tests;
 use serde_json::{Value, json};
 
 use super::{Format, messages::without_nulls};
-use crate::model::alias;
+use crate::model::{McpTool, alias};
 
 /// What a model is told about a tool.
 pub struct Listed<'a> {
@@ -20,6 +20,8 @@ pub struct Listed<'a> {
     pub parameters: &'a str,
     pub output_schema: Option<&'a str>,
     pub idempotent: bool,
+    /// What its MCP server said of it, for the title and the hints.
+    pub pinned: Option<&'a McpTool>,
 }
 
 /// The value of the SDK's `tools`.
@@ -53,9 +55,22 @@ fn entry(format: Format, tool: &Listed) -> Value {
             "description": description,
             "inputSchema": schema,
             "outputSchema": tool.output_schema.filter(|text| describes_object(text)).map(|text| parameters::adapt(format, text)),
-            "annotations": tool.idempotent.then(|| json!({"idempotentHint": true})),
+            "title": tool.pinned.and_then(|pinned| pinned.title.as_ref()),
+            "annotations": hints(tool),
         })),
     }
+}
+
+fn hints(tool: &Listed) -> Value {
+    let pinned = tool.pinned.and_then(|pinned| pinned.annotations.as_ref());
+    let mut hints = pinned
+        .filter(|hints| hints.is_object())
+        .cloned()
+        .unwrap_or_default();
+    if tool.idempotent {
+        hints["idempotentHint"] = true.into();
+    }
+    hints
 }
 
 /// MCP clients before 2026-07-28 refuse a listing with any other kind of output schema.

@@ -129,6 +129,7 @@ fn mcp_lists_an_output_schema_only_for_objects() {
         entry(
             Format::Mcp,
             &Listed {
+                pinned: None,
                 name: "f",
                 description: "",
                 parameters: "{}",

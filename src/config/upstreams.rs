@@ -1,0 +1,77 @@
+//! MCP: the gate's own endpoint, and the servers behind it.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{Filter, Secret};
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mcp {
+    /// How long `tools/call` waits before it answers that the call is pending.
+    pub wait_ms: u32,
+    /// How long after its end a pending call's result can be collected.
+    pub collect_ms: u64,
+}
+
+impl Default for Mcp {
+    fn default() -> Self {
+        Self {
+            // The TypeScript clients give up after 60 s.
+            wait_ms: 45_000,
+            collect_ms: 60 * 60 * 1000,
+        }
+    }
+}
+
+/// An MCP server whose tools the gate imports.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Upstream {
+    /// A secret, since its path or query may be one.
+    pub url: Option<Secret>,
+    pub headers: BTreeMap<String, Secret>,
+    /// A program and its arguments, for a server on stdio.
+    pub command: Vec<String>,
+    pub env: BTreeMap<String, Secret>,
+    /// Where `command` runs: the config file's folder.
+    #[serde(skip)]
+    pub folder: PathBuf,
+    /// Goes before each tool's name. By default the upstream's name and `_`.
+    pub prefix: Option<String>,
+    /// Chooses among the server's own names.
+    pub filter: Filter,
+    /// The deadline of a call.
+    pub timeout_ms: NonZeroU32,
+    /// How often the tools are listed again.
+    pub refresh_ms: NonZeroU32,
+    /// Fields of a tool's definition, for every tool.
+    pub defaults: Map<String, Value>,
+    /// Laid over `defaults` for the tools that the server calls read-only.
+    pub read_only: Map<String, Value>,
+    /// Laid over both, by the server's own names.
+    pub tools: BTreeMap<String, Map<String, Value>>,
+}
+
+impl Default for Upstream {
+    fn default() -> Self {
+        Self {
+            url: None,
+            headers: BTreeMap::new(),
+            command: Vec::new(),
+            env: BTreeMap::new(),
+            folder: PathBuf::new(),
+            prefix: None,
+            filter: Filter::default(),
+            timeout_ms: const { NonZeroU32::new(30_000).unwrap() },
+            refresh_ms: const { NonZeroU32::new(60_000).unwrap() },
+            defaults: Map::new(),
+            read_only: Map::new(),
+            tools: BTreeMap::new(),
+        }
+    }
+}

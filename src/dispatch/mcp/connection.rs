@@ -1,0 +1,211 @@
+//! One connection to an MCP server: over HTTP, or to a child process.
+
+use std::process::Stdio;
+use std::sync::Arc;
+
+use reqwest::header::HeaderMap;
+use rmcp::model::{
+    ClientCapabilities, ClientConfig, ClientRequest, Implementation, ListToolsRequest,
+    PaginatedRequestParams, ProtocolVersion, ServerResult,
+};
+use rmcp::service::{
+    ClientInitializeError, ClientLifecycleMode, NotificationContext, serve_client_with_lifecycle,
+};
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
+use rmcp::{ClientHandler, Peer, RoleClient};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::{ChildStderr, Command};
+use tokio::sync::Notify;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::TaskTracker;
+use tracing::Instrument;
+use url::Url;
+
+use super::reply::{describe, describe_transport};
+use crate::config::Upstream;
+use crate::dispatch::webhook::header_map;
+use crate::dispatch::{AllowList, Dispatcher};
+use crate::model::McpTool;
+
+/// All that a child gets of the gate's environment: what it takes to find and run a program.
+const INHERITED: &str = "HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER \
+    APPDATA LOCALAPPDATA PATHEXT PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERPROFILE";
+const MOST_PAGES: usize = 1000;
+const MOST_TOOLS: usize = 10_000;
+/// rmcp's default of 16 would queue calls that `max_in_flight` has let through.
+const MOST_REQUESTS: usize = 4096;
+const LOG_LINE_BYTES: u64 = 4096;
+
+pub enum Endpoint {
+    Url(Url, HeaderMap),
+    Command(Command),
+}
+
+impl Endpoint {
+    /// An error starts with the faulty field, if it is about one.
+    pub fn new(upstream: &Upstream, allow_list: &AllowList) -> Result<Self, String> {
+        match (&upstream.url, upstream.command.split_first()) {
+            (Some(url), None) if upstream.env.is_empty() => Ok(Self::Url(
+                allow_list
+                    .parse(url.expose())
+                    .map_err(|fault| format!("url: {fault}"))?,
+                header_map(&upstream.headers)
+                    .map_err(|(field, fault)| format!("{field}: {fault}"))?,
+            )),
+            (None, Some((program, arguments))) if upstream.headers.is_empty() => {
+                let inherited = INHERITED
+                    .split_whitespace()
+                    .filter_map(|name| Some((name, std::env::var_os(name)?)));
+                let given = upstream.env.iter();
+                let mut command = Command::new(program);
+                command
+                    .args(arguments)
+                    .current_dir(std::path::Path::new(".").join(&upstream.folder))
+                    .env_clear()
+                    .envs(inherited)
+                    .envs(given.map(|(name, value)| (name, value.expose())));
+                // Ctrl-C must not reach the child while its calls drain.
+                #[cfg(unix)]
+                command.process_group(0);
+                Ok(Self::Command(command))
+            }
+            _ => Err("give either `url`, with any `headers`, or `command`, with any `env`".into()),
+        }
+    }
+
+    /// `tasks` gets the work that lasts until the connection is closed and its process is gone.
+    pub async fn connect(
+        self,
+        dispatcher: &Dispatcher,
+        tools_changed: Arc<Notify>,
+        tasks: &TaskTracker,
+    ) -> Result<Connection, String> {
+        let client = Client { tools_changed };
+        let lifecycle = ClientLifecycleMode::Auto {
+            preferred_versions: vec![ProtocolVersion::LATEST],
+            legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
+        };
+        let started = match self {
+            Self::Url(url, headers) => {
+                let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+                // rmcp would send a call again after a 404.
+                config.reinit_on_expired_session = false;
+                config.max_concurrent_requests = MOST_REQUESTS;
+                config.max_json_response_size = dispatcher.reply_bytes;
+                config.max_sse_event_size = dispatcher.reply_bytes;
+                config.custom_headers = headers
+                    .iter()
+                    .map(|(name, value)| (name.clone(), value.clone()))
+                    .collect();
+                // A stale pooled connection would turn a call into `unknown`.
+                let http = dispatcher.clients.fresh()?.clone();
+                let transport = StreamableHttpClientTransport::with_client(http, config);
+                serve_client_with_lifecycle(client, transport, lifecycle).await
+            }
+            Self::Command(command) => {
+                let (transport, stderr) = TokioChildProcess::builder(command)
+                    .stderr(Stdio::piped())
+                    .max_line_length(dispatcher.reply_bytes)
+                    .spawn()
+                    .map_err(|error| format!("its command cannot be run: {error}"))?;
+                if let Some(stderr) = stderr {
+                    tokio::spawn(log_lines(stderr).in_current_span());
+                }
+                serve_client_with_lifecycle(client, transport, lifecycle).await
+            }
+        };
+        let service = started.map_err(describe_start)?;
+        let (close, closed) = (CancellationToken::new(), CancellationToken::new());
+        let connection = Connection {
+            peer: service.peer().clone(),
+            closed: closed.clone(),
+            _close: close.clone().drop_guard(),
+        };
+        tasks.spawn(async move {
+            let (stop, _closed) = (service.cancellation_token(), closed.drop_guard());
+            let mut ended = std::pin::pin!(service.waiting());
+            if close.run_until_cancelled(&mut ended).await.is_none() {
+                stop.cancel();
+                drop(ended.await);
+            }
+        });
+        Ok(connection)
+    }
+}
+
+/// Closes when it is dropped, so a call in flight keeps it open.
+pub struct Connection {
+    pub(super) peer: Peer<RoleClient>,
+    pub closed: CancellationToken,
+    _close: DropGuard,
+}
+
+impl Connection {
+    pub(super) fn is_open(&self) -> bool {
+        !self.closed.is_cancelled() && !self.peer.is_transport_closed()
+    }
+
+    /// Every page. rmcp's own listing answers from a cache, even when the server is gone.
+    pub async fn tools(&self) -> Result<Vec<McpTool>, String> {
+        let (mut tools, mut cursor) = (Vec::new(), None);
+        for _ in 0..MOST_PAGES {
+            let page = PaginatedRequestParams::default().with_cursor(cursor);
+            let request = ClientRequest::ListToolsRequest(ListToolsRequest::with_param(page));
+            let answer = self.peer.send_request(request).await.map_err(describe)?;
+            let ServerResult::ListToolsResult(page) = answer else {
+                return Err("its list of tools is not well formed".into());
+            };
+            for tool in page.tools {
+                let read = serde_json::to_value(tool).and_then(serde_json::from_value);
+                tools.push(read.map_err(|error| error.to_string())?);
+            }
+            cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
+            if tools.len() > MOST_TOOLS {
+                break;
+            } else if cursor.is_none() {
+                return Ok(tools);
+            }
+        }
+        Err(format!(
+            "it lists more than {MOST_TOOLS} tools or {MOST_PAGES} pages"
+        ))
+    }
+}
+
+/// Offers the server nothing: no roots, sampling or elicitation.
+struct Client {
+    tools_changed: Arc<Notify>,
+}
+
+impl ClientHandler for Client {
+    fn get_info(&self) -> ClientConfig {
+        let gate = Implementation::new("toolgate", env!("CARGO_PKG_VERSION"));
+        ClientConfig::new(ClientCapabilities::default(), gate)
+    }
+
+    async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
+        self.tools_changed.notify_one();
+    }
+}
+
+fn describe_start(error: ClientInitializeError) -> String {
+    match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => describe_start(*fallback),
+        ClientInitializeError::TransportError { error, .. } => describe_transport(error),
+        other => other.to_string(),
+    }
+}
+
+/// At `debug` only, since a server may print its secrets.
+async fn log_lines(stderr: ChildStderr) {
+    let (mut reader, mut line) = (BufReader::new(stderr), Vec::new());
+    while let Ok(1..) = (&mut reader)
+        .take(LOG_LINE_BYTES)
+        .read_until(b'\n', &mut line)
+        .await
+    {
+        tracing::debug!(line = ?String::from_utf8_lossy(&line).trim_end(), "stderr");
+        line.clear();
+    }
+}

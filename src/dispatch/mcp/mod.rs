@@ -1,0 +1,80 @@
+//! An MCP server as an executor. A call is written to one connection, once, and never repeated here.
+
+mod connection;
+mod reply;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rmcp::model::CallToolRequestParams;
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, timeout_at};
+
+pub use connection::{Connection, Endpoint};
+
+use super::{Attempt, Dispatcher};
+use crate::model::{Call, Json};
+
+#[derive(Clone)]
+pub enum Link {
+    Connecting,
+    Connected(Arc<Connection>),
+    /// Why, in words for an admin.
+    Down(String),
+}
+
+pub struct McpServer {
+    pub link: watch::Sender<Link>,
+    /// Asks for a new listing, which also shows whether the connection still works.
+    pub recheck: Arc<Notify>,
+    pub(super) timeout: Duration,
+}
+
+impl McpServer {
+    pub fn new(timeout: Duration) -> Self {
+        Self {
+            link: watch::Sender::new(Link::Connecting),
+            recheck: Arc::default(),
+            timeout,
+        }
+    }
+
+    /// Waits for an attempt to connect that is under way.
+    async fn connection(&self) -> Option<Arc<Connection>> {
+        let mut link = self.link.subscribe();
+        let settled = link.wait_for(|link| !matches!(link, Link::Connecting));
+        match &*settled.await.ok()? {
+            Link::Connected(connection) if connection.is_open() => Some(Arc::clone(connection)),
+            _ => None,
+        }
+    }
+
+    /// `tool` is the server's own name for it.
+    pub(super) async fn send(
+        &self,
+        dispatcher: &Dispatcher,
+        tool: &str,
+        call: &Call,
+        idempotent: bool,
+        deadline: Instant,
+    ) -> Attempt {
+        let arguments = call.arguments.as_ref().map_or("{}", Json::as_str);
+        let params = match serde_json::from_str(arguments) {
+            Ok(arguments) => CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments),
+            Err(error) => return Attempt::NotSent(error.to_string()),
+        };
+        let Ok(Some(connection)) = timeout_at(deadline, self.connection()).await else {
+            return Attempt::NotSent("its MCP server is not connected".into());
+        };
+        // `call_tool` would send the call again when the server asks for input.
+        let Ok(answer) = timeout_at(deadline, connection.peer.call_tool_once(params)).await else {
+            self.recheck.notify_one();
+            let ms = self.timeout.as_millis();
+            return Attempt::Unanswered(format!("the MCP server did not answer within {ms} ms"));
+        };
+        if answer.is_err() {
+            self.recheck.notify_one();
+        }
+        reply::read(answer, dispatcher, idempotent)
+    }
+}

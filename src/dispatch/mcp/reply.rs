@@ -1,0 +1,117 @@
+//! What an MCP server's answer, or the lack of one, says about a call.
+
+use rmcp::ServiceError;
+use rmcp::model::{self as mcp, CallToolResponse, CallToolResult};
+use rmcp::transport::DynamicTransportError;
+use rmcp::transport::streamable_http_client::StreamableHttpError;
+use serde_json::json;
+
+use crate::dispatch::client::cause;
+use crate::dispatch::{Attempt, Dispatcher};
+use crate::model::{CallError, ErrorCode, Json, Outcome, result_text};
+
+type HttpError = StreamableHttpError<reqwest::Error>;
+
+/// rmcp makes up an error with this message, as if from the server, for a call whose reply broke
+/// off and could not be resumed.
+const LOST_WITH_ITS_SESSION: &str = "Session expired (HTTP 404)";
+
+pub(super) fn read(
+    answer: Result<CallToolResponse, ServiceError>,
+    dispatcher: &Dispatcher,
+    idempotent: bool,
+) -> Attempt {
+    let failure = |message: &str, retryable| {
+        CallError::because(ErrorCode::ExecutionFailure, dispatcher.wording.cut(message))
+            .retryable(retryable)
+    };
+    let (outcome, is_fault) = match answer {
+        Ok(CallToolResponse::Complete(result)) => {
+            (outcome(result, |text| failure(text, idempotent)), false)
+        }
+        Ok(_) => {
+            let message =
+                "the MCP server asked for input or began a task, which the gate does not pass on";
+            (failure(message, false).into(), false)
+        }
+        Err(ServiceError::McpError(error)) if error.message != LOST_WITH_ITS_SESSION => {
+            let is_fault = error.code == mcp::ErrorCode::INTERNAL_ERROR;
+            let message = format!("MCP error {}: {}", error.code.0, error.message);
+            let retryable = idempotent || error.code == mcp::ErrorCode::INVALID_PARAMS;
+            (failure(&message, retryable).into(), is_fault)
+        }
+        Err(error) if is_too_large(&error) => (dispatcher.reply_too_large().into(), false),
+        Err(error) if was_turned_away(&error) => return Attempt::NotSent(describe(error)),
+        Err(error) => {
+            return Attempt::Unanswered(format!("no result came back: {}", describe(error)));
+        }
+    };
+    Attempt::Answered { outcome, is_fault }
+}
+
+/// The output is the structured content, or else the text.
+fn outcome(result: CallToolResult, failure: impl FnOnce(&str) -> CallError) -> Outcome {
+    let is_error = result.is_error == Some(true);
+    let mut kept =
+        json!({"resultType": "complete", "content": result.content, "isError": is_error});
+    let text = result_text(&kept);
+    let output = match result.structured_content {
+        Some(structured) => {
+            let output = Json::from(&structured);
+            kept["structuredContent"] = structured;
+            output
+        }
+        None => Json::string(&text),
+    };
+    Outcome {
+        error: is_error.then(|| failure(&text)),
+        output: (!is_error).then_some(output),
+        mcp_result: Some(Json::from(&kept)),
+    }
+}
+
+fn http_error(error: &ServiceError) -> Option<&HttpError> {
+    match error {
+        ServiceError::TransportSend(error) => error.error.downcast_ref(),
+        _ => None,
+    }
+}
+
+fn is_too_large(error: &ServiceError) -> bool {
+    matches!(error, ServiceError::ResponseTooLarge { .. })
+        || matches!(
+            http_error(error),
+            Some(HttpError::ResponseBodyTooLarge { .. })
+        )
+}
+
+/// Whether the call is known not to have reached the tool.
+fn was_turned_away(error: &ServiceError) -> bool {
+    match http_error(error) {
+        Some(HttpError::Client(error)) => error.is_connect() || error.is_builder(),
+        Some(HttpError::HttpStatus(error)) => error.status == 429,
+        Some(
+            HttpError::SessionExpired
+            | HttpError::AuthRequired(_)
+            | HttpError::InsufficientScope(_),
+        ) => true,
+        _ => false,
+    }
+}
+
+pub(super) fn describe(error: ServiceError) -> String {
+    match error {
+        ServiceError::TransportSend(error) => describe_transport(error),
+        ServiceError::TransportClosed => "the connection closed".into(),
+        other => other.to_string(),
+    }
+}
+
+/// Without the URL, which may hold a secret.
+pub(super) fn describe_transport(error: DynamicTransportError) -> String {
+    match error.error.downcast::<HttpError>().map(|error| *error) {
+        Ok(HttpError::Client(error)) => cause(error),
+        Ok(other) => other.to_string(),
+        Err(other) => other.to_string(),
+    }
+}

@@ -1,0 +1,79 @@
+//! The tools as an MCP server, over Streamable HTTP. There are no sessions: each request gets a
+//! handler of its own, so any replica can answer it.
+
+mod handler;
+mod lift;
+
+use std::sync::Arc;
+
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::header::{ACCEPT, CONTENT_TYPE};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, Request};
+use axum::response::Response;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::App;
+use super::auth::Agent;
+use super::extract::{JsonBody, Query, context, scope};
+use super::problem::Problem;
+use handler::Handler;
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct McpQuery {
+    /// A named filter that narrows the key's tools further.
+    filter: Option<String>,
+}
+
+/// The same tools as an MCP server
+///
+/// Streamable HTTP, with or without the handshake. Tools that the agent runs itself are left out.
+#[utoipa::path(post, path = "/mcp", tag = "MCP", request_body = Object, params(McpQuery),
+    responses(
+        (status = 200, description = "A JSON-RPC response", body = Object),
+        (status = 202, description = "A notification was taken")))]
+pub async fn serve_mcp(
+    State(app): State<App>,
+    Agent(caller): Agent,
+    Query(query): Query<McpQuery>,
+    mut parts: Parts,
+    JsonBody(body): JsonBody,
+) -> Result<Response, Problem> {
+    let scope = scope(&app, caller, query.filter.as_deref())?.with_executors_only();
+    let pipeline = Arc::clone(&app.pipeline);
+    let lift = || lift::lift(&body, &pipeline.registry.catalog(), &scope);
+    let (message, call) = pipeline.lanes.run(body.len(), false, lift).await;
+    drop(body);
+    let handler = Arc::new(Handler {
+        pipeline,
+        context: context(scope, &parts.headers)?,
+        call,
+    });
+
+    // `Host`, `Origin`, the body's type and its size have been checked, and every answer is JSON.
+    let config = StreamableHttpServerConfig::default()
+        .disable_allowed_hosts()
+        .with_max_request_body_bytes(usize::MAX)
+        .with_legacy_session_mode(false)
+        .with_json_response(true);
+    parts.headers.extend([
+        (
+            ACCEPT,
+            HeaderValue::from_static("application/json, text/event-stream"),
+        ),
+        (CONTENT_TYPE, HeaderValue::from_static("application/json")),
+    ]);
+    let service = StreamableHttpService::new(
+        move || Ok(Arc::clone(&handler)),
+        Arc::new(NeverSessionManager::default()),
+        config,
+    );
+    let request = Request::from_parts(parts, Body::from(message));
+    Ok(service.handle(request).await.map(Body::new))
+}

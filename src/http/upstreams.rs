@@ -1,0 +1,112 @@
+//! The MCP servers behind the gate, and accepting changes to their tools.
+
+use std::collections::BTreeSet;
+
+use axum::extract::State;
+use axum::response::Response;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::App;
+use super::auth::Admin;
+use super::extract::{JsonBody, Segment};
+use super::problem::Problem;
+use super::views::json;
+use crate::config::strict;
+use crate::dispatch::Link;
+use crate::pipeline::Refusal;
+use crate::registry::{Catalog, Change, Upstream};
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum UpstreamState {
+    Connecting,
+    Connected,
+    Down,
+}
+
+/// An MCP server, as this replica sees it.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Upstream)]
+pub struct UpstreamView<'a> {
+    name: &'a str,
+    state: UpstreamState,
+    /// Why it is down.
+    error: Option<String>,
+    /// The names of its tools that are in force.
+    tools: Vec<&'a str>,
+    /// What it last listed differently.
+    changes: Vec<Change>,
+    warnings: Vec<String>,
+}
+
+impl<'a> UpstreamView<'a> {
+    fn new(upstream: &'a Upstream, catalog: &'a Catalog) -> Self {
+        let (state, error) = match &*upstream.server.link.borrow() {
+            Link::Connecting => (UpstreamState::Connecting, None),
+            Link::Connected(_) => (UpstreamState::Connected, None),
+            Link::Down(why) => (UpstreamState::Down, Some(why.clone())),
+        };
+        Self {
+            name: &upstream.name,
+            state,
+            error,
+            tools: upstream.pinned(catalog).map(|(name, _)| name).collect(),
+            changes: upstream.changes(catalog),
+            warnings: upstream.unused_settings(),
+        }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct UpstreamList<'a> {
+    upstreams: Vec<UpstreamView<'a>>,
+}
+
+/// List the MCP servers behind the gate
+#[utoipa::path(get, path = "/v1/upstreams", tag = "MCP",
+    responses((status = 200, description = "Each server, with the changes that wait to be accepted", body = UpstreamList)))]
+pub async fn list_upstreams(State(app): State<App>, _: Admin) -> Response {
+    let registry = &app.pipeline.registry;
+    let render = || {
+        let (catalog, upstreams) = (registry.snapshot(), registry.upstreams.values());
+        let views = upstreams.map(|upstream| UpstreamView::new(upstream, &catalog));
+        json(&UpstreamList {
+            upstreams: views.collect(),
+        })
+    };
+    app.pipeline.lanes.run(0, true, render).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Acceptance {
+    /// The `id` of each change.
+    #[schema(value_type = Vec<String>)]
+    changes: BTreeSet<String>,
+}
+
+/// Accept changes to an MCP server's tools
+///
+/// All of them, or none. They are in force when this answers.
+#[utoipa::path(post, path = "/v1/upstreams/{name}/accept", tag = "MCP", params(("name" = String, Path)), request_body = Acceptance,
+    responses((status = 200, description = "The server, with the changes that are left", body = UpstreamView)))]
+pub async fn accept_changes(
+    State(app): State<App>,
+    Admin(caller): Admin,
+    Segment(name): Segment,
+    body: JsonBody,
+) -> Result<Response, Problem> {
+    let registry = &app.pipeline.registry;
+    let upstream = registry.upstreams.get(&name);
+    let upstream = upstream.ok_or(Refusal::NotFound("upstream"))?;
+    let Acceptance { changes } = strict::read(&body.value(&app).await?)?;
+    registry.accept(upstream, &changes).await?;
+    tracing::info!(
+        upstream = name,
+        by = caller.name,
+        ?changes,
+        "changes were accepted"
+    );
+    Ok(json(&UpstreamView::new(upstream, &registry.snapshot())))
+}

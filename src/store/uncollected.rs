@@ -1,0 +1,33 @@
+//! Calls whose result is still to be collected. Each has an idempotency key that starts with the
+//! stem of its request, until that is released.
+
+use super::{Statement, Store, StoreError};
+use crate::model::Call;
+
+impl Store {
+    /// The first call under `stem`. What follows a stem in a key sorts before `~`.
+    pub async fn uncollected(&self, agent: &str, stem: &str) -> Result<Option<Call>, StoreError> {
+        let condition = "agent = ?1 AND idempotency_key >= ?2 AND idempotency_key < ?3 \
+            ORDER BY idempotency_key LIMIT 1";
+        let bounds = [agent, stem, &format!("{stem}~")].map(Into::into);
+        Ok(self.calls_where(condition, bounds).await?.pop())
+    }
+
+    /// Puts a call under `stem`, beside any others, unless it has a key already.
+    pub async fn keep_for_collection(&self, id: &str, stem: &str) -> Result<(), StoreError> {
+        let statement = Statement::new(
+            "UPDATE calls SET idempotency_key = ?2 WHERE id = ?1 AND idempotency_key IS NULL",
+            [id, &format!("{stem}{id}")].map(Into::into),
+        );
+        self.database.write(vec![statement]).await.map(drop)
+    }
+
+    /// True for exactly one of those who try.
+    pub async fn collect(&self, id: &str) -> Result<bool, StoreError> {
+        let statement = Statement::new(
+            "UPDATE calls SET idempotency_key = NULL WHERE id = ?1 AND idempotency_key IS NOT NULL",
+            [id.into()],
+        );
+        self.database.write(vec![statement]).await
+    }
+}

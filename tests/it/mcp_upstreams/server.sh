@@ -1,0 +1,17 @@
+# An MCP server on stdio. `env` answers with its environment, and `crash` exits without an answer.
+reply() { printf '{"jsonrpc":"2.0","id":%s,%s}\n' "$id" "$1"; }
+tool() { printf '{"name":"%s","inputSchema":{"type":"object"}}' "$1"; }
+
+while read -r line; do
+  id=${line#*\"id\":}
+  id=${id%%[,\}]*}
+  case $line in
+    *'"initialize"'*)
+      reply '"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"sh","version":"1"}}' ;;
+    *'"tools/list"'*) reply "\"result\":{\"tools\":[$(tool env),$(tool crash)]}" ;;
+    *'"name":"env"'*) reply "\"result\":{\"content\":[{\"type\":\"text\",\"text\":\"$(env | tr -c 'A-Za-z0-9_=/-' ' ')\"}]}" ;;
+    *'"name":"crash"'*) echo crashed >> crashes; exit 1 ;;
+    *'"id":'*) reply '"error":{"code":-32601,"message":"no such method"}' ;;
+  esac
+done
+touch closed
