@@ -135,8 +135,8 @@ async fn serve(
         .spawn(http::serve(listener, Arc::clone(&pipeline)));
 
     stop.await;
-    tracing::info!("draining");
     pipeline.draining.cancel();
+    tracing::info!("draining");
     pipeline.tasks.close();
     let drained = async {
         pipeline.tasks.wait().await;

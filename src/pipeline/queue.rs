@@ -81,6 +81,8 @@ impl Pipeline {
                 .draining
                 .run_until_cancelled(self.admit_in_turn(call.clone()))
                 .await
+                // A slot that comes free together with the drain would win.
+                .filter(|_| !self.draining.is_cancelled())
             else {
                 break;
             };

@@ -17,6 +17,7 @@ mod cli;
 mod configuration;
 mod dispatch;
 mod filters;
+mod faults;
 mod formats;
 mod hard_input;
 mod impact;

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `/status/N` | that status |
 //! | `/blocked` | 200, once [`Executor::release`] is called |
+//! | `/slow` | 200, after some milliseconds |
 //! | `/drop` | none: it hangs up |
 //! | `/raw` | the bytes given to [`Executor::answer_raw`], then it waits for the gate to hang up |
 //! | any other | 200 |
@@ -137,6 +138,7 @@ async fn serve(mut stream: BufReader<TcpStream>, state: Arc<State>) -> Option<()
         state.deliveries.lock().unwrap().push(delivery);
         match path.as_str() {
             "/drop" => return None,
+            "/slow" => tokio::time::sleep(std::time::Duration::from_millis(10)).await,
             "/blocked" => drop(
                 state
                     .released

@@ -84,7 +84,7 @@ impl Setup {
 
     /// The binary, in this folder, with no other `TOOLGATE_*` variables than these.
     pub fn command(&self) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_toolgate"));
+        let mut command = Command::new(binary());
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TOOLGATE_")) {
             command.env_remove(name);
         }
@@ -236,11 +236,18 @@ impl Drop for Gate {
     }
 }
 
+/// The one that `TOOLGATE_BIN` names, or else the one that was built with the tests.
+fn binary() -> PathBuf {
+    let named = std::env::var_os("TOOLGATE_BIN");
+    let path = named.unwrap_or_else(|| env!("CARGO_BIN_EXE_toolgate").into());
+    fs::canonicalize(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
+}
+
 fn read_log(path: &Path) -> String {
     String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned()
 }
 
-pub(super) fn signal(process: &Child, name: &str) {
+pub fn signal(process: &Child, name: &str) {
     let command = format!("kill -{name} {}", process.id());
     let status = Command::new("sh").args(["-c", &command]).status();
     assert!(status.unwrap().success());

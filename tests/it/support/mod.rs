@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 pub use client::{Client, Reply};
 pub use executor::{Delivery, Executor, SIGNING_KEY, secret};
-pub use gate::{Gate, Setup};
+pub use gate::{Gate, Setup, signal};
 pub use schema::Schema;
 pub use serde_json::{Value, json};
 

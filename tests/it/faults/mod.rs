@@ -1,0 +1,143 @@
+//! The promises under faults: repeats, crashes, outages, shutdown and replicas.
+//! Tests that need PostgreSQL are ignored here, and run by `.ci/postgres`.
+
+#![cfg(unix)]
+
+mod cluster;
+mod crashes;
+mod outages;
+mod postgres_setup;
+mod random_kills;
+mod relay;
+mod repeats;
+mod replicas;
+mod upkeep;
+
+use reqwest::Method;
+
+use crate::support::{Client, Executor, Gate, Reply, Setup, Value, eventually, json};
+
+/// Leases that end with the call's own deadline, so that replicas soon take back a lost claim.
+fn short_leases() -> Setup {
+    Setup::new().env("TOOLGATE_LEASE_MARGIN_MS", "100")
+}
+
+/// A tool whose calls stay in flight until the executor is released, or for three seconds.
+fn briefly_blocked(executor: &Executor) -> Value {
+    json!({"executor": {"url": executor.url("/blocked"), "timeout_ms": 3000}})
+}
+
+/// `tool` with one more field.
+fn with(mut tool: Value, field: &str, value: Value) -> Value {
+    tool[field] = value;
+    tool
+}
+
+fn guarded(executor: &Executor) -> Value {
+    json!({"executor": executor.at("/"), "approval": {}})
+}
+
+fn keyed(gate: &Gate, key: &str) -> Client {
+    gate.agent().header("idempotency-key", key)
+}
+
+/// Makes a call without waiting for its executor.
+async fn begin(client: &Client, name: &str) -> Reply {
+    let reply = client.post("/v1/calls?wait=0", json!({"name": name})).await;
+    assert_eq!(reply.gist(), (202, "running"));
+    reply
+}
+
+/// Makes a call and waits in the background.
+fn spawn_call(client: Client, name: &str) -> tokio::task::JoinHandle<reqwest::Result<Reply>> {
+    let body = json!({"name": name}).to_string();
+    tokio::spawn(async move { client.try_send(Method::POST, "/v1/calls", body).await })
+}
+
+/// The call with its history.
+async fn stored(gate: &Gate, call: &Reply) -> Reply {
+    gate.admin().get(&format!("/v1/calls/{}", call.id())).await
+}
+
+async fn await_gist(gate: &Gate, call: &Reply, gist: (u16, &str)) {
+    let probe = async || (stored(gate, call).await.gist() == gist).then_some(());
+    eventually(&format!("{gist:?}"), probe).await;
+}
+
+async fn await_ready(gate: &Gate) {
+    let probe = async || (gate.anonymous().get("/readyz").await.status == 200).then_some(());
+    eventually("readiness", probe).await;
+}
+
+/// Every call that a listing gives, page after page. `path` ends in its query.
+async fn listed(gate: &Gate, path: &str) -> Vec<Value> {
+    let (admin, mut calls, mut cursor) = (gate.admin(), Vec::new(), String::new());
+    loop {
+        let page = admin.get(&format!("{path}{cursor}")).await;
+        assert_eq!(page.status, 200, "{page:?}");
+        calls.extend(page["calls"].as_array().unwrap().iter().cloned());
+        match page["next_cursor"].as_str() {
+            Some(next) => cursor = format!("&cursor={next}"),
+            None => return calls,
+        }
+    }
+}
+
+async fn audit_trail(gate: &Gate) -> Vec<Value> {
+    listed(gate, "/v1/calls?limit=1000").await
+}
+
+/// Races an approval, a denial and a cancellation for each of many calls, spread over `gates`.
+async fn assert_one_winner(gates: &[&Gate]) {
+    let executor = Executor::start().await;
+    gates[0].register("pay", guarded(&executor)).await;
+    let mut approved = Vec::new();
+    for round in 0..12 {
+        let gate = |offset: usize| gates[(round + offset) % gates.len()];
+        let call = gate(0).agent().call("pay", json!({"round": round})).await;
+        let id = call.id();
+        let mut rivals = [
+            (
+                gate(0).approver(),
+                format!("/v1/approvals/{id}"),
+                r#"{"decision":"approve"}"#,
+                "succeeded",
+            ),
+            (
+                gate(1).approver(),
+                format!("/v1/approvals/{id}"),
+                r#"{"decision":"approve"}"#,
+                "succeeded",
+            ),
+            (
+                gate(1).approver(),
+                format!("/v1/approvals/{id}"),
+                r#"{"decision":"deny"}"#,
+                "APPROVAL_DENIED",
+            ),
+            (
+                gate(0).agent(),
+                format!("/v1/calls/{id}/cancel"),
+                "",
+                "CANCELLED",
+            ),
+        ];
+        rivals.rotate_left(round % 4);
+        let race = rivals
+            .iter()
+            .map(|(client, path, body, _)| client.post(path, body));
+        let replies = futures_util::future::join_all(race).await;
+        let winners: Vec<_> = replies
+            .iter()
+            .zip(&rivals)
+            .filter(|(reply, _)| reply.status != 409)
+            .collect();
+        let [(reply, (.., ending))] = winners[..] else {
+            panic!("expected one winner: {replies:?}");
+        };
+        assert!(reply.status < 300, "{reply:?}");
+        assert_eq!(gate(1).agent().outcome(&call).await.gist(), (200, *ending));
+        approved.extend((*ending == "succeeded").then(|| json!({"round": round})));
+    }
+    assert_eq!(executor.arguments(), approved);
+}

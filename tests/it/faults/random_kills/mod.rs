@@ -1,0 +1,110 @@
+//! Kills servers at random under load, then compares three accounts: what the clients were told,
+//! what the executor received, and what the store holds.
+//!
+//! `FAULT_KILLS` and `FAULT_SEED` set the count and the seed. The seed fixes each client's work
+//! and the faults' order, but not the system's scheduling.
+
+mod clients;
+mod reckoning;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::cluster::Cluster;
+use super::*;
+use clients::Crowd;
+
+const CLIENTS: u64 = 8;
+const KILLS_PER_DATABASE_CRASH: u64 = 8;
+
+/// A crash then loses every recent commit, unless the gate asks for a flush itself.
+const CARELESS: &str = "--synchronous-commit=off";
+
+#[tokio::test(flavor = "multi_thread")]
+async fn no_promise_breaks_on_sqlite() {
+    run(vec![Setup::new().on_sqlite().start().await], None).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL"]
+async fn no_promise_breaks_on_two_replicas_whose_database_crashes_too() {
+    let mut cluster = Cluster::new();
+    cluster.restart(CARELESS).await;
+    let start = || {
+        cluster
+            .setup("127.0.0.1", "postgres")
+            .env("TOOLGATE_LEASE_MARGIN_MS", "100")
+            .start()
+    };
+    run(vec![start().await, start().await], Some(cluster)).await;
+}
+
+fn variable(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+
+async fn run(mut gates: Vec<Gate>, mut cluster: Option<Cluster>) {
+    let (kills, seed) = (variable("FAULT_KILLS", 25), variable("FAULT_SEED", 1));
+    println!("FAULT_KILLS={kills} FAULT_SEED={seed}");
+    let (mut random, executor) = (fastrand::Rng::with_seed(seed), Executor::start().await);
+    let tool = json!({
+        "parameters": {"properties": {"cents": {"type": "integer", "minimum": 1}}, "required": ["cents"]},
+        "executor": {"url": executor.url("/slow"), "timeout_ms": 2000},
+        "breaker": {"failures": 1_000_000},
+    });
+    for (name, field, value) in [
+        ("pay", "idempotent", json!(false)),
+        ("read", "idempotent", json!(true)),
+        ("step", "sequential", json!(true)),
+        ("guarded", "approval", json!({"timeout_ms": 86_400_000})),
+    ] {
+        gates[0]
+            .register(name, with(tool.clone(), field, value))
+            .await;
+    }
+
+    let crowd = Arc::new(Crowd::new(&gates));
+    let clients: Vec<_> = (0..CLIENTS)
+        .map(|_| tokio::spawn(Arc::clone(&crowd).work(random.fork())))
+        .collect();
+    let mut crashes = 0;
+    for kill in 1..=kills {
+        crowd.progress(random.usize(1..40)).await;
+        tokio::time::sleep(Duration::from_millis(random.u64(..10))).await;
+        let index = random.usize(..gates.len());
+        crowd.route(index, None);
+        gates[index].restart().await;
+        crowd.route(index, Some(&gates[index]));
+        if let Some(cluster) = cluster
+            .as_mut()
+            .filter(|_| kill % KILLS_PER_DATABASE_CRASH == 0)
+        {
+            crowd.progress(random.usize(1..40)).await;
+            cluster.restart(CARELESS).await;
+            crashes += 1;
+        }
+    }
+    crowd.stop();
+    for client in clients {
+        client.await.unwrap();
+    }
+    let is_quiet = async || {
+        listed(&gates[0], "/v1/calls?status=running")
+            .await
+            .is_empty()
+    };
+    eventually("all calls to settle", async || {
+        is_quiet().await.then_some(())
+    })
+    .await;
+
+    let tools = gates[0].admin().get("/v1/tools").await;
+    let calls = audit_trail(&gates[0]).await;
+    println!("{kills} kills, {crashes} database crashes");
+    reckoning::check(
+        &crowd.told(),
+        &executor.deliveries(),
+        &calls,
+        &tools["tools"],
+    );
+}
