@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio::sync::broadcast::error::RecvError;
 use tokio::time::sleep;
 
@@ -52,22 +53,24 @@ impl Pipeline {
 
     async fn sweep(self: &Arc<Self>) -> Result<(), StoreError> {
         self.registry.refresh().await?;
-        self.settle(self.store.overdue_calls().await?).await?;
-        self.start_runnable(None).await
+        let settled = self.settle(self.store.overdue_calls().await?).await;
+        settled.and(self.start_runnable(None).await)
     }
 
-    /// Ends held calls that have expired, and takes back claims whose owner is gone.
+    /// Ends held calls that have expired, and takes back claims whose owner is gone. One that
+    /// fails holds up no other, and interrupts none between its commit and its notification.
     async fn settle(self: &Arc<Self>, ids: Vec<String>) -> Result<(), StoreError> {
         let settle = async |id: &str| match self.store.call(id).await? {
             Some(call) if call.state == State::Held => self.expire(call).await,
             Some(call) if call.state == State::Running => self.take_back(call).await,
             _ => Ok(()),
         };
+        let mut outcomes = Vec::new();
         // Together, so that they share commits; few, since each holds its arguments.
         for some in ids.chunks(16) {
-            futures_util::future::try_join_all(some.iter().map(|id| settle(id))).await?;
+            outcomes.extend(join_all(some.iter().map(|id| settle(id))).await);
         }
-        Ok(())
+        outcomes.into_iter().collect()
     }
 
     /// Does nothing to a call that still has time.

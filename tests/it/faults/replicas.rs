@@ -117,10 +117,7 @@ async fn without_hints_no_call_uses_an_old_definition_and_polling_does_the_rest(
     let (one, executor) = (Gate::start().await, Executor::start().await);
     let (deaf, relay) = Relay::start(one.setup.replica()).await;
     relay.set(Link::Cut);
-    eventually("the cut", async || {
-        deaf.log().contains("the database is failing").then_some(())
-    })
-    .await;
+    deaf.logged("the database is failing").await;
     relay.set(Link::LosesHints);
     await_ready(&deaf).await;
 

@@ -7,10 +7,7 @@ use super::*;
 
 async fn terminate(gate: &Gate) {
     gate.signal("TERM");
-    eventually("the drain", async || {
-        gate.log().contains("draining").then_some(())
-    })
-    .await;
+    gate.logged("draining").await;
 }
 
 #[tokio::test]
@@ -128,6 +125,22 @@ async fn ended_calls_are_purged_and_open_ones_never() {
         keyed(&gate, "k").call("local", json!({})).await.id(),
         last.id()
     );
+}
+
+#[tokio::test]
+async fn rows_that_cannot_be_read_keep_no_other_call_from_expiring() {
+    let gate = Setup::new().on_sqlite().start().await;
+    gate.register("guarded", json!({"approval": {}})).await;
+    let calls = json!({"calls": vec![json!({"name": "guarded"}); 40]});
+    gate.agent().post("/v1/batches", calls).await;
+    let sound = gate.agent().call("guarded", json!({})).await;
+
+    let database = rusqlite::Connection::open(gate.setup.path("toolgate.db")).unwrap();
+    let damage = "UPDATE calls SET due_at = 1, repairs = 'not JSON' WHERE batch_id IS NOT NULL;
+        UPDATE calls SET due_at = 2 WHERE batch_id IS NULL";
+    database.execute_batch(damage).unwrap();
+    await_gist(&gate, &sound, (200, "APPROVAL_TIMEOUT")).await;
+    gate.logged("the database is failing").await;
 }
 
 /// Each choice of filters has an index and a statement of its own.
