@@ -75,10 +75,12 @@ impl Wording {
                 format!("工具 {name} 已执行, 没有输出。"),
             ),
         };
-        match self.edit(call) {
-            Some(note) => self.cut(&format!("{content}\n{note}")),
-            None => content,
-        }
+        let Some(note) = self.edit(call) else {
+            return content;
+        };
+        let most_bytes = self.most_bytes.saturating_sub(note.len() + 1);
+        let content = Self { most_bytes, ..self }.cut(&content);
+        self.cut(&format!("{content}\n{note}"))
     }
 
     /// Tells of an approver's edit, or the model would go on believing in the arguments that it wrote.
@@ -202,14 +204,17 @@ impl Wording {
 
     /// `text`, or as much of it as fits the limit together with a marker.
     pub fn cut(self, text: &str) -> String {
-        let bytes = text.len();
-        if bytes <= self.most_bytes {
+        if text.len() <= self.most_bytes {
             return text.to_owned();
         }
-        let marker = self.pick(
-            format!("\n[truncated: {bytes} bytes in all]"),
-            format!("\n[已截断: 共 {bytes} 字节]"),
+        let (open, close) = self.pick(
+            ("\n[truncated: ", " bytes in all]"),
+            ("\n[已截断: 共 ", " 字节]"),
         );
+        // Text that was cut before, and then framed, keeps its first count.
+        let earlier =
+            (text.rsplit_once(open)).and_then(|(_, end)| end.strip_suffix(close)?.parse().ok());
+        let marker = format!("{open}{}{close}", text.len().max(earlier.unwrap_or(0)));
         let (kept, _) =
             text.split_at(text.floor_char_boundary(self.most_bytes.saturating_sub(marker.len())));
         format!("{kept}{marker}")

@@ -122,6 +122,25 @@ async fn long_content_is_cut_with_a_marker_and_the_output_stays_whole() {
 }
 
 #[tokio::test]
+async fn long_content_leaves_room_to_tell_of_an_edit() {
+    let Scene(gate, executor) = Scene::start(Value::Null).await;
+    let tool = json!({"executor": executor.at("/raw"), "approval": {}});
+    gate.register("run", tool).await;
+    let body = "a".repeat(5000);
+    executor.answer_raw(format!(
+        "HTTP/1.1 200 X\r\ncontent-length: 5000\r\n\r\n{body}"
+    ));
+    let held = gate.agent().call("run", json!({})).await;
+    let edit = json!({"decision": "approve", "arguments": {"n": 1}});
+    gate.approver().decide(&held, edit).await;
+    let ended = gate.agent().outcome(&held).await;
+    let end =
+        "a\n[truncated: 5000 bytes in all]\n(An approver changed the arguments to: {\"n\":1})";
+    assert!(ended.content().ends_with(end), "{}", ended.content());
+    assert_eq!(ended.content().len(), CONTENT_BYTES);
+}
+
+#[tokio::test]
 async fn a_reply_past_the_limit_is_given_up_before_its_end() {
     let scene = Scene::start(Value::Null).await;
     let start = vec![b'a'; REPLY_BYTES + 1];
