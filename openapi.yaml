@@ -41,7 +41,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   /v1/schemas/validate:
     post:
       tags:
@@ -64,7 +64,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   /v1/calls:
     get:
       tags:
@@ -146,7 +146,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
     post:
       tags:
       - Calls
@@ -202,7 +202,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   "/v1/calls/{id}":
     get:
       tags:
@@ -242,7 +242,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   "/v1/calls/{id}/cancel":
     post:
       tags:
@@ -265,7 +265,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   "/v1/calls/{id}/resolve":
     post:
       tags:
@@ -297,7 +297,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   /v1/batches:
     post:
       tags:
@@ -370,7 +370,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   "/v1/batches/{id}":
     get:
       tags:
@@ -409,7 +409,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   /v1/approvals:
     get:
       tags:
@@ -452,7 +452,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   "/v1/approvals/{id}":
     get:
       tags:
@@ -475,7 +475,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
     post:
       tags:
       - Approvals
@@ -520,7 +520,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   "/v1/approvals/{id}/validate":
     post:
       tags:
@@ -550,7 +550,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   /v1/inbox:
     get:
       tags:
@@ -591,7 +591,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   /v1/tools:
     get:
       tags:
@@ -638,7 +638,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
     post:
       tags:
       - Tools
@@ -768,7 +768,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   "/v1/tools/{name}":
     get:
       tags:
@@ -792,7 +792,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
     put:
       tags:
       - Tools
@@ -828,7 +828,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
     delete:
       tags:
       - Tools
@@ -848,7 +848,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   "/v1/tools/{name}/breaker":
     get:
       tags:
@@ -873,7 +873,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
     delete:
       tags:
       - Tools
@@ -896,7 +896,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   "/v1/tools/{name}/impact":
     post:
       tags:
@@ -947,7 +947,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   /mcp:
     post:
       tags:
@@ -983,7 +983,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   /v1/upstreams:
     get:
       tags:
@@ -1000,7 +1000,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   "/v1/upstreams/{name}/accept":
     post:
       tags:
@@ -1031,7 +1031,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   /healthz:
     get:
       tags:
@@ -1048,7 +1048,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
       security:
       - {}
   /readyz:
@@ -1068,7 +1068,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
       security:
       - {}
   /metrics:
@@ -1088,7 +1088,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
   /openapi.yaml:
     get:
       tags:
@@ -1103,7 +1103,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
       security:
       - {}
   /openapi.json:
@@ -1122,7 +1122,7 @@ paths:
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
-          $ref: "#/components/responses/Problem"
+          $ref: "#/components/responses/Unavailable"
       security:
       - {}
 components:
@@ -1168,7 +1168,48 @@ components:
     ApprovalItem:
       description: A call. The fields from `agent` on are given to approvers and admins.
       type: object
+      required:
+      - id
+      - name
+      - status
+      - ok
+      - content
       properties:
+        id:
+          type: string
+        name:
+          type: string
+        status:
+          $ref: "#/components/schemas/Status"
+        ok:
+          type: boolean
+        content:
+          type: string
+          description: Ready to hand to the model.
+        output:
+          $ref: "#/components/schemas/Json"
+        error:
+          oneOf:
+          - $ref: "#/components/schemas/CallError"
+          - type: "null"
+        repairs:
+          type: array
+          items:
+            $ref: "#/components/schemas/Repair"
+        arguments:
+          $ref: "#/components/schemas/Json"
+          description: >-
+            The final arguments. Its agent gets them if the call is cleared, repaired or
+            edited.
+        expires_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+            description: When a held call is turned away.
+          - type: "null"
+        decision:
+          oneOf:
+          - $ref: "#/components/schemas/Decision"
+          - type: "null"
         agent:
           type:
           - string
@@ -1208,41 +1249,6 @@ components:
           oneOf:
           - $ref: "#/components/schemas/Resolution"
           - type: "null"
-        id:
-          type: string
-        name:
-          type: string
-        status:
-          $ref: "#/components/schemas/Status"
-        ok:
-          type: boolean
-        content:
-          type: string
-          description: Ready to hand to the model.
-        output:
-          $ref: "#/components/schemas/Json"
-        error:
-          oneOf:
-          - $ref: "#/components/schemas/CallError"
-          - type: "null"
-        repairs:
-          type: array
-          items:
-            $ref: "#/components/schemas/Repair"
-        arguments:
-          $ref: "#/components/schemas/Json"
-          description: >-
-            The final arguments. Its agent gets them if the call is cleared, repaired or
-            edited.
-        expires_at:
-          oneOf:
-          - $ref: "#/components/schemas/Timestamp"
-            description: When a held call is turned away.
-          - type: "null"
-        decision:
-          oneOf:
-          - $ref: "#/components/schemas/Decision"
-          - type: "null"
         description:
           type:
           - string
@@ -1253,12 +1259,6 @@ components:
           - $ref: "#/components/schemas/Verdict"
             description: "For a held call: the verdict that it would get if it were approved now."
           - type: "null"
-      required:
-      - id
-      - name
-      - status
-      - ok
-      - content
     ApprovalPage:
       type: object
       required:
@@ -1344,7 +1344,48 @@ components:
     Call:
       description: A call. The fields from `agent` on are given to approvers and admins.
       type: object
+      required:
+      - id
+      - name
+      - status
+      - ok
+      - content
       properties:
+        id:
+          type: string
+        name:
+          type: string
+        status:
+          $ref: "#/components/schemas/Status"
+        ok:
+          type: boolean
+        content:
+          type: string
+          description: Ready to hand to the model.
+        output:
+          $ref: "#/components/schemas/Json"
+        error:
+          oneOf:
+          - $ref: "#/components/schemas/CallError"
+          - type: "null"
+        repairs:
+          type: array
+          items:
+            $ref: "#/components/schemas/Repair"
+        arguments:
+          $ref: "#/components/schemas/Json"
+          description: >-
+            The final arguments. Its agent gets them if the call is cleared, repaired or
+            edited.
+        expires_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+            description: When a held call is turned away.
+          - type: "null"
+        decision:
+          oneOf:
+          - $ref: "#/components/schemas/Decision"
+          - type: "null"
         agent:
           type:
           - string
@@ -1384,47 +1425,6 @@ components:
           oneOf:
           - $ref: "#/components/schemas/Resolution"
           - type: "null"
-        id:
-          type: string
-        name:
-          type: string
-        status:
-          $ref: "#/components/schemas/Status"
-        ok:
-          type: boolean
-        content:
-          type: string
-          description: Ready to hand to the model.
-        output:
-          $ref: "#/components/schemas/Json"
-        error:
-          oneOf:
-          - $ref: "#/components/schemas/CallError"
-          - type: "null"
-        repairs:
-          type: array
-          items:
-            $ref: "#/components/schemas/Repair"
-        arguments:
-          $ref: "#/components/schemas/Json"
-          description: >-
-            The final arguments. Its agent gets them if the call is cleared, repaired or
-            edited.
-        expires_at:
-          oneOf:
-          - $ref: "#/components/schemas/Timestamp"
-            description: When a held call is turned away.
-          - type: "null"
-        decision:
-          oneOf:
-          - $ref: "#/components/schemas/Decision"
-          - type: "null"
-      required:
-      - id
-      - name
-      - status
-      - ok
-      - content
     CallError:
       type: object
       required:
@@ -2312,9 +2312,13 @@ components:
       scheme: bearer
   responses:
     Problem:
-      description: >-
-        A fault of the calling program (4xx), or a server that cannot take the request
-        now (503)
+      description: A fault of the calling program
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+    Unavailable:
+      description: The server cannot take the request now
       content:
         application/problem+json:
           schema:

@@ -26,12 +26,16 @@ pub fn frame() -> utoipa::openapi::OpenApi {
 /// The handlers' own descriptions, and what holds for all of them.
 pub fn document() -> Value {
     let mut document = json!(super::api().into_openapi());
+    let problem = |description| {
+        let schema = json!({ "$ref": "#/components/schemas/Problem" });
+        json!({ "description": description, "content": { "application/problem+json": { "schema": schema } } })
+    };
     let common = json!({ "components": {
         "securitySchemes": { "key": { "type": "http", "scheme": "bearer" } },
-        "responses": { "Problem": {
-            "description": "A fault of the calling program (4xx), or a server that cannot take the request now (503)",
-            "content": { "application/problem+json": { "schema": { "$ref": "#/components/schemas/Problem" } } },
-        } },
+        "responses": {
+            "Problem": problem("A fault of the calling program"),
+            "Unavailable": problem("The server cannot take the request now"),
+        },
     } });
     crate::config::strict::merge(&mut document, common);
     let paths = document
@@ -43,8 +47,9 @@ pub fn document() -> Value {
         .filter_map(Value::as_object_mut)
         .flat_map(|path| path.values_mut());
     for operation in operations {
-        for status in ["4XX", "503"] {
-            operation["responses"][status] = json!({ "$ref": "#/components/responses/Problem" });
+        for (status, name) in [("4XX", "Problem"), ("503", "Unavailable")] {
+            operation["responses"][status] =
+                json!({ "$ref": format!("#/components/responses/{name}") });
         }
         let parameters = operation
             .get_mut("parameters")

@@ -41,7 +41,7 @@ fn join_parts(schema: &mut Map<String, Value>, components: &Value) {
     let Some(Value::Array(parts)) = schema.shift_remove("allOf") else {
         return;
     };
-    for part in &parts {
+    let resolve = |part: &Value| {
         let name = part["$ref"]
             .as_str()
             .and_then(|to| to.strip_prefix(COMPONENTS));
@@ -49,6 +49,12 @@ fn join_parts(schema: &mut Map<String, Value>, components: &Value) {
         let mut part = part.as_object().cloned().unwrap_or_default();
         join_parts(&mut part, components);
         part.shift_remove("additionalProperties");
+        part
+    };
+    let mut parts: Vec<_> = parts.iter().map(resolve).collect();
+    // utoipa puts what is flattened first, even a part that is wholly optional.
+    parts.sort_by_key(|part| !part.contains_key("required"));
+    for part in parts {
         for (keyword, value) in part {
             match (schema.get_mut(&keyword), value) {
                 (Some(Value::Object(own)), Value::Object(more)) => own.extend(more),

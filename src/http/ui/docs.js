@@ -74,7 +74,8 @@ function drawRoute({ method, path, operation }) {
   const parameters = (operation.parameters ?? []).map((each) => field(each.name, each.in, each.schema, each.description));
   const body = schemaOf(operation.requestBody);
   const bodyFields = body ? fieldsOf(body) : [];
-  const answers = Object.entries(operation.responses).map(([status, given]) => {
+  const statuses = Object.entries(operation.responses).sort(([one], [other]) => one.localeCompare(other));
+  const answers = statuses.map(([status, given]) => {
     const answer = api.components.responses[nameOf(given.$ref ?? "")] ?? given;
     return field(status, "", schemaOf(answer) ?? { type: Object.keys(answer.content ?? {}) }, answer.description);
   });
