@@ -139,6 +139,7 @@ def test_markup_stays_text_and_hidden_characters_show(page, gate):
     open_call(page, call)
     expect(page.locator(".key")).to_have_text([markup, "paU+200Bth"])
     expect(page.locator(".value")).to_have_text([markup, "reportU+202Efdp.exeU+E0041 U+00A0"])
+    expect(page.locator("#verdict")).to_contain_text("invisible characters")
     expect(page.locator("#call-description")).to_have_text(markup)
     expect(page.locator("main img, main script")).to_have_count(0)
     assert "\u202e" not in page.locator("body").inner_text()
@@ -152,9 +153,21 @@ def test_digits_and_keys_survive_the_screen_a_repair_and_an_edit(page, gate, exe
     expect(page.locator(".key")).to_have_text(["path", "2", "1", "__proto__", "x", "copies"])
     expect(page.locator(".literal")).to_have_text(["1.10", "12345678901234567890123", "-0.0"])
     press(page, "Use the suggested repair")
+    expect(page.locator(".change")).to_have_text(['Changed from "9007199254740993"'])
     press(page, "Approve edit")
     [delivery] = wait_until(lambda: executor.deliveries, "the call to run")
     assert text.replace('"9007199254740993"', "9007199254740993").replace("\\u202e", "\u202e") in delivery.body.decode()
+
+
+def test_an_edit_shows_what_it_changes_until_it_is_discarded(page, gate):
+    open_call(page, hold(gate, {"path": "a", "a/b": {"same": 1, "n": 1}, "list": [1, 2], "force": True}))
+    press(page, "Edit")
+    page.locator("#editor").fill('{"a/b": {"same": 1, "n": 1.0}, "path": "a", "list": [2], "copies": 2}')
+    expect(page.locator(".field:has(> .value > .change) > .key")).to_have_text(["n", "list", "copies"])
+    expect(page.locator(".field .change")).to_have_text(["Changed from 1", "Changed from [1,2]", "Added"])
+    expect(page.locator("#verdict .elsewhere")).to_have_text(["/forceRemoved: true"])
+    press(page, "Discard edit")
+    expect(page.locator(".change")).to_have_count(0)
 
 
 def test_the_keyboard_alone_decides_and_a_plain_approval_sends_no_arguments(page, gate):

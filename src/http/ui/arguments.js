@@ -2,6 +2,7 @@
 // the rest waits behind a button that says how much is hidden.
 
 import { button, element, untrusted } from "./dom.js";
+import { pointerTo } from "./json.js";
 import { say } from "./words.js";
 
 /** What one step may draw, in characters. A row counts as `ROW_COST` of them. */
@@ -58,7 +59,7 @@ function addRows(rows, entries, parent, step, most) {
     if (count === most || step.left <= 0) break;
     count++;
     step.left -= ROW_COST;
-    const pointer = `${parent}/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`;
+    const pointer = pointerTo(parent, key);
     const remarks = step.remarks.get(pointer) ?? [];
     step.remarks.delete(pointer);
     const [name, shown] = [element("div", "key", longText(key, step, false)), draw(value, pointer, step)];

@@ -94,7 +94,7 @@ async function checkEdit() {
   if (value?.kind !== "object") verdict.error ??= { code: "ARGUMENTS_PARSE_ERROR" };
   draft.passed = verdict.error ? undefined : edit;
   if (!open.isOwn) setText(notice, "");
-  showArguments({ value, verdict, isEdit: true }, startEdit);
+  showArguments({ value, verdict, original: call.arguments }, startEdit);
   showControls();
 }
 
@@ -105,7 +105,9 @@ function startEdit(value) {
   open.draft.edit = editor.value = escapeUnseen(print(value, levels));
   showDraft();
   editor.setSelectionRange(0, 0);
-  editor.focus();
+  editor.focus({ preventScroll: true });
+  // Leaves the most room for the verdict below it.
+  editButton.scrollIntoView();
 }
 
 /** Starts an edit, or returns to the one in progress. */

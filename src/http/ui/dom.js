@@ -98,6 +98,9 @@ export function untrusted(text, { lines = false } = {}) {
   return shown;
 }
 
+/** @param {string} text */
+export const hasUnseen = (text) => text.search(UNSEEN) >= 0;
+
 /**
  * The same JSON for a text box, which cannot hold labels.
  * @param {string} json

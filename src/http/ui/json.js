@@ -71,3 +71,9 @@ export function print(value, levels = 0, indent = "\n") {
 export function member(value, key) {
   return value && "entries" in value ? value.entries.find(([name]) => name === key)?.[1] : undefined;
 }
+
+/**
+ * @param {string} parent a JSON Pointer
+ * @param {string} key
+ */
+export const pointerTo = (parent, key) => `${parent}/${key.replaceAll("~", "~0").replaceAll("/", "~1")}`;

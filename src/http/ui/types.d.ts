@@ -14,6 +14,13 @@ interface Remark {
   message: string;
 }
 
+/** One difference that an edit makes. An added value has no `before`, and a removed one no `after`. */
+interface Change {
+  path: string;
+  before?: Exact;
+  after?: Exact;
+}
+
 interface CallError {
   code: string;
   message?: string;

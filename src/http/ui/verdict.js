@@ -2,12 +2,14 @@
 // field is not drawn.
 
 import { drawArguments } from "./arguments.js";
-import { button, byId, element, fill, isOutdated, untrusted } from "./dom.js";
+import { changes } from "./changes.js";
+import { button, byId, element, fill, hasUnseen, isOutdated, untrusted } from "./dom.js";
 import { print } from "./json.js";
 import { say } from "./words.js";
 
-/** Issues come first and are few, but repairs can be as many as there are values. */
+/** Issues come first and are few, but repairs and changes can be as many as there are values. */
 const MOST_ELSEWHERE = 100;
+const FORMER_VALUE_START = /^.{0,80}/su;
 
 const banner = byId("verdict", HTMLElement);
 const tree = byId("arguments", HTMLElement);
@@ -19,41 +21,63 @@ let elsewhere = [];
  * @param {Exact} [shown.value]
  * @param {Verdict} [shown.verdict] none for a call that is no longer held
  * @param {Remark[]} [shown.repairs]
- * @param {boolean} [shown.isEdit]
+ * @param {Exact} [shown.original] what `value` is an edit of
  * @param {(suggestion: Exact) => void} useSuggestion
  */
-export function showArguments({ value, verdict, repairs = [], isEdit = false }, useSuggestion) {
+export function showArguments({ value, verdict, repairs = [], original }, useSuggestion) {
   const { error, suggestion } = verdict ?? {};
   const issues = error?.issues ?? [];
-  const isNewTree = isOutdated(tree, value && print(value), issues, repairs);
-  if (isNewTree) drawTree(value, issues, repairs);
-  const gist = verdict && [error?.code, error?.omitted_issues, suggestion && print(suggestion), isEdit];
+  const isNewTree = isOutdated(tree, value && print(value), issues, repairs, original && print(original));
+  if (isNewTree) drawTree(value, issues, repairs, value && original ? changes(original, value) : []);
+  const gist = verdict && [error?.code, error?.omitted_issues, suggestion && print(suggestion)];
   if (!isOutdated(banner, gist) && !isNewTree) return;
 
   banner.hidden = !verdict;
   banner.className = `banner ${error ? "bad" : "good"}`;
-  const fault = error?.code === "UNKNOWN_TOOL" ? "toolGone" : isEdit ? "invalidEdit" : "invalid";
+  const fault = error?.code === "UNKNOWN_TOOL" ? "toolGone" : original ? "invalidEdit" : "invalid";
   fill(
     banner,
     element("strong", "", say(error ? fault : "valid")),
     suggestion && button(say("useSuggestion"), () => useSuggestion(suggestion)),
     ...elsewhere,
     error?.omitted_issues && element("p", "elsewhere", say("moreIssues", error.omitted_issues.count)),
+    value && hidesCharacters(value) && element("p", "elsewhere caution", say("unseen")),
   );
+}
+
+/**
+ * Looks at all of `value`: a label may be out of sight, or in a part that is not drawn yet.
+ * @param {Exact} value
+ * @returns {boolean}
+ */
+function hidesCharacters(value) {
+  if (!("entries" in value)) return hasUnseen(value.text);
+  return value.entries.some(([key, entry]) => hasUnseen(key) || hidesCharacters(entry));
+}
+
+/** @param {Change} change */
+function drawChange({ before, after }) {
+  if (!before) return element("p", "change", say("added"));
+  const whole = print(before);
+  const start = FORMER_VALUE_START.exec(whole)?.[0] ?? "";
+  const former = element("code", "", untrusted(start), start !== whole && "…");
+  return element("p", "change", say(after ? "changed" : "removed"), former);
 }
 
 /**
  * @param {Exact | undefined} value
  * @param {Remark[]} issues
  * @param {Remark[]} repairs
+ * @param {Change[]} edits
  */
-function drawTree(value, issues, repairs) {
+function drawTree(value, issues, repairs, edits) {
   /** @type {Map<string, HTMLElement[]>} */
   const remarks = new Map();
   /** @type {(path: string, remark: HTMLElement) => void} */
   const add = (path, remark) => void remarks.set(path, [...(remarks.get(path) ?? []), remark]);
   for (const { path, message } of issues) add(path, element("p", "issue", untrusted(message)));
   for (const { path, message } of repairs) add(path, element("p", "repair", say("repaired"), untrusted(message)));
+  for (const change of edits) add(change.path, drawChange(change));
   fill(tree, value && drawArguments(value, remarks));
   elsewhere = [...remarks]
     .slice(0, MOST_ELSEWHERE)

@@ -1,0 +1,22 @@
+// What an edit changes, so that the approver need not compare two texts by eye.
+
+import { pointerTo, print } from "./json.js";
+
+/**
+ * @param {Exact | undefined} before
+ * @param {Exact | undefined} after
+ * @returns {Change[]}
+ */
+export function changes(before, after, path = "") {
+  if (!before || !after) return [{ path, before, after }];
+  // Once a list grows or shrinks, its positions no longer pair up.
+  const pairsUp =
+    "entries" in before &&
+    "entries" in after &&
+    before.kind === after.kind &&
+    (after.kind === "object" || before.entries.length === after.entries.length);
+  if (!pairsUp) return print(before) === print(after) ? [] : [{ path, before, after }];
+  const [old, now] = [new Map(before.entries), new Map(after.entries)];
+  const keys = new Set([...now.keys(), ...old.keys()]);
+  return [...keys].flatMap((key) => changes(old.get(key), now.get(key), pointerTo(path, key)));
+}
