@@ -29,6 +29,8 @@ async fn no_promise_breaks_on_sqlite() {
 #[ignore = "needs PostgreSQL"]
 async fn no_promise_breaks_on_two_replicas_whose_database_crashes_too() {
     let mut cluster = Cluster::new();
+    // Hashing a password for each new connection would take most of a debug build's time.
+    cluster.run("echo 'host all all 127.0.0.1/32 trust' >data/pg_hba.conf");
     cluster.restart(CARELESS).await;
     let start = || {
         cluster
