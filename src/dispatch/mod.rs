@@ -100,6 +100,7 @@ impl Dispatcher {
         deadline: Instant,
     ) -> Delivery {
         let (mut retries, mut may_have_run) = (0, call.attempts > 1);
+        let mut earlier = None;
         loop {
             let attempt = match target {
                 // A process that was paused past its lease has lost the call.
@@ -125,7 +126,8 @@ impl Dispatcher {
                     )),
                     true,
                 ),
-                Attempt::NotSent(why) => (not_sent(&why).into(), true),
+                // "Nothing ran" would be untrue after a 5xx, which may follow a side effect.
+                Attempt::NotSent(why) => (earlier.unwrap_or_else(|| not_sent(&why).into()), true),
                 Attempt::Unanswered(why) => (unknown(why), true),
             };
             may_have_run |= outcome
@@ -144,6 +146,7 @@ impl Dispatcher {
                     retries,
                 };
             }
+            earlier = Some(outcome);
             sleep(backoff).await;
             retries += 1;
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
 
 use super::*;
 
@@ -199,6 +199,40 @@ async fn no_repeat_is_sent_past_the_deadline() {
     let call = gate.agent().call("read", json!({})).await;
     assert_eq!(call["ok"], false);
     assert_eq!(stored(&gate, &call).await["attempts"], 1);
+}
+
+#[tokio::test]
+async fn nothing_ran_is_said_only_if_no_attempt_arrived() {
+    let bound = |address| {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.set_reuseport(true).unwrap();
+        socket.bind(address).unwrap();
+        socket
+    };
+    // Keeps the port for this test while nothing listens on it.
+    let reserved = bound(([127, 0, 0, 1], 0).into());
+    let address = reserved.local_addr().unwrap();
+    let gate = Gate::start().await;
+    let executor = json!({"url": format!("http://{address}/?key=hunter"), "body": "arguments"});
+    gate.register("read", json!({"executor": executor, "idempotent": true}))
+        .await;
+    let agent = gate.agent();
+
+    let unsent = agent.call("read", json!({})).await;
+    assert!(unsent.content().contains("nothing ran"), "{unsent:?}");
+    assert!(!unsent.text.contains("hunter"), "{unsent:?}");
+
+    let listener = bound(address).listen(1).unwrap();
+    let fail_and_stop = async {
+        let (mut stream, _) = listener.accept().await.unwrap();
+        drop(listener);
+        while stream.read_u8().await.unwrap() != b'}' {}
+        let answer = b"HTTP/1.1 500 X\r\nconnection: close\r\ncontent-length: 4\r\n\r\nhalf";
+        stream.write_all(answer).await.unwrap();
+    };
+    let (failed, ()) = tokio::join!(agent.call("read", json!({})), fail_and_stop);
+    assert_eq!(failed.gist(), (200, "EXECUTION_FAILURE"));
+    assert!(failed.content().contains("HTTP 500: half"), "{failed:?}");
 }
 
 /// The worst that a stale connection can do: the server runs the request, and only then closes.
