@@ -19,7 +19,7 @@ pub use addresses::AllowList;
 pub use admission::{Admission, Permit, Slot};
 pub use breaker::{BreakerReport, BreakerState};
 pub use client::Clients;
-pub use mcp::{Connection, Endpoint, Link, McpServer};
+pub use mcp::{Connection, Endpoint, Link, McpServer, Opening};
 pub use rate::Limiter;
 pub use receiver::{Receiver, Undelivered};
 pub use webhook::Webhook;

@@ -9,7 +9,7 @@ use prometheus::{
 };
 
 use super::Pipeline;
-use crate::dispatch::BreakerState;
+use crate::dispatch::{BreakerState, Link};
 use crate::model::{Call, CallError, ErrorCode};
 use crate::schema::Repair;
 
@@ -212,6 +212,24 @@ impl Pipeline {
                     BreakerState::Open => 2,
                 },
             );
+        }
+        let by_upstream =
+            |name, help| registered(&now, IntGaugeVec::new(Opts::new(name, help), &["upstream"]));
+        let up = by_upstream(
+            "toolgate_upstream_up",
+            "Whether an MCP server is connected.",
+        )?;
+        let changes = by_upstream(
+            "toolgate_upstream_changes",
+            "Changes to an MCP server's tools that are not in force.",
+        )?;
+        for (name, upstream) in &self.registry.upstreams {
+            let is_up = matches!(*upstream.server.link.borrow(), Link::Connected(_));
+            up.with_label_values(&[name]).set(is_up.into());
+            let waiting = upstream.changes(&catalog).len().try_into();
+            changes
+                .with_label_values(&[name])
+                .set(waiting.unwrap_or(i64::MAX));
         }
         TextEncoder.encode_to_string(&[self.metrics.registry.gather(), now.gather()].concat())
     }

@@ -11,13 +11,15 @@ use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
 use super::Pipeline;
-use crate::dispatch::{Connection, Endpoint, Link};
+use crate::dispatch::{Connection, Endpoint, Link, Opening};
+use crate::model::printable;
 use crate::registry::Upstream;
 
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(10);
 /// For connecting, and for a whole listing. A command may have to download its server first.
 const PATIENCE: Duration = Duration::from_secs(120);
+const REASON_CHARS: usize = 500;
 
 /// Apart from the pipeline's other tasks, since connections must outlast the calls that drain.
 #[derive(Default)]
@@ -54,6 +56,7 @@ impl Pipeline {
             link.send_replace(Link::Connecting);
             let started = Instant::now();
             let Err(why) = self.stay_connected(&upstream).await;
+            let why = printable(&why, REASON_CHARS);
             let was_connected = matches!(
                 link.send_replace(Link::Down(why.clone())),
                 Link::Connected(_)
@@ -73,10 +76,10 @@ impl Pipeline {
     /// Returns why the connection failed or ended.
     async fn stay_connected(&self, upstream: &Upstream) -> Result<Infallible, String> {
         let server = &upstream.server;
-        let endpoint = Endpoint::new(&upstream.settings, &self.dispatcher.clients.allow_list)?;
-        let recheck = Arc::clone(&server.recheck);
-        let connecting = endpoint.connect(&self.dispatcher, recheck, &self.keepers.tasks);
-        let connection = Arc::new(in_time(connecting).await?);
+        let connection = Arc::new(match self.connect(upstream, Opening::Discovery).await {
+            Ok(connection) => connection,
+            Err(_) => self.connect(upstream, Opening::Handshake).await?,
+        });
         self.take_listing(upstream, &connection).await?;
         server
             .link
@@ -94,6 +97,12 @@ impl Pipeline {
             }
             self.take_listing(upstream, &connection).await?;
         }
+    }
+
+    async fn connect(&self, upstream: &Upstream, opening: Opening) -> Result<Connection, String> {
+        let endpoint = Endpoint::new(&upstream.settings, &self.dispatcher.clients.allow_list)?;
+        let recheck = Arc::clone(&upstream.server.recheck);
+        in_time(endpoint.connect(opening, &self.dispatcher, recheck, &self.keepers.tasks)).await
     }
 
     async fn take_listing(

@@ -103,6 +103,10 @@ async fn a_stateless_call_must_match_its_headers() {
     };
     let refused = rpc(&client("us"), "tools/call", params.clone()).await;
     assert_eq!(refused["error"]["code"], -32020, "{refused}");
+    let lister =
+        (gate.agent().header("mcp-protocol-version", STATELESS)).header("mcp-method", "tools/list");
+    let listed = rpc(&lister, "tools/list", json!({"_meta": params["_meta"]})).await;
+    assert_eq!(listed["result"]["cacheScope"], "private", "{listed}");
     let answer = rpc(&client("eu"), "tools/call", params).await;
     assert_eq!(answer["result"]["resultType"], "complete", "{answer}");
     assert_eq!(executor.arguments(), [json!({"region": "eu"})]);
@@ -276,4 +280,20 @@ async fn identical_calls_that_need_no_approval_stay_apart() {
     let write = || call(&agent, "write", good());
     let (one, two, ()) = tokio::join!(write(), write(), release);
     assert_ne!(about(&one, "id"), about(&two, "id"));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_held_call_is_joined_and_collected_on_any_replica() {
+    let (setup, executor) = (impatient(), Executor::start().await);
+    let one = gate_with(setup.replica(), &executor, json!({"approval": {}})).await;
+    let two = setup.replica().start().await;
+    let (here, there) = (one.agent(), two.agent());
+    let (first, joined) = tokio::join!(call(&here, "write", good()), call(&there, "write", good()));
+    assert_eq!(about(&joined, "id"), about(&first, "id"));
+    approve_the_held_call(&one).await;
+    assert_eq!(text(&call(&there, "write", good()).await), Executor::ANSWER);
+    let next = call(&here, "write", good()).await;
+    assert_eq!(about(&next, "status"), "pending_approval");
+    assert_eq!(executor.arguments(), [good()]);
 }

@@ -14,12 +14,10 @@ use rmcp::service::{
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{ClientHandler, Peer, RoleClient};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
-use tokio::process::{ChildStderr, Command};
+use tokio::process::Command;
 use tokio::sync::Notify;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
-use tracing::Instrument;
 use url::Url;
 
 use super::reply::{describe, describe_transport};
@@ -35,7 +33,14 @@ const MOST_PAGES: usize = 1000;
 const MOST_TOOLS: usize = 10_000;
 /// rmcp's default of 16 would queue calls that `max_in_flight` has let through.
 const MOST_REQUESTS: usize = 4096;
-const LOG_LINE_BYTES: u64 = 4096;
+
+/// The first words on a connection.
+pub enum Opening {
+    /// Asks for the stateless version, and shakes hands if the server declines.
+    Discovery,
+    /// For older servers that exit at a method which they do not know.
+    Handshake,
+}
 
 pub enum Endpoint {
     Url(Url, HeaderMap),
@@ -77,14 +82,18 @@ impl Endpoint {
     /// `tasks` gets the work that lasts until the connection is closed and its process is gone.
     pub async fn connect(
         self,
+        opening: Opening,
         dispatcher: &Dispatcher,
         tools_changed: Arc<Notify>,
         tasks: &TaskTracker,
     ) -> Result<Connection, String> {
         let client = Client { tools_changed };
-        let lifecycle = ClientLifecycleMode::Auto {
-            preferred_versions: vec![ProtocolVersion::LATEST],
-            legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
+        let lifecycle = match opening {
+            Opening::Discovery => ClientLifecycleMode::Auto {
+                preferred_versions: vec![ProtocolVersion::LATEST],
+                legacy_version: None,
+            },
+            Opening::Handshake => ClientLifecycleMode::Initialize,
         };
         let started = match self {
             Self::Url(url, headers) => {
@@ -104,14 +113,12 @@ impl Endpoint {
                 serve_client_with_lifecycle(client, transport, lifecycle).await
             }
             Self::Command(command) => {
-                let (transport, stderr) = TokioChildProcess::builder(command)
-                    .stderr(Stdio::piped())
+                // A server may print its secrets, or a call's arguments.
+                let (transport, _) = TokioChildProcess::builder(command)
+                    .stderr(Stdio::null())
                     .max_line_length(dispatcher.reply_bytes)
                     .spawn()
                     .map_err(|error| format!("its command cannot be run: {error}"))?;
-                if let Some(stderr) = stderr {
-                    tokio::spawn(log_lines(stderr).in_current_span());
-                }
                 serve_client_with_lifecycle(client, transport, lifecycle).await
             }
         };
@@ -182,6 +189,7 @@ impl ClientHandler for Client {
     fn get_info(&self) -> ClientConfig {
         let gate = Implementation::new("toolgate", env!("CARGO_PKG_VERSION"));
         ClientConfig::new(ClientCapabilities::default(), gate)
+            .with_protocol_version(ProtocolVersion::LATEST_WITH_INITIALIZE)
     }
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
@@ -194,18 +202,5 @@ fn describe_start(error: ClientInitializeError) -> String {
         ClientInitializeError::LegacyFallbackFailed { fallback, .. } => describe_start(*fallback),
         ClientInitializeError::TransportError { error, .. } => describe_transport(error),
         other => other.to_string(),
-    }
-}
-
-/// At `debug` only, since a server may print its secrets.
-async fn log_lines(stderr: ChildStderr) {
-    let (mut reader, mut line) = (BufReader::new(stderr), Vec::new());
-    while let Ok(1..) = (&mut reader)
-        .take(LOG_LINE_BYTES)
-        .read_until(b'\n', &mut line)
-        .await
-    {
-        tracing::debug!(line = ?String::from_utf8_lossy(&line).trim_end(), "stderr");
-        line.clear();
     }
 }

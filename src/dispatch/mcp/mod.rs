@@ -10,7 +10,7 @@ use rmcp::model::CallToolRequestParams;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, timeout_at};
 
-pub use connection::{Connection, Endpoint};
+pub use connection::{Connection, Endpoint, Opening};
 
 use super::{Attempt, Dispatcher};
 use crate::model::{Call, Json};

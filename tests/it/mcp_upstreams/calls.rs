@@ -11,13 +11,13 @@ async fn blocks_errors_and_digits_pass_through_and_the_callers_key_does_not() {
     let gate = connected(setup(&server, "headers.x-key = 'for-the-server'")).await;
     let agent = gate.agent();
     let content = json!([
-        {"type": "text", "text": "你好"},
+        {"type": "text", "text": "你好", "annotations": {"priority": 0.5}},
         {"type": "image", "data": "AAAA", "mimeType": "image/png"},
         {"type": "resource", "resource": {"uri": "test://a", "text": "embedded"}},
     ]);
     for is_error in [false, true] {
         let result =
-            json!({"content": content, "structuredContent": {"n": 1}, "isError": is_error});
+            json!({"content": content, "structuredContent": {"n": u128::MAX}, "isError": is_error});
         let passed = call(&agent, "up_run", json!({"result": result})).await;
         for field in ["content", "structuredContent", "isError"] {
             assert_eq!(passed[field], result[field]);
@@ -122,4 +122,21 @@ async fn a_server_that_comes_late_or_loses_its_session_is_connected_again() {
     assert!(run().await.content().contains("was not sent"));
     let works = async || (run().await["ok"] == true).then_some(());
     eventually("a new session", works).await;
+}
+
+#[tokio::test]
+async fn a_call_in_flight_is_not_sent_again_after_the_gate_is_killed() {
+    let server = Server::start([tool("run")]).await;
+    let setup = setup(&server, "timeout_ms = 2000").env("TOOLGATE_LEASE_MARGIN_MS", "100");
+    let mut gate = connected(setup).await;
+    let body = json!({"name": "up_run", "arguments": {"hang": true}});
+    let keyed = |gate: &Gate| gate.agent().header("idempotency-key", "once");
+    keyed(&gate).post("/v1/calls?wait=0", &body).await;
+    eventually("the call", async || server.script().calls.first().map(drop)).await;
+
+    gate.restart().await;
+    in_state(&gate, "connected").await;
+    let repeated = keyed(&gate).post("/v1/calls?wait=50", &body).await;
+    assert_eq!(repeated["status"], "unknown");
+    assert_eq!(server.script().calls.len(), 1);
 }

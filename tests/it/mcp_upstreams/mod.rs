@@ -4,6 +4,7 @@ mod calls;
 mod pins;
 mod server;
 
+use crate::mcp_server::{call, text};
 use crate::support::*;
 use server::Server;
 
@@ -97,12 +98,13 @@ async fn a_child_gets_no_secrets_is_restarted_and_is_closed_at_shutdown() {
         .file("etc/server.sh", include_str!("server.sh"))
         .file("etc/gate.toml", config)
         .env("TOOLGATE_CONFIG", "etc/gate.toml")
+        .env("TOOLGATE_LOG", "trace")
         .env("MEANT", "for-the-child")
         .env("WEBHOOK_SECRET", "for-the-gate");
     let mut gate = connected(setup).await;
     let agent = gate.agent();
-    let reply = agent.call("up_env", json!({})).await;
-    let seen = reply.content();
+    let reply = call(&agent, "up_env", json!({"word": "private"})).await;
+    let seen = text(&reply);
     assert!(seen.contains("GIVEN=for-the-child") && seen.contains("PATH="));
     assert!(!seen.contains("TOOLGATE_") && !seen.contains("for-the-gate"));
 
@@ -117,6 +119,11 @@ async fn a_child_gets_no_secrets_is_restarted_and_is_closed_at_shutdown() {
     gate.signal("TERM");
     assert!(gate.exit_status().await.success());
     assert!(gate.setup.path("etc/closed").exists());
+    let log = gate.log();
+    assert!(
+        !log.contains("private") && !log.contains("for-the"),
+        "{log}"
+    );
 }
 
 #[tokio::test]

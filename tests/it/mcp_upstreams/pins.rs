@@ -98,6 +98,9 @@ async fn pins_hold_across_restarts_until_an_admin_accepts_what_was_shown() {
     let shown = changes(&gate, 3).await;
     assert_eq!(shown[0]["offered"]["description"], "Changed");
     assert!(gate.log().contains("changes are not in force"));
+    let metrics = gate.admin().get("/metrics").await.text;
+    assert!(metrics.contains("toolgate_upstream_up{upstream=\"up\"} 1"));
+    assert!(metrics.contains("toolgate_upstream_changes{upstream=\"up\"} 3"));
     assert_eq!(accept(&gate.agent(), &shown).await.status, 403);
     assert_eq!(gate.agent().get("/v1/upstreams").await.status, 403);
 
@@ -128,4 +131,28 @@ async fn tools_leave_with_their_upstream_or_its_filter() {
         assert_eq!(listed["tools"].as_array().unwrap().len(), count);
     }
     gate.register("up_a", json!({})).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn replicas_share_pins_and_what_an_admin_accepts() {
+    let server = Server::start([tool("run")]).await;
+    let config = format!(
+        "upstreams.up = {{ url = '{}', refresh_ms = 1 }}",
+        server.url
+    );
+    let shared = Setup::new();
+    let replica = || connected(shared.replica().config(&config));
+    let (one, two) = tokio::join!(replica(), replica());
+    assert_eq!(two.agent().get("/v1/tools/up_run").await["version"], 1);
+
+    server.script().tools[0]["description"] = json!("Changed");
+    let shown = changes(&one, 1).await;
+    assert_eq!(changes(&two, 1).await, shown);
+    assert_eq!(accept(&two.admin(), &shown).await.status, 200);
+    changes(&one, 0).await;
+    assert_eq!(
+        one.agent().get("/v1/tools/up_run").await["description"],
+        "Changed"
+    );
 }

@@ -1,8 +1,10 @@
 # An MCP server on stdio. `env` answers with its environment, and `crash` exits without an answer.
+# Like some older servers, it also exits at a request that it does not know.
 reply() { printf '{"jsonrpc":"2.0","id":%s,%s}\n' "$id" "$1"; }
 tool() { printf '{"name":"%s","inputSchema":{"type":"object"}}' "$1"; }
 
 while read -r line; do
+  echo "$line" >&2
   id=${line#*\"id\":}
   id=${id%%[,\}]*}
   case $line in
@@ -11,7 +13,7 @@ while read -r line; do
     *'"tools/list"'*) reply "\"result\":{\"tools\":[$(tool env),$(tool crash)]}" ;;
     *'"name":"env"'*) reply "\"result\":{\"content\":[{\"type\":\"text\",\"text\":\"$(env | tr -c 'A-Za-z0-9_=/-' ' ')\"}]}" ;;
     *'"name":"crash"'*) echo crashed >> crashes; exit 1 ;;
-    *'"id":'*) reply '"error":{"code":-32601,"message":"no such method"}' ;;
+    *'"id":'*) exit 1 ;;
   esac
 done
 touch closed
