@@ -17,7 +17,7 @@ mod report;
 mod text;
 mod unless;
 
-pub use cache::{CacheStats, Schemas, Source};
+pub use cache::{Schemas, Source};
 pub use check::Schema;
 pub use nearest::nearest;
 pub use options::{Draft, Options};

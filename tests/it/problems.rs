@@ -9,7 +9,8 @@ async fn every_fault_is_a_problem_that_names_its_cause() {
         .start()
         .await;
     let large = format!(r#"{{"name":"{}"}}"#, "a".repeat(1000));
-    let cases: [(Method, &str, &[u8], u16, &str, &str); 16] = [
+    type Case<'a> = (Method, &'a str, &'a [u8], u16, &'a str, &'a str);
+    let cases: [Case; 16] = [
         (
             Method::POST,
             "/v1/calls",
