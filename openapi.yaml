@@ -980,6 +980,26 @@ paths:
                 type: object
         "202":
           description: A notification was taken
+        "400":
+          description: A JSON-RPC error, or a fault outside the message
+          content:
+            application/json:
+              schema:
+                type: object
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+        "404":
+          description: >-
+            A JSON-RPC error for a method that the stateless version lacks, or an unknown
+            filter
+          content:
+            application/json:
+              schema:
+                type: object
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
         4XX:
           $ref: "#/components/responses/Problem"
         "503":

@@ -37,7 +37,11 @@ pub struct McpQuery {
 #[utoipa::path(post, path = "/mcp", tag = "MCP", request_body = Object, params(McpQuery),
     responses(
         (status = 200, description = "A JSON-RPC response", body = Object),
-        (status = 202, description = "A notification was taken")))]
+        (status = 202, description = "A notification was taken"),
+        (status = 400, description = "A JSON-RPC error, or a fault outside the message",
+            content((Object = "application/json"), (Problem = "application/problem+json"))),
+        (status = 404, description = "A JSON-RPC error for a method that the stateless version lacks, or an unknown filter",
+            content((Object = "application/json"), (Problem = "application/problem+json")))))]
 pub async fn serve_mcp(
     State(app): State<App>,
     Agent(caller): Agent,
