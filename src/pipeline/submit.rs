@@ -58,7 +58,8 @@ impl Pipeline {
         self.ensure_serving()?;
         let (acknowledge, acknowledged) = oneshot::channel();
         let pipeline = Arc::clone(self);
-        let task = self.tasks.spawn(async move {
+        // Boxed, since spawning would copy this large future several times.
+        let task = self.tasks.spawn(Box::pin(async move {
             let (recorded, claimed) = match pipeline.record(&context, &request).await {
                 Ok(Recorded::Claimed(call, ticket)) => {
                     (Ok((call.clone(), true)), Some((call, ticket)))
@@ -69,18 +70,15 @@ impl Pipeline {
             let _ = acknowledge.send(recorded);
             let (call, ticket) = claimed?;
             Some(pipeline.send(call, ticket).await)
-        });
+        }));
+        // The task first: a call that ends in time then wakes its request only once.
+        let sent = patience.limit(task).await.and_then(Result::ok).flatten();
         match acknowledged
             .await
             .map_err(|_| Refusal::Unavailable("the request was interrupted; nothing was sent"))??
         {
             // From here on the call may have been sent, so the answer is the call, whatever happens.
-            (call, true) => Ok(patience
-                .limit(task)
-                .await
-                .and_then(Result::ok)
-                .flatten()
-                .unwrap_or(call)),
+            (call, true) => Ok(sent.unwrap_or(call)),
             (call, false) => Ok(Box::pin(self.wait(call, patience)).await),
         }
     }
@@ -153,7 +151,7 @@ impl Pipeline {
                         None => Recorded::Resting(write.call),
                     });
                 }
-                Ok(false) => self.registry.refresh().await?,
+                Ok(false) => Box::pin(self.registry.refresh()).await?,
                 Err(error) => {
                     // The claim may be stored, and would otherwise come to read as "may have run".
                     if let (StoreError::InDoubt(_), Some(claim)) = (&error, write.call.claim) {

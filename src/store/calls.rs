@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use super::call_row::{self, CHANGING, COLUMNS, FIXED};
 use super::database::{Cell, Row};
 use super::{Statement, Store, StoreError};
-use crate::model::{Call, IdKind, Timestamp};
+use crate::model::{Call, IdKind, State, Timestamp};
 
 /// Calls removed by one purge, few enough that other writes hardly wait.
 const PURGE_STEP: i64 = 200;
@@ -220,11 +220,15 @@ impl Store {
 
     /// Some of the held calls that have expired and the running ones whose lease has run out.
     pub async fn overdue_calls(&self) -> Result<Vec<String>, StoreError> {
-        self.ids(Statement::new(
-            "SELECT id FROM calls WHERE due_at <= now_ms() ORDER BY due_at LIMIT 256",
-            [],
-        ))
-        .await
+        let parts = [State::Held, State::Running].map(|state| {
+            format!(
+                "SELECT id FROM (SELECT id FROM calls WHERE state = '{}' AND due_at <= now_ms() \
+                 ORDER BY due_at LIMIT 256) AS part",
+                state.name()
+            )
+        });
+        self.ids(Statement::new(parts.join(" UNION ALL "), []))
+            .await
     }
 
     pub async fn running_calls(&self) -> Result<Vec<String>, StoreError> {

@@ -1,4 +1,4 @@
-//! Embedded SQLite: one process, one writer thread, a few readers.
+//! Embedded SQLite: one process, one writer, a few readers.
 //!
 //! The writer puts all waiting writes into one transaction and answers them after its commit, so
 //! concurrent calls share an fsync and a lone call waits for nobody.
@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
+use rusqlite::config::DbConfig;
 use rusqlite::functions::FunctionFlags;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ToSql, TransactionBehavior, params_from_iter};
@@ -18,6 +19,7 @@ use super::migrations;
 use crate::model::Timestamp;
 
 const WRITES_PER_COMMIT: usize = 256;
+const GATHERING_ROUNDS: usize = 16;
 const WAITING_WRITES: usize = 4096;
 const READERS: usize = 4;
 
@@ -26,6 +28,7 @@ const PRAGMAS: &str = "
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
+    PRAGMA wal_autocheckpoint = 4000;
     PRAGMA temp_store = MEMORY;
     PRAGMA journal_size_limit = 67108864;";
 
@@ -72,9 +75,7 @@ impl Sqlite {
         let mut writer = connect(&path)?;
         migrate(&mut writer)?;
         let (jobs, queue) = mpsc::channel(WAITING_WRITES);
-        std::thread::Builder::new()
-            .name("sqlite-writer".into())
-            .spawn(move || run_writer(writer, queue))?;
+        tokio::spawn(run_writer(writer, queue));
         Ok(Self {
             path,
             jobs,
@@ -97,6 +98,8 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open(path)?;
     connection.execute_batch(PRAGMAS)?;
     connection.set_prepared_statement_cache_capacity(64);
+    // Otherwise a statement may be planned again for each new value of a parameter.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     // Constant within a statement, so that a comparison with it can use an index.
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
     connection.create_scalar_function("now_ms", 0, flags, |_| Ok(Timestamp::now().0))?;
@@ -114,10 +117,19 @@ fn migrate(connection: &mut Connection) -> Result<(), StoreError> {
     Ok(())
 }
 
-fn run_writer(mut connection: Connection, mut queue: mpsc::Receiver<Job>) {
+/// A task, and not a thread of its own: a group then crosses between threads once, not each write.
+async fn run_writer(mut connection: Connection, mut queue: mpsc::Receiver<Job>) {
     let mut group = Vec::new();
-    while queue.blocking_recv_many(&mut group, WRITES_PER_COMMIT) > 0 {
-        let applied = commit(&mut connection, &group).map_err(StoreError::from);
+    while gather(&mut queue, &mut group).await {
+        let work = move || {
+            let applied = commit(&mut connection, &group).map_err(StoreError::from);
+            (connection, group, applied)
+        };
+        let applied;
+        (connection, group, applied) = match tokio::task::spawn_blocking(work).await {
+            Ok(done) => done,
+            Err(_) => return,
+        };
         for (index, job) in group.drain(..).enumerate() {
             let _ = job.reply.send(
                 applied
@@ -127,6 +139,21 @@ fn run_writer(mut connection: Connection, mut queue: mpsc::Receiver<Job>) {
             );
         }
     }
+}
+
+/// Waits for a write, and lets the tasks that can run now add theirs. False once none can come.
+async fn gather(queue: &mut mpsc::Receiver<Job>, group: &mut Vec<Job>) -> bool {
+    queue.recv_many(group, WRITES_PER_COMMIT).await;
+    for _ in 0..GATHERING_ROUNDS {
+        tokio::task::yield_now().await;
+        if queue.is_empty() {
+            break;
+        }
+        queue
+            .recv_many(group, WRITES_PER_COMMIT - group.len())
+            .await;
+    }
+    !group.is_empty()
 }
 
 /// Any error fails the whole group: a full disk may have rolled back the transaction already.

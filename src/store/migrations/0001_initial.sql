@@ -71,8 +71,7 @@ CREATE TABLE calls (
 CREATE UNIQUE INDEX calls_by_key ON calls (agent, idempotency_key) WHERE idempotency_key IS NOT NULL;
 CREATE INDEX calls_by_batch ON calls (batch_id, batch_position) WHERE batch_id IS NOT NULL;
 CREATE INDEX calls_by_decision ON calls (decided_at, id) WHERE decided_at IS NOT NULL;
-CREATE INDEX calls_by_due ON calls (due_at) WHERE due_at IS NOT NULL;
-CREATE INDEX calls_open ON calls (state) WHERE state = 'pending_approval' OR state = 'queued' OR state = 'running';
+CREATE INDEX calls_open ON calls (state, due_at) WHERE state = 'pending_approval' OR state = 'queued' OR state = 'running';
 
 -- One index for each choice of the listings' filters. A key is one joined text, so that no planner
 -- can prefer another index. Calls on the move are left out: most calls enter each index just once.
