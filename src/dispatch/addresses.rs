@@ -3,8 +3,12 @@
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
+use std::task::{Context, Poll};
 
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use hyper::Uri;
+use hyper_util::client::legacy::connect::dns::Name;
+use reqwest::dns::{Addrs, Resolve, Resolving};
+use tower::{BoxError, Service};
 use url::{Host, Url};
 
 use crate::config::{AddressClass, AddressRule, Executors};
@@ -30,7 +34,7 @@ impl AllowList {
     }
 
     /// Reads the URL of an executor. Errors do not quote it, as it may hold a password.
-    pub fn parse(&self, text: &str) -> Result<Url, String> {
+    pub fn parse(&self, text: &str) -> Result<Uri, String> {
         let url = Url::parse(text).map_err(|error| format!("not a URL: {error}"))?;
         if !matches!(url.scheme(), "http" | "https") {
             return Err("expected a URL that starts with http:// or https://".into());
@@ -46,10 +50,24 @@ impl AllowList {
             _ => true,
         };
         if is_allowed {
-            Ok(url)
+            Uri::try_from(url.as_str()).map_err(|error| format!("not a URL: {error}"))
         } else {
             Err(NotAllowed.to_string())
         }
+    }
+
+    fn look_up(&self, name: String) -> Resolving {
+        let list = self.clone();
+        Box::pin(async move {
+            let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
+            let allowed: Vec<SocketAddr> = found
+                .filter(|found| list.allows(Some(&name), found.ip()))
+                .collect();
+            if allowed.is_empty() {
+                return Err(NotAllowed.into());
+            }
+            Ok(Box::new(allowed.into_iter()) as Addrs)
+        })
     }
 
     fn allows(&self, host: Option<&str>, address: IpAddr) -> bool {
@@ -66,18 +84,22 @@ impl AllowList {
 }
 
 impl Resolve for AllowList {
-    fn resolve(&self, name: Name) -> Resolving {
-        let list = self.clone();
-        Box::pin(async move {
-            let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            let allowed: Vec<SocketAddr> = found
-                .filter(|found| list.allows(Some(name.as_str()), found.ip()))
-                .collect();
-            if allowed.is_empty() {
-                return Err(NotAllowed.into());
-            }
-            Ok(Box::new(allowed.into_iter()) as Addrs)
-        })
+    fn resolve(&self, name: reqwest::dns::Name) -> Resolving {
+        self.look_up(name.as_str().to_owned())
+    }
+}
+
+impl Service<Name> for AllowList {
+    type Response = Addrs;
+    type Error = BoxError;
+    type Future = Resolving;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, name: Name) -> Resolving {
+        self.look_up(name.as_str().to_owned())
     }
 }
 

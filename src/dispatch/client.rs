@@ -1,10 +1,23 @@
-//! The outgoing HTTP clients: no redirects, no proxy, no retries of their own.
+//! The outgoing HTTP clients: no redirects, no proxy, and nothing sent twice.
+//!
+//! Webhooks use hyper's client directly, which costs less per request than reqwest around it.
 
 use std::error::Error;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use reqwest::{Client, redirect, retry};
+use bytes::Bytes;
+use http_body_util::Full;
+use hyper::Uri;
+use hyper::header::HeaderValue;
+use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use rustls::ClientConfig;
+use tokio::net::TcpStream;
+use tower::BoxError;
+use tower::timeout::Timeout;
+use tower::util::BoxCloneSyncService;
 
 use super::AllowList;
 use crate::config::tls;
@@ -13,6 +26,14 @@ use crate::config::tls;
 /// gunicorn: 2 s). A request that races such a close cannot be told from one that ran.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// So that a NAT does not forget a long, silent call.
+const KEEPALIVE: Duration = Duration::from_secs(15);
+
+pub const OWN_NAME: HeaderValue =
+    HeaderValue::from_static(concat!("toolgate/", env!("CARGO_PKG_VERSION")));
+
+type Connector = BoxCloneSyncService<Uri, MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
+type Client = hyper_util::client::legacy::Client<Connector, Full<Bytes>>;
 
 /// Built on first use, since reading the CA certificates would delay the start.
 pub struct Clients {
@@ -46,24 +67,44 @@ impl Clients {
     }
 
     fn build(&self, idle_per_host: usize) -> Result<Client, String> {
-        Client::builder()
-            .tls_backend_preconfigured(tls::client_config().map_err(|error| error.to_string())?)
+        let mut tcp = HttpConnector::new_with_resolver(self.allow_list.clone());
+        tcp.enforce_http(false);
+        tcp.set_nodelay(true);
+        tcp.set_keepalive(Some(KEEPALIVE));
+        // The inner limit is shared out among a name's addresses; the outer one covers TLS.
+        tcp.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        let connector = Timeout::new(HttpsConnector::from((tcp, tls_config()?)), CONNECT_TIMEOUT);
+        Ok(
+            hyper_util::client::legacy::Client::builder(TokioExecutor::new())
+                .pool_timer(TokioTimer::new())
+                .pool_idle_timeout(IDLE_TIMEOUT)
+                .pool_max_idle_per_host(idle_per_host)
+                .build(Connector::new(connector)),
+        )
+    }
+
+    /// Like [`Self::fresh`], in the type that rmcp takes.
+    pub fn for_mcp(&self) -> Result<reqwest::Client, String> {
+        reqwest::Client::builder()
+            .tls_backend_preconfigured(tls_config()?)
             .dns_resolver(self.allow_list.clone())
             .no_proxy()
-            .redirect(redirect::Policy::none())
-            .retry(retry::never())
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
             .connect_timeout(CONNECT_TIMEOUT)
-            .pool_idle_timeout(IDLE_TIMEOUT)
-            .pool_max_idle_per_host(idle_per_host)
-            .user_agent(concat!("toolgate/", env!("CARGO_PKG_VERSION")))
+            .pool_max_idle_per_host(0)
+            .user_agent(OWN_NAME)
             .build()
             .map_err(cause)
     }
 }
 
-/// The root cause of `error`, without the URL, whose path or query may be a secret.
-pub fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
+fn tls_config() -> Result<ClientConfig, String> {
+    tls::client_config().map_err(cause)
+}
+
+/// The root cause of `error`.
+pub fn cause(error: impl Error + 'static) -> String {
     let chain = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source());
     chain.last().map(ToString::to_string).unwrap_or_default()
 }

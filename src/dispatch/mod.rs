@@ -4,6 +4,7 @@ mod addresses;
 mod admission;
 mod breaker;
 mod client;
+mod destination;
 mod mcp;
 mod rate;
 mod receiver;
@@ -109,7 +110,7 @@ impl Dispatcher {
                 }
                 Target::Webhook(webhook) => webhook.send(self, call, idempotent, deadline).await,
                 Target::Mcp(server, tool) => {
-                    server.send(self, tool, call, idempotent, deadline).await
+                    Box::pin(server.send(self, tool, call, idempotent, deadline)).await
                 }
                 Target::Refused(why) => Attempt::NotSent(why.clone()),
             };

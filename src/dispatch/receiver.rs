@@ -1,22 +1,20 @@
 //! One signed POST of a notification, through the same clients and allow-list as a call.
 
+use std::convert::identity;
 use std::time::Duration;
 
-use reqwest::StatusCode;
-use reqwest::header::RETRY_AFTER;
-use url::Url;
+use hyper::StatusCode;
+use hyper::header::{HeaderMap, RETRY_AFTER};
+use tokio::time::timeout;
 
 use super::client::cause;
-use super::signing::{Signer, seal};
+use super::destination::Destination;
 use super::{AllowList, Clients};
 use crate::config::Notification;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Receiver {
-    url: Url,
-    signer: Option<Signer>,
-}
+pub struct Receiver(Destination);
 
 pub struct Undelivered {
     /// Holds neither the URL nor the receiver's words.
@@ -28,13 +26,10 @@ pub struct Undelivered {
 impl Receiver {
     /// An error opens with the name of the faulty field.
     pub fn new(settings: &Notification, allow_list: &AllowList) -> Result<Self, String> {
-        let signer = settings.secret.as_ref().map(Signer::new).transpose();
-        Ok(Self {
-            url: allow_list
-                .parse(settings.url.expose())
-                .map_err(|fault| format!("url: {fault}"))?,
-            signer: signer.map_err(|fault| format!("secret: {fault}"))?,
-        })
+        let (url, secret) = (settings.url.expose(), settings.secret.as_ref());
+        Destination::new(url, secret, HeaderMap::new(), allow_list)
+            .map(Self)
+            .map_err(|(field, fault)| format!("{field}: {fault}"))
     }
 
     pub async fn post(&self, clients: &Clients, id: &str, body: &str) -> Result<(), Undelivered> {
@@ -42,16 +37,15 @@ impl Receiver {
             why,
             retry_after: Some(Duration::ZERO),
         };
-        let request = clients.pooled().map_err(passing)?.post(self.url.clone());
-        let response = seal(
-            request.timeout(TIMEOUT),
-            self.signer.as_ref(),
-            id,
-            body.to_owned(),
-        )
-        .send()
-        .await
-        .map_err(|error| passing(cause(error)))?;
+        let request = self.0.request(id, body.to_owned(), identity);
+        let sending = clients
+            .pooled()
+            .map_err(passing)?
+            .request(request.map_err(passing)?);
+        let response = timeout(TIMEOUT, sending)
+            .await
+            .map_err(|_| passing("no answer in time".to_owned()))?
+            .map_err(|error| passing(cause(error)))?;
         let status = response.status();
         if status.is_success() {
             return Ok(());

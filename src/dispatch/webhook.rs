@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{RequestBuilder, Response, StatusCode};
+use bytes::Bytes;
+use http_body_util::{BodyExt, Full};
+use hyper::body::Incoming;
+use hyper::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use hyper::{Request, StatusCode};
 use tokio::time::{Instant, timeout_at};
-use url::Url;
 
 use super::client::cause;
-use super::signing::{Signer, seal};
+use super::destination::Destination;
 use super::{AllowList, Attempt, Dispatcher};
 use crate::config::Secret;
 use crate::model::{Call, CallError, ErrorCode, Executor, Json, Outcome, WebhookBody};
@@ -32,10 +34,11 @@ const RESERVED_HEADERS: &[&str] = &[
     "webhook-timestamp",
 ];
 
+/// Far more than any executor needs, and far fewer than a header map can hold.
+const MOST_HEADERS: usize = 100;
+
 pub struct Webhook {
-    url: Url,
-    headers: HeaderMap,
-    signer: Option<Signer>,
+    destination: Destination,
     body: WebhookBody,
     pub(super) timeout: Duration,
 }
@@ -43,24 +46,15 @@ pub struct Webhook {
 impl Webhook {
     /// An error is the field within `executor`, and its fault.
     pub fn new(executor: &Executor, allow_list: &AllowList) -> Result<Self, (String, String)> {
-        let headers = header_map(&executor.headers)?;
+        let (secret, headers) = (executor.secret.as_ref(), header_map(&executor.headers)?);
         Ok(Self {
-            url: allow_list
-                .parse(&executor.url)
-                .map_err(|fault| ("url".to_owned(), fault))?,
-            headers,
-            signer: executor
-                .secret
-                .as_ref()
-                .map(Signer::new)
-                .transpose()
-                .map_err(|fault| ("secret".to_owned(), fault.to_owned()))?,
+            destination: Destination::new(&executor.url, secret, headers, allow_list)?,
             body: executor.body,
             timeout: Duration::from_millis(executor.timeout_ms.get().into()),
         })
     }
 
-    fn request(&self, client: &reqwest::Client, call: &Call) -> RequestBuilder {
+    fn request(&self, call: &Call) -> Result<Request<Full<Bytes>>, String> {
         let Call {
             id, name, agent, ..
         } = call;
@@ -72,14 +66,12 @@ impl Webhook {
             ),
             WebhookBody::Arguments => arguments.to_owned(),
         };
-        let mut request = client
-            .post(self.url.clone())
-            .headers(self.headers.clone())
-            .header(IDEMPOTENCY_KEY, id);
-        if let Some(traceparent) = &call.traceparent {
-            request = request.header(TRACEPARENT, traceparent);
-        }
-        seal(request, self.signer.as_ref(), id, body)
+        self.destination.request(id, body, |mut request| {
+            if let Some(traceparent) = &call.traceparent {
+                request = request.header(TRACEPARENT, traceparent);
+            }
+            request.header(IDEMPOTENCY_KEY, id)
+        })
     }
 
     pub(super) async fn send(
@@ -91,12 +83,13 @@ impl Webhook {
     ) -> Attempt {
         // A stale pooled connection would turn a person's approval into `unknown`.
         let clients = &dispatcher.clients;
-        let client = match if call.is_approved() && !idempotent {
+        let client = if call.is_approved() && !idempotent {
             clients.fresh()
         } else {
             clients.pooled()
-        } {
-            Ok(client) => client,
+        };
+        let sending = match client.and_then(|client| Ok(client.request(self.request(call)?))) {
+            Ok(sending) => sending,
             Err(why) => return Attempt::NotSent(why),
         };
         let late = || {
@@ -105,9 +98,9 @@ impl Webhook {
                 self.timeout.as_millis()
             )
         };
-        let response = match timeout_at(deadline, self.request(client, call).send()).await {
+        let response = match timeout_at(deadline, sending).await {
             Ok(Ok(response)) => response,
-            Ok(Err(error)) if error.is_connect() || error.is_builder() => {
+            Ok(Err(error)) if error.is_connect() => {
                 return Attempt::NotSent(cause(error));
             }
             Ok(Err(error)) => {
@@ -124,7 +117,7 @@ impl Webhook {
         let mut body = Vec::new();
         let reading = timeout_at(
             deadline,
-            read_body(response, dispatcher.reply_bytes, &mut body),
+            read_body(response.into_body(), dispatcher.reply_bytes, &mut body),
         )
         .await;
         let text = String::from_utf8_lossy(&body);
@@ -159,11 +152,10 @@ pub(super) fn header_map(given: &BTreeMap<String, Secret>) -> Result<HeaderMap, 
         let mut value =
             HeaderValue::try_from(value.expose()).map_err(|_| fault("not a header's value"))?;
         value.set_sensitive(true);
-        if headers
-            .try_insert(name, value)
-            .map_err(|_| fault("too many headers"))?
-            .is_some()
-        {
+        if headers.len() == MOST_HEADERS {
+            return Err(fault(&format!("more than {MOST_HEADERS} headers")));
+        }
+        if headers.insert(name, value).is_some() {
             return Err(fault("given twice, in different letter case"));
         }
     }
@@ -176,12 +168,12 @@ enum Body {
 }
 
 async fn read_body(
-    mut response: Response,
+    mut reply: Incoming,
     most_bytes: usize,
     body: &mut Vec<u8>,
-) -> reqwest::Result<Body> {
-    while let Some(chunk) = response.chunk().await? {
-        body.extend_from_slice(&chunk);
+) -> hyper::Result<Body> {
+    while let Some(frame) = reply.frame().await {
+        body.extend_from_slice(&frame?.into_data().unwrap_or_default());
         if body.len() > most_bytes {
             return Ok(Body::TooLarge);
         }

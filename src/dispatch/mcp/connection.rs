@@ -3,10 +3,11 @@
 use std::process::Stdio;
 use std::sync::Arc;
 
-use reqwest::header::HeaderMap;
+use hyper::Uri;
+use hyper::header::HeaderMap;
 use rmcp::model::{
     ClientCapabilities, ClientConfig, ClientRequest, Implementation, ListToolsRequest,
-    PaginatedRequestParams, ProtocolVersion, ServerResult,
+    PaginatedRequestParams, ProtocolVersion, Tool,
 };
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, NotificationContext, serve_client_with_lifecycle,
@@ -14,17 +15,19 @@ use rmcp::service::{
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{ClientHandler, Peer, RoleClient};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tokio::process::Command;
 use tokio::sync::Notify;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
-use url::Url;
 
 use super::reply::{describe, describe_transport};
 use crate::config::Upstream;
 use crate::dispatch::webhook::header_map;
 use crate::dispatch::{AllowList, Dispatcher};
-use crate::model::McpTool;
+use crate::model::{McpTool, printable};
 
 /// All that a child gets of the gate's environment: what it takes to find and run a program.
 const INHERITED: &str = "HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER \
@@ -43,7 +46,7 @@ pub enum Opening {
 }
 
 pub enum Endpoint {
-    Url(Url, HeaderMap),
+    Url(Uri, HeaderMap),
     Command(Command),
 }
 
@@ -97,7 +100,7 @@ impl Endpoint {
         };
         let started = match self {
             Self::Url(url, headers) => {
-                let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+                let mut config = StreamableHttpClientTransportConfig::with_uri(url.to_string());
                 // rmcp would send a call again after a 404.
                 config.reinit_on_expired_session = false;
                 config.max_concurrent_requests = MOST_REQUESTS;
@@ -108,7 +111,7 @@ impl Endpoint {
                     .map(|(name, value)| (name.clone(), value.clone()))
                     .collect();
                 // A stale pooled connection would turn a call into `unknown`.
-                let http = dispatcher.clients.fresh()?.clone();
+                let http = dispatcher.clients.for_mcp()?;
                 let transport = StreamableHttpClientTransport::with_client(http, config);
                 serve_client_with_lifecycle(client, transport, lifecycle).await
             }
@@ -160,13 +163,8 @@ impl Connection {
             let page = PaginatedRequestParams::default().with_cursor(cursor);
             let request = ClientRequest::ListToolsRequest(ListToolsRequest::with_param(page));
             let answer = self.peer.send_request(request).await.map_err(describe)?;
-            let ServerResult::ListToolsResult(page) = answer else {
-                return Err("its list of tools is not well formed".into());
-            };
-            for tool in page.tools {
-                let read = serde_json::to_value(tool).and_then(serde_json::from_value);
-                tools.push(read.map_err(|error| error.to_string())?);
-            }
+            let page: Page = recast(answer).ok_or("its list of tools is not well formed")?;
+            tools.extend(page.tools.iter().filter_map(read_tool));
             cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
             if tools.len() > MOST_TOOLS {
                 break;
@@ -178,6 +176,31 @@ impl Connection {
             "it lists more than {MOST_TOOLS} tools or {MOST_PAGES} pages"
         ))
     }
+}
+
+/// A page whose tools are still unread, so that a malformed one spoils no other.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Page {
+    tools: Vec<Value>,
+    next_cursor: Option<String>,
+}
+
+/// Through rmcp's type, since the gate will list the tool in that.
+fn read_tool(listed: &Value) -> Option<McpTool> {
+    let tool = Tool::deserialize(listed).ok().and_then(recast);
+    if tool.is_none() {
+        let name = printable(listed["name"].as_str().unwrap_or_default(), 128);
+        tracing::warn!(
+            tool = name,
+            "a tool is left out: its definition is not well formed"
+        );
+    }
+    tool
+}
+
+fn recast<T: DeserializeOwned>(value: impl Serialize) -> Option<T> {
+    serde_json::to_value(value).and_then(T::deserialize).ok()
 }
 
 /// Offers the server nothing: no roots, sampling or elicitation.

@@ -41,6 +41,13 @@ pub(super) fn read(
             (failure(&message, retryable).into(), is_fault)
         }
         Err(error) if is_too_large(&error) => (dispatcher.reply_too_large().into(), false),
+        Err(ServiceError::UnexpectedResponse) => {
+            let message = "the MCP server answered with a result that is not well formed";
+            (
+                CallError::because(ErrorCode::OutputInvalid, message).into(),
+                false,
+            )
+        }
         Err(error) if was_turned_away(&error) => return Attempt::NotSent(describe(error)),
         Err(error) => {
             return Attempt::Unanswered(format!("no result came back: {}", describe(error)));
@@ -90,6 +97,9 @@ fn was_turned_away(error: &ServiceError) -> bool {
     match http_error(error) {
         Some(HttpError::Client(error)) => error.is_connect() || error.is_builder(),
         Some(HttpError::HttpStatus(error)) => error.status == 429,
+        Some(HttpError::UnexpectedServerResponse(text)) => {
+            matches!(status_in(text), Some(401 | 403 | 404 | 405))
+        }
         Some(
             HttpError::SessionExpired
             | HttpError::AuthRequired(_)
@@ -97,6 +107,11 @@ fn was_turned_away(error: &ServiceError) -> bool {
         ) => true,
         _ => false,
     }
+}
+
+/// rmcp reports most statuses only as text: `HTTP 404 Not Found: ` and the body.
+fn status_in(text: &str) -> Option<u16> {
+    text.strip_prefix("HTTP ")?.get(..3)?.parse().ok()
 }
 
 pub(super) fn describe(error: ServiceError) -> String {
@@ -107,10 +122,14 @@ pub(super) fn describe(error: ServiceError) -> String {
     }
 }
 
-/// Without the URL, which may hold a secret.
+/// Without the URL, which may hold a secret, or a body, which may quote it.
 pub(super) fn describe_transport(error: DynamicTransportError) -> String {
     match error.error.downcast::<HttpError>().map(|error| *error) {
-        Ok(HttpError::Client(error)) => cause(error),
+        Ok(HttpError::Client(error)) => cause(error.without_url()),
+        Ok(HttpError::UnexpectedServerResponse(text)) => match status_in(&text) {
+            Some(status) => format!("HTTP {status}"),
+            None => "its reply is not a JSON-RPC message".into(),
+        },
         Ok(other) => other.to_string(),
         Err(other) => other.to_string(),
     }

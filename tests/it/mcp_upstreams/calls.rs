@@ -78,6 +78,12 @@ async fn whatever_goes_wrong_a_call_is_sent_once() {
         (error(-32603), "EXECUTION_FAILURE"),
         (json!({"result": input}), "EXECUTION_FAILURE"),
         (json!({"result": large}), "OUTPUT_INVALID"),
+        (
+            json!({"result": {"content": [{"type": "video"}]}}),
+            "OUTPUT_INVALID",
+        ),
+        (json!({"status": 403}), "EXECUTION_FAILURE"),
+        (json!({"status": 400}), "OUTCOME_UNKNOWN"),
         (json!({"status": 404}), "EXECUTION_FAILURE"),
         (json!({"status": 502}), "OUTCOME_UNKNOWN"),
         (json!({"stream": ""}), "OUTCOME_UNKNOWN"),
@@ -139,4 +145,18 @@ async fn a_call_in_flight_is_not_sent_again_after_the_gate_is_killed() {
     let repeated = keyed(&gate).post("/v1/calls?wait=50", &body).await;
     assert_eq!(repeated["status"], "unknown");
     assert_eq!(server.script().calls.len(), 1);
+}
+
+#[tokio::test]
+async fn a_malformed_tool_is_named_and_spoils_no_other() {
+    let mut quoted = tool("quoted");
+    quoted["annotations"] = json!({"readOnlyHint": "true"});
+    let server = Server::start([json!({"name": "bare"}), quoted, tool("run")]).await;
+    let gate = connected(setup(&server, "")).await;
+    assert_eq!(gate.agent().call("up_run", json!({})).await["ok"], true);
+    let log = gate.log();
+    assert!(
+        log.contains("\"bare\"") && log.contains("\"quoted\""),
+        "{log}"
+    );
 }

@@ -87,7 +87,8 @@ async fn answer(
     if given.is_some_and(|given| *given != session) {
         return StatusCode::NOT_FOUND.into_response();
     } else if let Some(status) = arguments["status"].as_u64() {
-        return StatusCode::from_u16(status as u16).unwrap().into_response();
+        let status = StatusCode::from_u16(status as u16).unwrap();
+        return (status, "Cannot POST /secret-path").into_response();
     } else if let Some(events) = arguments["stream"].as_str() {
         return ([("content-type", "text/event-stream")], events.to_owned()).into_response();
     } else if arguments["hang"] == true {

@@ -1,0 +1,70 @@
+//! Where webhooks go, and the request that carries one there.
+
+use bytes::Bytes;
+use http_body_util::Full;
+use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
+use hyper::http::request::Builder;
+use hyper::{Request, Uri};
+
+use super::AllowList;
+use super::client::{OWN_NAME, cause};
+use super::signing::Signer;
+use crate::config::Secret;
+use crate::model::Timestamp;
+
+const ID: HeaderName = HeaderName::from_static("webhook-id");
+const TIMESTAMP: HeaderName = HeaderName::from_static("webhook-timestamp");
+const SIGNATURE: HeaderName = HeaderName::from_static("webhook-signature");
+
+/// Room for the headers that are added to each request.
+const OWN_HEADERS: usize = 10;
+
+pub struct Destination {
+    uri: Uri,
+    headers: HeaderMap,
+    signer: Option<Signer>,
+}
+
+impl Destination {
+    /// An error is the field, and its fault.
+    pub fn new(
+        url: &str,
+        secret: Option<&Secret>,
+        given: HeaderMap,
+        allow_list: &AllowList,
+    ) -> Result<Self, (String, String)> {
+        let mut headers = HeaderMap::with_capacity(OWN_HEADERS);
+        headers.insert(ACCEPT, HeaderValue::from_static("*/*"));
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        headers.insert(USER_AGENT, OWN_NAME);
+        headers.extend(given);
+        let signer = secret.map(Signer::new).transpose();
+        Ok(Self {
+            uri: allow_list
+                .parse(url)
+                .map_err(|fault| ("url".to_owned(), fault))?,
+            headers,
+            signer: signer.map_err(|fault| ("secret".to_owned(), fault.to_owned()))?,
+        })
+    }
+
+    /// A POST of the message `id`, with the headers of Standard Webhooks and any that `extend` adds.
+    pub fn request(
+        &self,
+        id: &str,
+        body: String,
+        extend: impl FnOnce(Builder) -> Builder,
+    ) -> Result<Request<Full<Bytes>>, String> {
+        let mut request = Request::post(self.uri.clone());
+        if let Some(headers) = request.headers_mut() {
+            *headers = self.headers.clone();
+        }
+        let timestamp = (Timestamp::now().0 / 1000).to_string();
+        if let Some(signer) = &self.signer {
+            request = request.header(SIGNATURE, signer.sign(id, &timestamp, &body));
+        }
+        extend(request.header(ID, id).header(TIMESTAMP, timestamp))
+            .body(body.into())
+            .map_err(cause)
+    }
+}
