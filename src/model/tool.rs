@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
+use url::Url;
 use utoipa::ToSchema;
 
 use super::Json;
@@ -169,17 +170,11 @@ impl ToolDefinition {
                 .filter(|(_, value)| !value.is_null())
             {
                 let own = members.entry(key).or_insert_with(|| default.clone());
-                if let (true, Some(own), Some(default)) = (
-                    Self::TABLES.contains(&key.as_str()),
-                    own.as_object_mut(),
-                    default.as_object(),
-                ) {
-                    for (key, value) in default {
-                        let slot = own.entry(key).or_insert(Value::Null);
-                        if slot.is_null() {
-                            slot.clone_from(value);
-                        }
-                    }
+                // Not `approval`: a tool that asks for it must not inherit an exemption.
+                if let ("executor" | "breaker", Value::Object(own), Value::Object(default)) =
+                    (key.as_str(), own, default)
+                {
+                    fill_in(own, default);
                 }
             }
             for table in Self::TABLES {
@@ -244,5 +239,20 @@ impl ToolDefinition {
                 .clone();
         }
         Ok(())
+    }
+}
+
+/// Gives a table the defaults that it lacks, less credentials that were meant for another origin.
+fn fill_in(own: &mut Map<String, Value>, defaults: &Map<String, Value>) {
+    let origins = [&*own, defaults].map(|table| {
+        let url = table.get("url")?.as_str()?;
+        Some(Url::parse(url).ok().map(|url| url.origin()))
+    });
+    let is_elsewhere = matches!(&origins, [Some(own), Some(default)] if own != default);
+    for (key, value) in defaults {
+        let slot = own.entry(key).or_insert(Value::Null);
+        if slot.is_null() && !(is_elsewhere && matches!(key.as_str(), "secret" | "headers")) {
+            slot.clone_from(value);
+        }
     }
 }

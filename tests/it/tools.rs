@@ -203,3 +203,31 @@ async fn secrets_are_hidden_and_kept_for_the_same_url_only() {
         (422, "INVALID_EXECUTOR")
     );
 }
+
+#[tokio::test]
+async fn defaults_lend_no_exemption_from_approval_and_no_credentials_to_another_origin() {
+    let (gate, home, other) = (
+        Gate::start().await,
+        Executor::start().await,
+        Executor::start().await,
+    );
+    let defaults = json!({
+        "approval": {"required": false, "unless": {}},
+        "executor": {"url": home.at("/")["url"], "headers": {"x-key": "for-home"}},
+    });
+    let tools = json!([
+        {"name": "guarded", "approval": {}},
+        {"name": "near", "executor": {"url": home.at("/near")["url"]}},
+        {"name": "far", "executor": {"url": other.at("/")["url"]}},
+    ]);
+    let body = json!({"tools": tools, "defaults": defaults});
+    assert_eq!(gate.admin().post("/v1/tools", body).await.status, 200);
+    assert_eq!(gate.agent().call("guarded", json!({})).await.status, 202);
+    for (name, executor, has_key) in [("near", &home, true), ("far", &other, false)] {
+        gate.agent().call(name, json!({})).await;
+        assert_eq!(
+            executor.deliveries()[0].headers.contains_key("x-key"),
+            has_key
+        );
+    }
+}
