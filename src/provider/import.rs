@@ -80,6 +80,7 @@ fn read_entry(
     }
     if let Some(Value::Object(function)) = take(&mut entry, "function") {
         refuse_settings(&function)?;
+        refuse_stray_schema(format, &entry)?;
         entry = function;
     }
     into.push((take_name(&mut entry)?, native_fields(format, entry)?));
@@ -133,14 +134,8 @@ fn native_fields(format: Format, mut function: Fields) -> Result<Fields, FormatE
     {
         each_schema(schema, &mut split_union);
     }
-    if parameters.is_none()
-        && let Some((key, _)) = function
-            .iter()
-            .find(|(_, value)| value.get("properties").is_some())
-    {
-        return Err(FormatError::new(format!(
-            "has a schema under {key:?}, where the {format} format has none"
-        )));
+    if parameters.is_none() {
+        refuse_stray_schema(format, &function)?;
     }
     let description = take(&mut function, "description");
     Ok([
@@ -151,6 +146,16 @@ fn native_fields(format: Format, mut function: Fields) -> Result<Fields, FormatE
     .into_iter()
     .filter_map(|(field, value)| Some((field.to_owned(), value?)))
     .collect())
+}
+
+fn refuse_stray_schema(format: Format, unread: &Fields) -> Result<(), FormatError> {
+    let is_schema = |value: &Value| value.get("properties").or(value.get("required")).is_some();
+    match unread.iter().find(|(_, value)| is_schema(value)) {
+        Some((key, _)) => Err(FormatError::new(format!(
+            "has a schema under {key:?}, where the {format} format has none"
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn take_schema(function: &mut Fields, keys: &[&str]) -> Result<Option<Value>, FormatError> {
@@ -178,6 +183,8 @@ fn refuse_settings(entry: &Fields) -> Result<(), FormatError> {
         "approval",
         "executor",
         "breaker",
+        "rate_limit",
+        "max_in_flight",
         "idempotent",
         "sequential",
         "repair",
@@ -276,6 +283,16 @@ mod tests {
                 Format::Openai,
                 json!({"function": {"name": "f"}, "approval": {}}),
                 "`approval` belongs",
+            ),
+            (
+                Format::Openai,
+                json!({"function": {"name": "f"}, "parameters": {"required": ["a"]}}),
+                "under \"parameters\"",
+            ),
+            (
+                Format::Anthropic,
+                json!({"name": "f", "max_in_flight": 1}),
+                "`max_in_flight` belongs",
             ),
             (
                 Format::Anthropic,

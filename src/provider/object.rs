@@ -37,6 +37,10 @@ impl<'a> Object<'a> {
             .map(|&(_, json)| json)
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|(key, _)| key.as_str())
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.members(key).next().is_some()
     }

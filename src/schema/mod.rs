@@ -19,7 +19,7 @@ mod unless;
 
 pub use cache::{Schemas, Source};
 pub use check::Schema;
-pub use nearest::nearest;
+pub use nearest::{meant, nearest};
 pub use options::{Draft, Options};
 pub use report::{Fault, FaultKind, Issue, Omitted, Repair, SchemaError, Verdict, Warning};
 pub use text::{Arguments, RequestError, canonical, check_text, read_call, read_value};

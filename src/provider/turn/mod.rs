@@ -8,17 +8,24 @@ mod locate;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
 use serde_json::{Map, Value, value::RawValue};
 
-use super::{Format, FormatError, object::Object};
+use super::{
+    Format, FormatError,
+    object::{Object, same_key},
+};
+use crate::model::printable;
+use crate::schema::meant;
 use locate::locate;
 
 /// One call of a turn.
 #[derive(Debug)]
 pub struct TurnCall<'a> {
     pub name: String,
-    /// The JSON of the arguments member exactly as sent; `null` if it is absent.
-    pub arguments: &'a str,
+    /// The JSON of the arguments member, as sent unless it was cut off; `null` if it is absent.
+    pub arguments: Cow<'a, str>,
     /// What [`messages`](super::messages) needs to address the answer.
     pub reference: Value,
 }
@@ -34,9 +41,10 @@ pub fn read_turn(
         Ok(Some(calls)) if !calls.is_empty() => calls,
         own => without_calls(format, body, own).map(|()| Vec::new())?,
     };
+    let cut_off = locate::ends_cut_off(format, body).then(|| calls.len().saturating_sub(1));
     let numbered = calls.into_iter().enumerate();
     Ok(numbered.map(move |(index, call)| {
-        read_call(format, call).map_err(|e| e.at(format!("call {index}")))
+        read_call(format, call, cut_off == Some(index)).map_err(|e| e.at(format!("call {index}")))
     }))
 }
 
@@ -79,7 +87,11 @@ fn expected(format: Format) -> &'static str {
     }
 }
 
-fn read_call(format: Format, json: &RawValue) -> Result<TurnCall<'_>, FormatError> {
+fn read_call(
+    format: Format,
+    json: &RawValue,
+    is_cut_off: bool,
+) -> Result<TurnCall<'_>, FormatError> {
     let call = Object::parse(json).ok_or_else(|| FormatError::new("must be an object"))?;
     let custom = call.is("type", "custom") || call.is("type", "custom_tool_call");
     let (wrapper, arguments) = match format {
@@ -92,16 +104,22 @@ fn read_call(format: Format, json: &RawValue) -> Result<TurnCall<'_>, FormatErro
         Format::Mcp => (call.object("params")?, "arguments"),
     };
     let function = wrapper.as_ref().unwrap_or(&call);
-    if function.has("partialArgs") || function.is("willContinue", "true") {
+    if function.has("partialArgs")
+        || function.is("willContinue", "true")
+        || call.is("status", "in_progress")
+    {
         return Err(locate::streamed());
     }
     // Ignoring these would run the tool with no arguments at all.
-    let misplaced = ["arguments", "args", "input", "parameters"]
-        .into_iter()
-        .find(|key| function.has(key));
+    let misplaced = function.keys().chain(call.keys()).find(|key| {
+        let is_stray =
+            format == Format::Native && !["name", "id"].iter().any(|own| same_key(key, own));
+        is_stray || meant(key, ["arguments", "args", "input", "parameters"]).is_some()
+    });
     if let Some(key) = misplaced.filter(|_| !function.has(arguments)) {
+        let key = printable(key, 64);
         return Err(FormatError::new(format!(
-            "has `{key}` where the {format} format has `{arguments}`"
+            "has `{key}` where the {format} format has `{arguments}` beside `name`"
         )));
     }
 
@@ -118,11 +136,27 @@ fn read_call(format: Format, json: &RawValue) -> Result<TurnCall<'_>, FormatErro
     if custom {
         reference.insert("custom".into(), true.into());
     }
+    let sent = function.get(arguments)?.map_or("null", RawValue::get);
     Ok(TurnCall {
         name,
-        arguments: function.get(arguments)?.map_or("null", RawValue::get),
+        arguments: if is_cut_off || call.is("status", "incomplete") {
+            unfinished(sent)
+        } else {
+            sent.into()
+        },
         reference: reference.into(),
     })
+}
+
+/// Arguments that a token limit ended, as the unfinished text that they are. A provider closes the
+/// object or leaves it blank, and either would pass for a whole call.
+fn unfinished(sent: &str) -> Cow<'_, str> {
+    let is_blank = serde_json::from_str::<Option<&str>>(sent)
+        .is_ok_and(|text| text.unwrap_or_default().trim().is_empty());
+    match sent.strip_suffix('}').or(is_blank.then_some("{")) {
+        Some(open) => Value::from(open).to_string().into(),
+        None => sent.into(),
+    }
 }
 
 /// The members of a call that its answer must repeat, with the provider's id as `id`.

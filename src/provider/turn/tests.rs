@@ -50,7 +50,7 @@ fn arguments_arrive_exactly_as_sent() {
             let calls = read_all(format, &body).unwrap();
             assert_eq!(calls.len(), 1, "{format}");
             assert_eq!(
-                (calls[0].name.as_str(), calls[0].arguments),
+                (calls[0].name.as_str(), &*calls[0].arguments),
                 ("f", arguments)
             );
         }
@@ -192,4 +192,64 @@ fn a_broken_name_is_left_to_its_own_call() {
     .unwrap();
     let names: Vec<_> = calls.iter().map(|call| call.name.as_str()).collect();
     assert_eq!(names, [r#""\ud800""#, "", "f"]);
+}
+
+#[test]
+fn arguments_that_are_misspelt_or_misplaced_are_not_taken_for_none() {
+    for (format, call) in [
+        (Format::Native, json!({"name": "f", "argumets": {"a": 1}})),
+        (Format::Native, json!({"name": "f", "data": {"a": 1}})),
+        (
+            Format::Openai,
+            json!({"id": "1", "function": {"name": "f"}, "arguments": "{}"}),
+        ),
+        (
+            Format::Ollama,
+            json!({"function": {"name": "f", "argument": {}}}),
+        ),
+    ] {
+        let key = if format == Format::Native {
+            "calls"
+        } else {
+            "tool_calls"
+        };
+        let error = refusal(format, &json!({key: [call]}));
+        assert!(error.contains("`arguments` beside `name`"), "{error}");
+    }
+}
+
+#[test]
+fn a_call_that_the_token_limit_ended_is_unfinished_text() {
+    let arguments = |format, body: Value| -> Vec<String> {
+        let body = body.to_string();
+        let calls = read_all(format, &body).unwrap();
+        calls
+            .into_iter()
+            .map(|call| call.arguments.into())
+            .collect()
+    };
+    let block = json!({"type": "tool_use", "id": "1", "name": "f", "input": {"a": 1}});
+    let message = |content| json!({"stop_reason": "max_tokens", "content": content});
+    assert_eq!(
+        arguments(Format::Anthropic, message(json!([block, block]))),
+        [r#"{"a":1}"#, r#""{\"a\":1""#]
+    );
+    assert_eq!(
+        arguments(Format::Anthropic, message(json!([block, {"type": "text"}]))),
+        [r#"{"a":1}"#]
+    );
+    for (sent, read) in [("", r#""{""#), ("{}", r#""{}""#)] {
+        let call = json!({"id": "1", "function": {"name": "f", "arguments": sent}});
+        let choice = json!({"finish_reason": "length", "message": {"tool_calls": [call]}});
+        assert_eq!(
+            arguments(Format::Openai, json!({"choices": [choice]})),
+            [read]
+        );
+    }
+    let output = |status| json!([{"type": "function_call", "status": status, "call_id": "1", "name": "f", "arguments": ""}]);
+    assert_eq!(
+        arguments(Format::OpenaiResponses, output("incomplete")),
+        [r#""{""#]
+    );
+    assert!(refusal(Format::OpenaiResponses, &output("in_progress")).contains("fragment"));
 }
