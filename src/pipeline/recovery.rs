@@ -75,13 +75,20 @@ impl Pipeline {
 
     /// Does nothing to a call that still has time.
     pub(super) async fn expire(self: &Arc<Self>, call: Call) -> Result<(), StoreError> {
-        self.change(
-            call.ended(CallError::new(ErrorCode::ApprovalTimeout))
-                .into(),
-            Condition::Overdue,
-        )
-        .await
-        .map(drop)
+        let (catalog, scope) = (self.registry.snapshot(), self.scope_of(&call));
+        let error = match scope
+            .as_ref()
+            .and_then(|scope| catalog.find(&call.name, scope))
+        {
+            Some(_) => CallError::new(ErrorCode::ApprovalTimeout),
+            None => {
+                self.unknown_tool(&catalog, &call.name, scope.as_ref())
+                    .await
+            }
+        };
+        self.change(call.ended(error).into(), Condition::Overdue)
+            .await
+            .map(drop)
     }
 
     async fn take_back(self: &Arc<Self>, call: Call) -> Result<(), StoreError> {

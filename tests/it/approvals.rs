@@ -182,6 +182,17 @@ async fn no_decision_means_no() {
 }
 
 #[tokio::test]
+async fn a_call_that_outlives_its_tool_expires_as_an_unknown_tool() {
+    let (gate, _executor) = guarded(json!({"timeout_ms": 3000})).await;
+    let held = gate.agent().call("guarded", good()).await;
+    gate.admin().delete("/v1/tools/guarded").await;
+    assert_eq!(
+        gate.agent().outcome(&held).await.gist(),
+        (200, "UNKNOWN_TOOL")
+    );
+}
+
+#[tokio::test]
 async fn its_agent_cancels_a_held_call() {
     let (gate, _executor) = guarded(json!({})).await;
     let held = gate.agent().call("guarded", good()).await;
