@@ -23,6 +23,9 @@ impl Site<'_> {
                 .filter(|reference| reference.starts_with('#'))
                 .map(|_| "$ref"),
             "defs" => value.is_object().then_some("$defs"),
+            // Python's protobuf classes avoid the names of built-ins.
+            "type_" => Some("type"),
+            "format_" => Some("format"),
             _ if key.trim_matches('_').contains('_') && !key.contains(char::is_uppercase) => {
                 keywords::names().find(|name| folded(name).eq(folded(key)))
             }
@@ -158,6 +161,9 @@ impl Site<'_> {
                 .schema
                 .get("format")
                 .is_some_and(|format| format == "enum");
+        if is_gemini && self.schema.get("enum") == Some(&json!([])) {
+            self.drop("enum", "an empty list is how Gemini's SDKs leave it unset");
+        }
         if is_gemini
             && names
                 .iter()

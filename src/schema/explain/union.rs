@@ -75,11 +75,17 @@ impl<'g> Walker<'g> {
         } else {
             graph.listed_by_all(branches.iter().copied())
         };
-        if let Some(values) =
-            listing.filter(|values| !values.iter().any(|allowed| value.equals_value(allowed)))
-        {
+        if listing.is_some_and(|values| !values.iter().any(|allowed| value.equals_value(allowed))) {
             return findings.add(path, "enum", || {
-                wording::among(&graph.listed_by_all(all()).unwrap_or(values), value)
+                let unlisted = all().filter(|id| graph.listed(*id).is_none());
+                let others: Types = unlisted.map(|id| graph[id].types).collect();
+                let listed: Vec<_> = all().filter_map(|id| graph.listed(id)).flatten().collect();
+                let among = wording::among(&listed, value);
+                if others == Types::NONE {
+                    among
+                } else {
+                    format!("{among}; or be {}", others.names().join(" or "))
+                }
             });
         }
         if branches.len() > 1

@@ -181,24 +181,19 @@ fn outline(graph: &Graph, schema: Id, lead: &str) -> String {
 }
 
 pub fn several(graph: &Graph, union: &Union, matched: [Id; 2]) -> String {
-    let [first, second] = matched.map(|branch| {
-        match list(
-            graph
-                .describing(branch)
-                .flat_map(Sub::required)
-                .map(|name| quoted(name)),
-            100,
-        ) {
-            names if names.is_empty() => format!(
-                "number {}",
-                union
-                    .branches
-                    .iter()
-                    .take_while(|id| **id != branch)
-                    .count()
-                    + 1
-            ),
-            names => format!("the one with {names}"),
+    let required = matched.map(|branch| {
+        let names = graph.describing(branch).flat_map(Sub::required);
+        list(names.map(|name| quoted(name)), 100)
+    });
+    let [first, second] = [0, 1].map(|which| {
+        if required[which].is_empty() || required[0] == required[1] {
+            let before = union
+                .branches
+                .iter()
+                .take_while(|id| **id != matched[which]);
+            format!("number {}", before.count() + 1)
+        } else {
+            format!("the one with {}", required[which])
         }
     });
     format!("must match exactly one schema in oneOf, but matches both {first} and {second}")

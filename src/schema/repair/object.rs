@@ -25,6 +25,36 @@ const ENVELOPES: [&str; 7] = [
     "kwargs",
 ];
 
+/// Words by which a key qualifies what it holds, so that dropping it would change the meaning.
+const QUALIFIERS: &str = "not no non nor never none neq ne exclude excluded except without unless omit skip \
+    ignore deny undo dry dryrun test preview simulate mock example old previous before";
+
+/// Whether `key` may be a wrapper that says nothing. Around all the arguments, that is mostly the
+/// name of the tool or of its model class.
+fn is_neutral(key: &str, path: &Path) -> bool {
+    let mut spaced = String::new();
+    for letter in key.chars() {
+        if letter.is_uppercase() && spaced.ends_with(char::is_lowercase) {
+            spaced.push(' ');
+        }
+        spaced.push(letter);
+    }
+    let qualifies = |word: &str| {
+        QUALIFIERS
+            .split(' ')
+            .any(|known| known.eq_ignore_ascii_case(word))
+    };
+    ENVELOPES.contains(&key)
+        || match path {
+            Path::Root => {
+                key.starts_with(char::is_alphabetic)
+                    && !spaced.split(['_', '-', ' ']).any(qualifies)
+            }
+            Path::Key(_, parent) => folded(parent).eq(folded(key)),
+            Path::Index(..) => false,
+        }
+}
+
 impl<'g> Mender<'g> {
     pub(super) fn fix_object<'a>(
         &self,
@@ -34,7 +64,10 @@ impl<'g> Mender<'g> {
         changes: &mut Vec<Change>,
     ) -> Fixed<'a> {
         let valid = self.passes(ids, object);
-        if !valid && let Some((key, inner)) = self.wrapper(ids, object) {
+        if !valid
+            && let Some((key, inner)) = self.wrapper(ids, object)
+            && is_neutral(&key, path)
+        {
             let mut made = vec![Change::of_key(Kind::WrapperKey, path, &key)];
             if let Some(text) = self.unwrapped(ids, &key, inner, path, &mut made) {
                 changes.append(&mut made);

@@ -31,7 +31,7 @@ impl Mender<'_> {
             });
         };
         if let Some(string) = value.as_string() {
-            if wanted != Types::STRING {
+            if wanted != Types::STRING && !may_be_thousands(&string) {
                 consider(Kind::ParsedString, &|changes| {
                     self.parsed(ids, &string, path, changes)
                 });
@@ -144,6 +144,12 @@ impl Mender<'_> {
     }
 }
 
+/// `10.000` is ten thousand in much of the world.
+fn may_be_thousands(string: &str) -> bool {
+    let whole = string.trim().trim_start_matches('-').strip_suffix(".000");
+    whole.is_some_and(|whole| matches!(whole.parse::<u16>(), Ok(1..=999)))
+}
+
 fn string_text(string: &str) -> String {
     let mut text = String::new();
     text::push_string(&mut text, string);
@@ -162,7 +168,7 @@ fn is_one_value(value: Node) -> bool {
     let is_several = |string: &str| match string.trim() {
         "" | "null" | "None" => true,
         text if text.starts_with('{') => !text.ends_with('}'),
-        text => text.starts_with('[') || text.contains([',', '\n', '，']),
+        text => text.starts_with('[') || text.contains([',', ';', '|', '\n', '，', '；', '、']),
     };
     !is_empty(value)
         && value.as_array().is_none()

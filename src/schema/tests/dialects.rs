@@ -12,6 +12,7 @@ fn dialects_are_read_as_their_authors_meant_them() {
         {"nullable":true,"allOf":[{"$ref":"#/$defs/A"}],"$defs":{"A":{"type":"integer"}}} | [1,null,"a"] | yyn
         {DRAFT_7,"items":{"$ref":"#/definitions/A","nullable":true},"definitions":{"A":{"type":"integer"}}} | [[1],[null],["a"]] | yyn
         {"nullable":true,"oneOf":[{"type":"integer"}],"items":{"$ref":"#/oneOf/0"}} | [1,null,"a"] | yyn
+        {"type_":"STRING","format_":"date","enum":[]} | ["2025-01-31","a",1] | ynn
         {"type":"ARRAY","items":{"type":"String"},"min_items":"1","maxItems":"2"} | [["a"],[],["a","b","c"],[1]] | ynnn
         {"any_of":[{"type":"INTEGER","minimum":"1.5"},{"type":"NULL"}],"max_length":null,"enum":null} | [2,null,1] | yyn
         {"type":"INTEGER","format":"enum","enum":["1","2"]} | [1,"1",3] | ynn

@@ -44,6 +44,8 @@ fn a_union_is_explained_by_the_branch_that_was_meant() {
         {"anyOf":[{"type":"integer"},{"type":"null"}]} | "a" | [type] must be integer or null
         {"anyOf":[{"type":"integer","minimum":1},{"type":"null"}]} | 0 | [minimum] must be >= 1
         {"anyOf":[{"enum":["a"]},{"type":"null"}]} | "b" | [enum] must be equal to one of the allowed values: "a", null
+        {"anyOf":[{"type":"integer"},{"const":"auto"}]} | "five" | [enum] must be equal to one of the allowed values: "auto"; or be integer
+        {"oneOf":[{"required":["t"]},{"required":["t"]}]} | {"t":1} | [oneOf] must match exactly one schema in oneOf, but matches both number 1 and number 2
         {"anyOf":[{"const":"a"},{"const":"b"}]} | "c" | [enum] must be equal to one of the allowed values: "a", "b"
         {"anyOf":[{"type":"string"},{"type":"array","items":{"type":"string"}}]} | [1] | /0[type] must be string
         DELIVERY | {"via":"locker","street":"x"} | [required] must have required property 'box'

@@ -43,6 +43,7 @@ fn values_with_one_reading_are_repaired() {
         {"properties":{"a":{"anyOf":[{"type":"integer"},{"type":"null"}]}}} | {"a":""} | {}
         {"properties":{"user_id":{"type":"integer"},"last_name":{}},"required":["user_id"]} | {"UserID":"1","last-name":2} | {"user_id":1,"last_name":2}
         {"properties":{"a":{"type":"integer"}},"required":["a"]} | {"input":{"params":"{\"a\":\"1\"}"}} | {"a":1}
+        {"required":["a"]} | {"V":{"a":1}} | {"a":1}
         {"additionalProperties":false} | {"arguments":{}} | {}
         {"additionalProperties":{"type":"integer"}} | {"x":"1"} | {"x":1}
         {"anyOf":[{"$ref":"#/$defs/N"},{"type":"null"}]} | 3.0 | 3
@@ -68,6 +69,9 @@ fn valid_values_are_left_alone_and_nothing_is_guessed() {
         {"type":"integer"} | "3.5" | none
         {"type":"integer"} | "007" | none
         {"type":"integer"} | "1,000" | none
+        {"type":"integer"} | "10.000" | none
+        {"type":"array","items":{"type":"string"}} | "a; b" | none
+        {"properties":{"a":{}},"additionalProperties":false} | {"not":{"a":1}} | none
         {"type":"integer","maximum":3} | "5" | none
         {"type":"integer"} | null | none
         {"type":"integer"} | [1] | none
@@ -101,6 +105,24 @@ fn valid_values_are_left_alone_and_nothing_is_guessed() {
         "#,
         repaired,
     );
+}
+
+#[test]
+fn a_wrapper_around_all_arguments_goes_unless_its_key_has_a_meaning() {
+    let schema = compile(r#"{"required":["path"]}"#);
+    let is_unwrapped = |key: &str| {
+        let sent = format!(r#"{{"{key}":{{"path":"a"}}}}"#);
+        schema
+            .check(Arguments::from_json(&sent), true)
+            .fault
+            .is_none()
+    };
+    for key in ["data", "create_note", "CreateFileArgs"] {
+        assert!(is_unwrapped(key), "{key}");
+    }
+    for key in ["not", "$not", "dry_run", "dryRun", "Exclude"] {
+        assert!(!is_unwrapped(key), "{key}");
+    }
 }
 
 #[test]

@@ -57,6 +57,8 @@ fn text_that_would_need_a_guess_is_explained_and_not_mended() {
         "{\"a\":1" | cut off | refused
         {}{"a":1 | cut off | refused
         {"a":1}{"a":2} | two different | refused
+        {"a":1} force: true | exactly one | refused
+        {"a":1}⏎limit=5 | exactly one | refused
         {"a":1} or {"a":2} | exactly one | refused
         {"a":1},"b":2} | after the object | refused
         {"a":1}, b: 2 | after the object | refused

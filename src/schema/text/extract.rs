@@ -61,6 +61,23 @@ fn trailing(text: &str) -> Option<Vec<Kind>> {
     if goes_on { None } else { surroundings(text) }
 }
 
+/// Whether `text` gives a name a literal value, as in `force: true` or `limit=5`.
+fn assigns(text: &str) -> bool {
+    text.match_indices([':', '=']).any(|(at, _)| {
+        let (name, rest) = text.split_at(at);
+        let value = rest.get(1..).unwrap_or_default().trim_start_matches(' ');
+        let word = value
+            .split(|c: char| !c.is_alphabetic())
+            .next()
+            .unwrap_or_default();
+        name.trim_end_matches(' ').ends_with(char::is_alphabetic)
+            && (value.starts_with(|c: char| c.is_ascii_digit() || "\"'[".contains(c))
+                || ["true", "false", "null", "none"]
+                    .iter()
+                    .any(|literal| literal.eq_ignore_ascii_case(word)))
+    })
+}
+
 /// What dropping `text` amounts to, unless it may hold data.
 fn surroundings(text: &str) -> Option<Vec<Kind>> {
     let mut kinds = Vec::new();
@@ -79,6 +96,7 @@ fn surroundings(text: &str) -> Option<Vec<Kind>> {
     }
     let is_data = text.contains(['{', '}'])
         || text.contains("\":")
+        || assigns(text)
         || text.matches('[').count() != text.matches(']').count()
         || !words.contains(char::is_alphabetic)
             && words.contains(|c: char| c.is_numeric() || c == '[');
