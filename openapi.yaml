@@ -1635,6 +1635,7 @@ components:
       - would_pass
       - issues
       - issues_truncated
+      - warnings
       properties:
         limit:
           type: integer
@@ -1691,6 +1692,13 @@ components:
         issues_truncated:
           type: boolean
           description: Whether groups past the first 1,000 were left out.
+        warnings:
+          type: array
+          items:
+            $ref: "#/components/schemas/Warning"
+          description: >-
+            What registering the schema would warn of. A misspelt keyword turns nothing
+            away.
     ImpactRequest:
       type: object
       required:

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
-use super::tool_files::Reader;
+use super::tool_files::{Reader, files_at};
 use crate::config::{self, CONFIG_VARIABLE, Faults, Loaded, NotificationFormat, Settings};
 use crate::dispatch::{AllowList, Receiver};
 use crate::model::printable;
@@ -105,6 +105,16 @@ impl ConfigFile {
                     .iter()
                     .map(|fault| format!("upstreams.{name}: {fault}")),
             );
+        }
+        for folder in settings
+            .tool_files
+            .iter()
+            .filter(|path| files_at(path).is_empty())
+        {
+            warnings.push(format!(
+                "{} holds no tool file; folders inside it are not read",
+                folder.display()
+            ));
         }
         let mut reader = Reader {
             faults: &mut faults,

@@ -188,7 +188,7 @@ fn syntax_of(file: &Path) -> Option<Syntax> {
 }
 
 /// The tool files in a folder, less hidden ones; or the path itself.
-fn files_at(path: &Path) -> Vec<PathBuf> {
+pub fn files_at(path: &Path) -> Vec<PathBuf> {
     let Ok(entries) = path.read_dir() else {
         return vec![path.to_owned()];
     };

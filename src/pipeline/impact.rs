@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::{Pipeline, Refusal};
 use crate::model::{Call, ErrorCode, State, Timestamp};
-use crate::schema::{Arguments, Issue, Schema};
+use crate::schema::{Arguments, Issue, Schema, Warning};
 use crate::store::CallQuery;
 
 const PAGE_CALLS: u32 = 200;
@@ -47,6 +47,8 @@ pub struct Impact {
     issues: Vec<IssueGroup>,
     /// Whether groups past the first 1,000 were left out.
     issues_truncated: bool,
+    /// What registering the schema would warn of. A misspelt keyword turns nothing away.
+    warnings: Vec<Warning>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -130,6 +132,7 @@ impl Pipeline {
             limit: replay.limit,
             truncated,
             issues,
+            warnings: replay.schema.warnings().to_vec(),
             ..tally.impact
         })
     }

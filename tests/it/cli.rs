@@ -120,6 +120,12 @@ fn check_fails_on_a_warning_only_when_strict() {
 }
 
 #[test]
+fn check_warns_of_a_folder_without_tool_files() {
+    let setup = Setup::new().file("tools/deeper/add.yaml", YAML);
+    run(&setup, "check tools --strict").assert(1, "tools holds no tool file");
+}
+
+#[test]
 fn check_can_do_without_the_secrets_of_the_server() {
     let setup = Setup::new().config(
         "keys.bot = { role = 'agent', token = { env = 'UNSET_TOKEN' } }

@@ -50,7 +50,7 @@ async fn calls_that_would_now_fail_are_grouped_by_issue() {
                 {"path": "", "keyword": "required", "message": "must have required property 'id'",
                  "calls": 1, "example_ids": [new.id()]},
             ],
-            "issues_truncated": false,
+            "issues_truncated": false, "warnings": [],
         })
     );
     assert_eq!(executor.deliveries().len(), 3);
@@ -122,4 +122,15 @@ async fn a_request_that_cannot_be_answered_says_why() {
         let reply = client.post("/v1/tools/sum/impact", json!({"parameters": {}}));
         assert_eq!(reply.await.status, 403);
     }
+}
+
+#[tokio::test]
+async fn a_misspelt_keyword_is_warned_of() {
+    let gate = Gate::start().await;
+    gate.register("sum", json!({})).await;
+    let reply = impact(&gate, "", numbers(json!({"maximun": 1}))).await;
+    assert!(
+        reply["warnings"].to_string().contains("maximum"),
+        "{reply:?}"
+    );
 }
