@@ -20,7 +20,7 @@ def call(gate, name, **arguments):
 
 
 def test_promtool_accepts_every_documented_metric(start_gate, executor):
-    gate = start_gate(f"notifications.hook.url = '{executor.url}'")
+    gate = start_gate(f"notifications.hook.url = '{executor.url}'\nupstreams.down.command = ['false']")
     gate.register("count", parameters=COUNT, repair=True, executor={"url": executor.url})
     gate.register("pay", approval={})
     assert call(gate, "count", n="1")["repairs"]
