@@ -139,7 +139,8 @@ impl Store {
                 "step = ?4 AND due_at + 0 > now_ms()",
                 "step = ?4 AND due_at + 0 <= now_ms()",
                 "claim = ?4 AND state || '' = 'running'",
-                "claim = ?4 AND state || '' IN ('running', 'queued', 'unknown')",
+                // For `IN`, SQLite would build a temporary table each time.
+                "claim = ?4 AND (state || '' = 'running' OR state || '' = 'queued' OR state || '' = 'unknown')",
             ]
             .map(update_sql)
         });
