@@ -1,6 +1,7 @@
 //! Settings: built-in defaults, then a TOML file, then the environment, then flags.
 
 mod addresses;
+mod by_name;
 mod document;
 mod environment;
 mod filter;

@@ -6,6 +6,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_path_to_error::Segment;
 
+use super::by_name::ByName;
+
 #[derive(Debug)]
 pub struct FieldFault {
     pub path: Vec<String>,
@@ -60,13 +62,7 @@ fn without_value(message: &str) -> String {
 }
 
 pub fn read<T: DeserializeOwned>(value: &Value) -> Result<T, FieldFault> {
-    if !value.is_object() {
-        return Err(FieldFault {
-            path: Vec::new(),
-            message: "expected a table of fields".into(),
-        });
-    }
-    Ok(serde_path_to_error::deserialize(value)?)
+    Ok(serde_path_to_error::deserialize(ByName(value))?)
 }
 
 /// Takes out each faulty member and reads on. Returns what is left, and every fault.

@@ -31,6 +31,7 @@ async fn every_bad_setting_is_named_in_one_run_and_no_secret_is() {
         keys.ci = { role = "agnet", token = "hunter2" }
         keys.bot = { role = "agent", token = { env = "NO_SUCH_VARIABLE" }, filter = "nope" }
         keys.flat = "hunter2"
+        keys.listed = ["agent", "hunter2"]
         limits = { issues = "many", nesting = 500 }
         tools.pay = { aproval = {}, repair = "yes" }
         tools.sum = { parameters = { type = "wibble" } }
@@ -47,6 +48,7 @@ async fn every_bad_setting_is_named_in_one_run_and_no_secret_is() {
         "NO_SUCH_VARIABLE",
         "keys.bot.filter",
         "keys.flat",
+        "keys.listed: expected a table",
         "limits.issues",
         "limits.nesting",
         "aproval",

@@ -131,6 +131,8 @@ async fn a_refused_definition_names_its_place_and_changes_nothing() {
             400,
             "/approval/timeout_ms",
         ),
+        (json!({"approval": [false]}), 400, "/approval"),
+        (json!({"breaker": []}), 400, "/breaker"),
         (json!({"name": "other"}), 400, "/name"),
     ];
     for (tool, status, pointer) in cases {
