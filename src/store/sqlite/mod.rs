@@ -1,25 +1,22 @@
 //! Embedded SQLite: one process, one writer, a few readers.
-//!
-//! The writer puts all waiting writes into one transaction and answers them after its commit, so
-//! concurrent calls share an fsync and a lone call waits for nobody.
+
+mod prepared;
+mod writer;
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
+use rusqlite::Connection;
 use rusqlite::config::DbConfig;
-use rusqlite::functions::FunctionFlags;
-use rusqlite::types::{Assign, ValueRef};
-use rusqlite::{Connection, ToSql, TransactionBehavior, params_from_iter};
 use tokio::sync::{Semaphore, mpsc, oneshot};
 
-use super::database::{Cell, Database, Hint, Row, Statement, StoreError};
+use super::database::{Database, Hint, Row, Statement, StoreError};
 use super::migrations;
-use crate::model::Timestamp;
+use prepared::Prepared;
+use writer::Job;
 
-const WRITES_PER_COMMIT: usize = 256;
-const GATHERING_ROUNDS: usize = 16;
 const WAITING_WRITES: usize = 4096;
 const READERS: usize = 4;
 
@@ -31,11 +28,6 @@ const PRAGMAS: &str = "
     PRAGMA wal_autocheckpoint = 4000;
     PRAGMA temp_store = MEMORY;
     PRAGMA journal_size_limit = 67108864;";
-
-struct Job {
-    statements: Vec<Statement>,
-    reply: oneshot::Sender<Result<bool, StoreError>>,
-}
 
 pub struct Sqlite {
     path: PathBuf,
@@ -72,10 +64,10 @@ impl Sqlite {
             TryLockError::Error(error) => error.to_string(),
         })?;
 
-        let mut writer = connect(&path)?;
-        migrate(&mut writer)?;
+        let mut connection = connect(&path)?;
+        migrate(&mut connection)?;
         let (jobs, queue) = mpsc::channel(WAITING_WRITES);
-        tokio::spawn(run_writer(writer, queue));
+        tokio::spawn(writer::run(connection, queue));
         Ok(Self {
             path,
             jobs,
@@ -100,9 +92,6 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     connection.set_prepared_statement_cache_capacity(64);
     // Otherwise a statement may be planned again for each new value of a parameter.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
-    // Constant within a statement, so that a comparison with it can use an index.
-    let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
-    connection.create_scalar_function("now_ms", 0, flags, |_| Ok(Timestamp::now().0))?;
     Ok(connection)
 }
 
@@ -117,96 +106,6 @@ fn migrate(connection: &mut Connection) -> Result<(), StoreError> {
     Ok(())
 }
 
-/// A task, and not a thread of its own: a group then crosses between threads once, not each write.
-async fn run_writer(mut connection: Connection, mut queue: mpsc::Receiver<Job>) {
-    let mut group = Vec::new();
-    while gather(&mut queue, &mut group).await {
-        let work = move || {
-            let applied = commit(&mut connection, &group).map_err(StoreError::from);
-            (connection, group, applied)
-        };
-        let applied;
-        (connection, group, applied) = match tokio::task::spawn_blocking(work).await {
-            Ok(done) => done,
-            Err(_) => return,
-        };
-        for (index, job) in group.drain(..).enumerate() {
-            let _ = job.reply.send(
-                applied
-                    .as_ref()
-                    .map(|flags| flags.get(index) == Some(&true))
-                    .map_err(Clone::clone),
-            );
-        }
-    }
-}
-
-/// Waits for a write, and lets the tasks that can run now add theirs. False once none can come.
-async fn gather(queue: &mut mpsc::Receiver<Job>, group: &mut Vec<Job>) -> bool {
-    queue.recv_many(group, WRITES_PER_COMMIT).await;
-    for _ in 0..GATHERING_ROUNDS {
-        tokio::task::yield_now().await;
-        if queue.is_empty() {
-            break;
-        }
-        queue
-            .recv_many(group, WRITES_PER_COMMIT - group.len())
-            .await;
-    }
-    !group.is_empty()
-}
-
-/// Any error fails the whole group: a full disk may have rolled back the transaction already.
-fn commit(connection: &mut Connection, group: &[Job]) -> rusqlite::Result<Vec<bool>> {
-    let mut transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    let mut applied = Vec::with_capacity(group.len());
-    for job in group {
-        applied.push(if job.statements.len() == 1 {
-            apply(&transaction, &job.statements)?
-        } else {
-            let savepoint = transaction.savepoint()?;
-            let whole = apply(&savepoint, &job.statements)?;
-            if whole {
-                savepoint.commit()
-            } else {
-                savepoint.finish()
-            }?;
-            whole
-        });
-    }
-    transaction.commit()?;
-    Ok(applied)
-}
-
-fn apply(connection: &Connection, statements: &[Statement]) -> rusqlite::Result<bool> {
-    for statement in statements {
-        if connection
-            .prepare_cached(&statement.sql)?
-            .execute(params_from_iter(&statement.parameters))?
-            == 0
-        {
-            return Ok(false);
-        }
-    }
-    Ok(true)
-}
-
-fn query(connection: &Connection, statement: &Statement) -> rusqlite::Result<Vec<Row>> {
-    let mut prepared = connection.prepare_cached(&statement.sql)?;
-    let columns = prepared.column_count();
-    let cell = |value: ValueRef<'_>| match value {
-        ValueRef::Integer(integer) => Ok(Cell::from(integer)),
-        other => Ok(Cell::from(other.as_str_or_null()?)),
-    };
-    let rows = prepared.query_map(params_from_iter(&statement.parameters), |row| {
-        (0..columns)
-            .map(|column| cell(row.get_ref(column)?))
-            .collect::<rusqlite::Result<Vec<_>>>()
-            .map(Row::from)
-    })?;
-    rows.collect()
-}
-
 #[async_trait]
 impl Database for Sqlite {
     async fn read(&self, statement: Statement) -> Result<Vec<Row>, StoreError> {
@@ -219,7 +118,7 @@ impl Database for Sqlite {
             let _place = place;
             let reader = idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
             let reader = reader.map_or_else(|| connect(&path), Ok)?;
-            let rows = query(&reader, &statement)?;
+            let rows = Prepared::new(&reader, &statement)?.query(&statement)?;
             idle.lock()
                 .unwrap_or_else(PoisonError::into_inner)
                 .push(reader);
@@ -272,15 +171,6 @@ impl From<rusqlite::Error> for StoreError {
     }
 }
 
-impl ToSql for Cell {
-    fn to_sql(&self, target: Assign) -> rusqlite::Result<()> {
-        match self {
-            Self::Integer(value) => value.to_sql(target),
-            Self::Text(value) => value.to_sql(target),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -316,6 +206,26 @@ mod tests {
             .await
             .unwrap();
         assert_eq!(rows[0].integer().unwrap(), 2);
+    }
+
+    #[tokio::test]
+    async fn an_error_undoes_its_write_and_the_next_one_works() {
+        let folder = tempfile::tempdir().unwrap();
+        let database = Sqlite::open(&folder.path().join("db")).unwrap();
+        let bump = || Statement::new("UPDATE catalog SET revision = revision + 1", []);
+        for faulty in [
+            "INSERT INTO catalog VALUES (NULL)",
+            "UPDATE catalog SET revision = NULL",
+        ] {
+            let write = database.write(vec![bump(), Statement::new(faulty, [])]);
+            assert!(write.await.unwrap_err().to_string().contains("NOT NULL"));
+        }
+        assert!(database.write(vec![bump()]).await.unwrap());
+        let revision = Statement::new("SELECT revision FROM catalog", []);
+        assert_eq!(
+            database.read(revision).await.unwrap()[0].integer().unwrap(),
+            1
+        );
     }
 
     #[test]

@@ -1,0 +1,63 @@
+//! A statement of the store, made ready for SQLite.
+
+use rusqlite::types::{Assign, ValueRef};
+use rusqlite::{CachedStatement, Connection, Params, ToSql, params_from_iter};
+
+use crate::model::Timestamp;
+use crate::store::database::{Cell, Row, Statement};
+
+/// Runs any statement that has the SQL that it was made from.
+pub struct Prepared<'a>(CachedStatement<'a>);
+
+impl<'a> Prepared<'a> {
+    /// A function call or a plain `INSERT … SELECT` would make SQLite copy each page that it changes,
+    /// in case that statement alone has to be undone. Here an error undoes the whole transaction.
+    pub fn new(connection: &'a Connection, statement: &Statement) -> rusqlite::Result<Self> {
+        let clock = format!("?{}", statement.parameters.len() + 1);
+        let sql = (statement.sql.replace("now_ms()", &clock))
+            .replace("INSERT INTO", "INSERT OR ROLLBACK INTO");
+        connection.prepare_cached(&sql).map(Self)
+    }
+
+    /// Whether it changed a row.
+    pub fn execute(&mut self, statement: &Statement) -> rusqlite::Result<bool> {
+        let now = Timestamp::now().0.into();
+        let parameters = self.parameters(statement, &now);
+        Ok(self.0.execute(parameters)? > 0)
+    }
+
+    pub fn query(&mut self, statement: &Statement) -> rusqlite::Result<Vec<Row>> {
+        let (now, columns) = (Timestamp::now().0.into(), self.0.column_count());
+        let cell = |value: ValueRef<'_>| match value {
+            ValueRef::Integer(integer) => Ok(Cell::from(integer)),
+            other => Ok(Cell::from(other.as_str_or_null()?)),
+        };
+        let parameters = self.parameters(statement, &now);
+        let rows = self.0.query_map(parameters, |row| {
+            (0..columns)
+                .map(|column| cell(row.get_ref(column)?))
+                .collect::<rusqlite::Result<Vec<_>>>()
+                .map(Row::from)
+        })?;
+        rows.collect()
+    }
+
+    fn parameters<'s>(&self, statement: &'s Statement, now: &'s Cell) -> impl Params + use<'s> {
+        let reads_clock = self.0.parameter_count() > statement.parameters.len();
+        params_from_iter(
+            statement
+                .parameters
+                .iter()
+                .chain(reads_clock.then_some(now)),
+        )
+    }
+}
+
+impl ToSql for Cell {
+    fn to_sql(&self, target: Assign) -> rusqlite::Result<()> {
+        match self {
+            Self::Integer(value) => value.to_sql(target),
+            Self::Text(value) => value.to_sql(target),
+        }
+    }
+}
