@@ -29,6 +29,9 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// So that a NAT does not forget a long, silent call.
 const KEEPALIVE: Duration = Duration::from_secs(15);
 
+/// A pooled connection copies each request into a buffer that it keeps, so larger ones go apart.
+pub const POOLED_BODY_BYTES: usize = 256 * 1024;
+
 pub const OWN_NAME: HeaderValue =
     HeaderValue::from_static(concat!("toolgate/", env!("CARGO_PKG_VERSION")));
 
@@ -79,6 +82,8 @@ impl Clients {
                 .pool_timer(TokioTimer::new())
                 .pool_idle_timeout(IDLE_TIMEOUT)
                 .pool_max_idle_per_host(idle_per_host)
+                // A plain write costs less than a vectored one, but see `POOLED_BODY_BYTES`.
+                .http1_writev(idle_per_host == 0)
                 .build(Connector::new(connector)),
         )
     }

@@ -2,8 +2,9 @@
 
 use bytes::Bytes;
 use http_body_util::Full;
-use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
+use hyper::header::{ACCEPT, CONTENT_TYPE, HOST, HeaderMap, HeaderName, HeaderValue, USER_AGENT};
 use hyper::http::request::Builder;
+use hyper::http::uri::Authority;
 use hyper::{Request, Uri};
 
 use super::AllowList;
@@ -17,7 +18,7 @@ const TIMESTAMP: HeaderName = HeaderName::from_static("webhook-timestamp");
 const SIGNATURE: HeaderName = HeaderName::from_static("webhook-signature");
 
 /// Room for the headers that are added to each request.
-const OWN_HEADERS: usize = 10;
+const OWN_HEADERS: usize = 6;
 
 pub struct Destination {
     uri: Uri,
@@ -33,16 +34,19 @@ impl Destination {
         given: HeaderMap,
         allow_list: &AllowList,
     ) -> Result<Self, (String, String)> {
-        let mut headers = HeaderMap::with_capacity(OWN_HEADERS);
+        let in_url = |fault| ("url".to_owned(), fault);
+        let uri = allow_list.parse(url).map_err(in_url)?;
+        // The client would work this out again for each request.
+        let host = HeaderValue::try_from(uri.authority().map_or("", Authority::as_str));
+        let mut headers = HeaderMap::new();
+        headers.insert(HOST, host.map_err(cause).map_err(in_url)?);
         headers.insert(ACCEPT, HeaderValue::from_static("*/*"));
         headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         headers.insert(USER_AGENT, OWN_NAME);
         headers.extend(given);
         let signer = secret.map(Signer::new).transpose();
         Ok(Self {
-            uri: allow_list
-                .parse(url)
-                .map_err(|fault| ("url".to_owned(), fault))?,
+            uri,
             headers,
             signer: signer.map_err(|fault| ("secret".to_owned(), fault.to_owned()))?,
         })
@@ -57,7 +61,10 @@ impl Destination {
     ) -> Result<Request<Full<Bytes>>, String> {
         let mut request = Request::post(self.uri.clone());
         if let Some(headers) = request.headers_mut() {
-            *headers = self.headers.clone();
+            headers.reserve(self.headers.len() + OWN_HEADERS);
+            for (name, value) in &self.headers {
+                headers.insert(name, value.clone());
+            }
         }
         let timestamp = (Timestamp::now().0 / 1000).to_string();
         if let Some(signer) = &self.signer {

@@ -10,7 +10,7 @@ use hyper::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use hyper::{Request, StatusCode};
 use tokio::time::{Instant, timeout_at};
 
-use super::client::cause;
+use super::client::{POOLED_BODY_BYTES, cause};
 use super::destination::Destination;
 use super::{AllowList, Attempt, Dispatcher};
 use crate::config::Secret;
@@ -81,9 +81,11 @@ impl Webhook {
         idempotent: bool,
         deadline: Instant,
     ) -> Attempt {
-        // A stale pooled connection would turn a person's approval into `unknown`.
         let clients = &dispatcher.clients;
-        let client = if call.is_approved() && !idempotent {
+        let is_large =
+            (call.arguments.as_ref()).is_some_and(|json| json.as_str().len() > POOLED_BODY_BYTES);
+        // A stale pooled connection would turn a person's approval into `unknown`.
+        let client = if is_large || (call.is_approved() && !idempotent) {
             clients.fresh()
         } else {
             clients.pooled()

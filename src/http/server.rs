@@ -9,6 +9,7 @@ use axum::http::header::X_CONTENT_TYPE_OPTIONS;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
+use tokio::io::BufWriter;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::sleep;
@@ -23,6 +24,9 @@ use crate::pipeline::Pipeline;
 
 /// After a failed accept, which mostly means that file descriptors have run out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+
+/// A reply below this size is joined to its head: a plain write costs less than a vectored one.
+const SHORT_REPLY_BYTES: usize = 1024;
 
 /// Serves until the pipeline drains. Open connections are among its tasks.
 pub async fn serve(listener: TcpListener, pipeline: Arc<Pipeline>) {
@@ -50,7 +54,7 @@ pub async fn serve(listener: TcpListener, pipeline: Arc<Pipeline>) {
         .run_until_cancelled(accept(&listener, &places))
         .await
     {
-        let mut stream = TimeoutWriter::new(stream);
+        let mut stream = TimeoutWriter::new(BufWriter::with_capacity(SHORT_REPLY_BYTES, stream));
         stream.set_timeout(Some(Duration::from_millis(http.body_timeout_ms.into())));
         let connection = builder.serve_connection(
             TokioIo::new(Box::pin(stream)),

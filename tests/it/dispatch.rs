@@ -40,6 +40,33 @@ async fn a_valid_call_is_sent_once_unchanged_and_signed() {
 }
 
 #[tokio::test]
+async fn the_host_is_the_urls_unless_the_tool_gives_another() {
+    let (gate, executor) = (Gate::start().await, Executor::start().await);
+    for headers in [json!({}), json!({"Host": "tools.example"})] {
+        let tool = json!({"executor": {"url": executor.url("/run"), "headers": headers}});
+        gate.register("run", tool).await;
+        gate.agent().call("run", good()).await;
+    }
+    let hosts: Vec<_> = (executor.deliveries().iter())
+        .map(|delivery| format!("http://{}", delivery.headers["host"]))
+        .collect();
+    assert_eq!(hosts, [&executor.url(""), "http://tools.example"]);
+}
+
+#[tokio::test]
+async fn calls_of_any_size_arrive_whole() {
+    let (gate, executor) = (Gate::start().await, Executor::start().await);
+    gate.register("run", json!({"executor": executor.at("/run")}))
+        .await;
+    let calls = [10, 200_000, 2_000_000, 10].map(|size| json!({"text": "x".repeat(size)}));
+    for arguments in &calls {
+        let reply = gate.agent().call("run", arguments.clone()).await;
+        assert_eq!(reply.gist(), (200, "succeeded"));
+    }
+    assert!(executor.arguments() == calls);
+}
+
+#[tokio::test]
 async fn an_executor_can_ask_for_the_bare_arguments() {
     let (gate, executor) = (Gate::start().await, Executor::start().await);
     gate.register(
