@@ -6,14 +6,15 @@ use std::{borrow::Cow, collections::HashMap};
 
 use jsonschema::{
     JsonType,
-    json::{Array, Json, JsonNumber, JsonText, Node, NodeIdentity, Object},
+    json::{Array, Json, JsonText, Node, NodeIdentity, Object},
 };
 use jsonschema_value::{
     LazyInstance,
     json_text::{JsonTextArray, JsonTextElements, JsonTextMembers, JsonTextObject},
 };
-use serde_json::{Number, Value};
+use serde_json::Value;
 
+use super::digits::Digits;
 use crate::schema::{
     budget::{self, Stop},
     decimal::Decimal,
@@ -94,14 +95,8 @@ impl<'a> Node<'a, MeteredText> for Metered<'a> {
 
     #[inline]
     fn as_number(&self) -> Option<Digits<'a>> {
-        let digits = self.is_number().then(|| text::raw(self.node))?;
-        // The validator expands a number that no primitive holds, at a cost that only it knows.
-        let plain = digits.len() <= 20 && !digits.bytes().any(|byte| byte > b'9');
-        Some(Digits(if plain || budget::has_time() {
-            digits
-        } else {
-            "0"
-        }))
+        self.is_number()
+            .then(|| Digits::new(text::bytes(self.node)))
     }
 
     #[inline]
@@ -153,7 +148,7 @@ impl<'a> Node<'a, MeteredText> for Metered<'a> {
     fn equals_value(&self, expected: &Value) -> bool {
         match expected {
             Value::Number(number) => self.as_number().is_some_and(|digits| {
-                Decimal::new(digits.0)
+                Decimal::new(digits.text())
                     .compare(Decimal::new(number.as_str()))
                     .is_eq()
             }),
@@ -260,43 +255,4 @@ pub fn first_repeat<'a>(items: impl Iterator<Item = text::Node<'a>>) -> Option<(
         };
         Some((seen.insert(spelling, index)?, index))
     })
-}
-
-/// The text of a number.
-pub struct Digits<'a>(pub &'a str);
-
-impl JsonNumber for Digits<'_> {
-    #[inline]
-    fn as_u64(&self) -> Option<u64> {
-        self.0.parse().ok()
-    }
-
-    #[inline]
-    fn as_i64(&self) -> Option<i64> {
-        self.0.parse().ok()
-    }
-
-    fn as_f64(&self) -> Option<f64> {
-        self.0.parse().ok().filter(|float: &f64| float.is_finite())
-    }
-
-    fn as_str(&self) -> Cow<'_, str> {
-        Cow::Borrowed(self.0)
-    }
-
-    fn to_number(&self) -> Cow<'_, Number> {
-        Cow::Owned(self.0.parse().unwrap_or_else(|_| Number::from(0)))
-    }
-
-    #[inline]
-    fn is_integer(&self) -> bool {
-        self.is_written_as_integer() || Decimal::new(self.0).is_integer()
-    }
-
-    #[inline]
-    fn is_written_as_integer(&self) -> bool {
-        self.0
-            .bytes()
-            .all(|byte| byte.is_ascii_digit() || byte == b'-')
-    }
 }

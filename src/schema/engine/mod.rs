@@ -2,6 +2,7 @@
 //!
 //! Keywords whose cost the validator does not bound are replaced by the ones that explanations use.
 
+mod digits;
 mod format;
 mod metered;
 
@@ -142,7 +143,7 @@ pub fn matches_pattern(pattern: &Pattern, value: Node) -> bool {
 pub fn is_multiple(divisor: &str, value: Node) -> bool {
     Metered::new(value, false)
         .as_number()
-        .is_none_or(|number| Decimal::new(number.0).is_multiple_of(Decimal::new(divisor)))
+        .is_none_or(|number| Decimal::new(number.text()).is_multiple_of(Decimal::new(divisor)))
 }
 
 type AnyKeyword = Box<dyn for<'i> Keyword<'i, MeteredText>>;

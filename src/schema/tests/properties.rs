@@ -4,6 +4,7 @@ use fastrand::Rng;
 use serde_json::{Map, Value, json};
 
 use super::*;
+use crate::schema::text::{is_sound, scan};
 use crate::schema::{FaultKind, read_call};
 
 const KEYS: [&str; 5] = ["a", "b", "user_id", "userId", "input"];
@@ -208,5 +209,28 @@ fn text_that_is_cut_off_or_repeats_a_key_with_another_value_is_never_read() {
                 "{text}"
             );
         }
+    }
+}
+
+#[test]
+fn a_repeated_key_is_found_under_any_spacing_and_no_other_key_is_taken_for_one() {
+    let mut rng = Rng::with_seed(5);
+    for _ in 0..5000 {
+        let keys: Vec<_> = (0..rng.usize(1..5))
+            .map(|_| pick(&mut rng, &["", "a", r"\u0061", "b", r#"\""#, ":"]))
+            .collect();
+        let members = keys.iter().map(|key| {
+            let [a, b, c] = [(); 3].map(|()| pick(&mut rng, &["", "", " ", "\r\n\t"]));
+            let value = pick(&mut rng, &["0", r#""""#, r#""\"""#, r#"{"a":0}"#, "[]"]);
+            format!(r#"{a}"{key}"{b}:{c}{value}"#)
+        });
+        let text = format!("{{{}}}", members.collect::<Vec<_>>().join(","));
+        let distinct = serde_json::from_str::<Map<_, _>>(&text).unwrap().len();
+        let document = scan(text.as_bytes()).unwrap();
+        assert_eq!(
+            is_sound(document.root(), 2),
+            distinct == keys.len(),
+            "{text}"
+        );
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use jsonschema::{
     JsonType,
-    json::{Array, JsonText, JsonTextDocument, JsonTextNode, Node as _, Object},
+    json::{Array, JsonText, JsonTextDocument, JsonTextNode, Node as _, NodeIdentity, Object},
 };
 use jsonschema_value::LazyInstance;
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
@@ -79,28 +79,38 @@ pub fn is_sound(node: Node, nesting: usize) -> bool {
 /// that value and the one before it holds more than a key.
 #[inline]
 pub fn all_members<'a>(node: Node<'a>, mut accept: impl FnMut(&str, Node<'a>) -> bool) -> bool {
-    /// `,"":0,"":` is the least that a repeated key puts there, besides its name.
-    const SHORTEST_REPEAT: usize = 9;
     let Some(object) = node.as_object() else {
         return false;
     };
-    let text = bytes(node);
-    let mut previous_end = 0;
-    for (key, value) in object.members() {
-        let value_text = bytes(value);
-        let start = value_text
+    let mut previous = None;
+    object.members().all(|(key, value)| {
+        let before = previous.replace(value);
+        let is_once = matches!(key, Cow::Borrowed(key) if is_next_to(key, value))
+            || gap(node, before, value).is_some_and(holds_one_key);
+        is_once && accept(&key, value)
+    })
+}
+
+/// Whether only `":` or `": ` parts them in the text. A node's identity is where it starts, which
+/// takes less to find than its text.
+#[inline]
+fn is_next_to(key: &str, value: Node) -> bool {
+    let end = key.as_bytes().as_ptr_range().end.addr();
+    [2, 3]
+        .map(|step| Some(NodeIdentity::new(end + step)))
+        .contains(&value.identity())
+}
+
+/// The text of `object` from the end of the value `before`, or from its own start, up to `value`.
+fn gap<'a>(object: Node<'a>, before: Option<Node>, value: Node) -> Option<&'a [u8]> {
+    let text = bytes(object);
+    let offset = |node: Node| {
+        bytes(node)
             .as_ptr()
             .addr()
-            .wrapping_sub(text.as_ptr().addr());
-        let once = text
-            .get(previous_end..start)
-            .is_some_and(|gap| gap.len() < key.len() + SHORTEST_REPEAT || holds_one_key(gap));
-        if !(once && accept(&key, value)) {
-            return false;
-        }
-        previous_end = start + value_text.len();
-    }
-    true
+            .wrapping_sub(text.as_ptr().addr())
+    };
+    text.get(before.map_or(0, |before| offset(before) + bytes(before).len())..offset(value))
 }
 
 fn holds_one_key(gap: &[u8]) -> bool {
