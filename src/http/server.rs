@@ -25,7 +25,7 @@ use crate::pipeline::Pipeline;
 /// After a failed accept, which mostly means that file descriptors have run out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
-/// A reply below this size is joined to its head: a plain write costs less than a vectored one.
+/// Below this size, head and body are joined: a plain write costs less than a vectored one.
 const SHORT_REPLY_BYTES: usize = 1024;
 
 /// Serves until the pipeline drains. Open connections are among its tasks.

@@ -6,8 +6,11 @@ use rusqlite::{CachedStatement, Connection, Params, ToSql, params_from_iter};
 use crate::model::Timestamp;
 use crate::store::database::{Cell, Row, Statement};
 
-/// Runs any statement that has the SQL that it was made from.
-pub struct Prepared<'a>(CachedStatement<'a>);
+/// Runs any statement with the same SQL and as many parameters. The time is bound after those.
+pub struct Prepared<'a> {
+    sql: CachedStatement<'a>,
+    reads_clock: bool,
+}
 
 impl<'a> Prepared<'a> {
     /// A function call or a plain `INSERT … SELECT` would make SQLite copy each page that it changes,
@@ -16,24 +19,27 @@ impl<'a> Prepared<'a> {
         let clock = format!("?{}", statement.parameters.len() + 1);
         let sql = (statement.sql.replace("now_ms()", &clock))
             .replace("INSERT INTO", "INSERT OR ROLLBACK INTO");
-        connection.prepare_cached(&sql).map(Self)
+        Ok(Self {
+            sql: connection.prepare_cached(&sql)?,
+            reads_clock: statement.sql.contains("now_ms()"),
+        })
     }
 
     /// Whether it changed a row.
     pub fn execute(&mut self, statement: &Statement) -> rusqlite::Result<bool> {
         let now = Timestamp::now().0.into();
         let parameters = self.parameters(statement, &now);
-        Ok(self.0.execute(parameters)? > 0)
+        Ok(self.sql.execute(parameters)? > 0)
     }
 
     pub fn query(&mut self, statement: &Statement) -> rusqlite::Result<Vec<Row>> {
-        let (now, columns) = (Timestamp::now().0.into(), self.0.column_count());
+        let (now, columns) = (Timestamp::now().0.into(), self.sql.column_count());
         let cell = |value: ValueRef<'_>| match value {
             ValueRef::Integer(integer) => Ok(Cell::from(integer)),
             other => Ok(Cell::from(other.as_str_or_null()?)),
         };
         let parameters = self.parameters(statement, &now);
-        let rows = self.0.query_map(parameters, |row| {
+        let rows = self.sql.query_map(parameters, |row| {
             (0..columns)
                 .map(|column| cell(row.get_ref(column)?))
                 .collect::<rusqlite::Result<Vec<_>>>()
@@ -43,12 +49,11 @@ impl<'a> Prepared<'a> {
     }
 
     fn parameters<'s>(&self, statement: &'s Statement, now: &'s Cell) -> impl Params + use<'s> {
-        let reads_clock = self.0.parameter_count() > statement.parameters.len();
         params_from_iter(
             statement
                 .parameters
                 .iter()
-                .chain(reads_clock.then_some(now)),
+                .chain(self.reads_clock.then_some(now)),
         )
     }
 }
