@@ -2,12 +2,12 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT};
-use hmac::{Hmac, KeyInit, Mac};
-use sha2::Sha256;
+use ring::hmac::{Context, HMAC_SHA256, Key};
 
 use crate::config::Secret;
 
-pub struct Signer(Hmac<Sha256>);
+/// ring's SHA-256 stays quick on processors without instructions for it.
+pub struct Signer(Key);
 
 impl Signer {
     pub fn new(secret: &Secret) -> Result<Self, &'static str> {
@@ -19,16 +19,15 @@ impl Signer {
             .decode(encoded)
             .ok()
             .filter(|key| !key.is_empty());
-        key.and_then(|key| Hmac::new_from_slice(&key).ok())
-            .map(Self)
+        key.map(|key| Self(Key::new(HMAC_SHA256, &key)))
             .ok_or("expected `whsec_` and a key in base64")
     }
 
     pub fn sign(&self, id: &str, timestamp: &str, body: &str) -> String {
-        let mut mac = self.0.clone();
+        let mut mac = Context::with_key(&self.0);
         for part in [id, ".", timestamp, ".", body] {
             mac.update(part.as_bytes());
         }
-        format!("v1,{}", STANDARD.encode(mac.finalize().into_bytes()))
+        format!("v1,{}", STANDARD.encode(mac.sign()))
     }
 }
