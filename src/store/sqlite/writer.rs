@@ -1,6 +1,7 @@
 //! Puts all waiting writes into one transaction and answers them after its commit, so concurrent
 //! calls share an fsync and a lone call waits for nobody.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
@@ -23,11 +24,11 @@ pub async fn run(mut connection: Connection, mut queue: mpsc::Receiver<Job>) {
     let mut group = Vec::new();
     while gather(&mut queue, &mut group).await {
         let work = move || {
-            let applied = commit(&connection, &group).map_err(StoreError::from);
-            (connection, group, applied)
+            let applied = commit(&connection, &mut group, &mut queue).map_err(StoreError::from);
+            (connection, group, queue, applied)
         };
         let applied;
-        (connection, group, applied) = match tokio::task::spawn_blocking(work).await {
+        (connection, group, queue, applied) = match tokio::task::spawn_blocking(work).await {
             Ok(done) => done,
             Err(_) => return,
         };
@@ -58,14 +59,24 @@ async fn gather(queue: &mut mpsc::Receiver<Job>, group: &mut Vec<Job>) -> bool {
 }
 
 /// Any error fails the whole group: a full disk may have rolled back the transaction already.
-fn commit(connection: &Connection, group: &[Job]) -> rusqlite::Result<Vec<bool>> {
+fn commit(
+    connection: &Connection,
+    group: &mut Vec<Job>,
+    queue: &mut mpsc::Receiver<Job>,
+) -> rusqlite::Result<Vec<bool>> {
     let mut transaction = Transaction {
         connection,
         prepared: BTreeMap::new(),
     };
     transaction.control("BEGIN IMMEDIATE")?;
-    let applied = group.iter().map(|job| transaction.apply(&job.statements));
-    let applied = applied.collect::<rusqlite::Result<_>>()?;
+    let mut applied = Vec::with_capacity(group.len());
+    while let Some(job) = group.get(applied.len()) {
+        applied.push(transaction.apply(&job.statements)?);
+        // A write that has come meanwhile joins, and is spared a flush of its own.
+        if group.len() < WRITES_PER_COMMIT {
+            group.extend(queue.try_recv());
+        }
+    }
     transaction.control("COMMIT")?;
     Ok(applied)
 }
@@ -73,16 +84,16 @@ fn commit(connection: &Connection, group: &[Job]) -> rusqlite::Result<Vec<bool>>
 /// Unlike rusqlite's, it parses no SQL again, and looks up each kind of statement only once.
 struct Transaction<'a> {
     connection: &'a Connection,
-    prepared: BTreeMap<&'a str, Prepared<'a>>,
+    prepared: BTreeMap<Cow<'static, str>, Prepared<'a>>,
 }
 
-impl<'a> Transaction<'a> {
+impl Transaction<'_> {
     fn control(&self, sql: &str) -> rusqlite::Result<()> {
         self.connection.prepare_cached(sql)?.execute([]).map(drop)
     }
 
     /// All of `statements`, or none if one of them changes no row.
-    fn apply(&mut self, statements: &'a [Statement]) -> rusqlite::Result<bool> {
+    fn apply(&mut self, statements: &[Statement]) -> rusqlite::Result<bool> {
         if let [only] = statements {
             return self.execute(only);
         }
@@ -98,8 +109,8 @@ impl<'a> Transaction<'a> {
         Ok(is_whole)
     }
 
-    fn execute(&mut self, statement: &'a Statement) -> rusqlite::Result<bool> {
-        let prepared = match self.prepared.entry(&statement.sql) {
+    fn execute(&mut self, statement: &Statement) -> rusqlite::Result<bool> {
+        let prepared = match self.prepared.entry(statement.sql.clone()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(Prepared::new(self.connection, statement)?),
         };
