@@ -11,7 +11,7 @@ use super::extract::Query;
 use super::problem::{Problem, ProblemCode};
 use super::views::{CallView, json};
 use crate::model::{Call, Status, Timestamp, printable};
-use crate::store::{CallQuery, Cursor, Page};
+use crate::store::{Audit, CallQuery, Cursor, Page};
 
 const USUAL_PAGE: u32 = 100;
 const LARGEST_PAGE: u32 = 1000;
@@ -92,13 +92,13 @@ pub async fn list_calls(
         limit,
     } = query;
     let as_stored = |name: Option<String>| name.map(|name| printable(&name, 128));
-    let query = CallQuery::Audit {
+    let query = CallQuery::Audit(Audit {
         name: as_stored(name),
         agent: as_stored(agent),
         status,
         since,
         until,
-    };
+    });
     let Page { calls, next } = read_page(&app, &query, cursor.as_deref(), limit).await?;
     let render = || {
         json(&CallPage {

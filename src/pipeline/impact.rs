@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::{Pipeline, Refusal};
 use crate::model::{Call, ErrorCode, State, Timestamp};
 use crate::schema::{Arguments, Issue, Schema, Warning};
-use crate::store::CallQuery;
+use crate::store::{Audit, CallQuery};
 
 const PAGE_CALLS: u32 = 200;
 /// Keys that a model made up could otherwise open a group each.
@@ -93,13 +93,13 @@ struct Tally {
 
 impl Pipeline {
     pub async fn impact(&self, replay: Replay<'_>) -> Result<Impact, Refusal> {
-        let query = CallQuery::Audit {
+        let query = CallQuery::Audit(Audit {
             name: Some(replay.tool.to_owned()),
             agent: None,
             status: None,
             since: replay.since,
             until: None,
-        };
+        });
         let (mut tally, mut cursor, mut left) = (Tally::default(), None, replay.limit);
         let deadline =
             Instant::now() + Duration::from_millis(self.settings.limits.impact_ms.into());

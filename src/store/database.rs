@@ -113,6 +113,14 @@ impl From<Vec<Cell>> for Row {
 }
 
 impl Row {
+    /// The next column, without passing it.
+    pub fn peek_text(&self) -> Option<&str> {
+        match self.0.as_slice().first()? {
+            Cell::Text(value) => value.as_deref(),
+            Cell::Integer(_) => None,
+        }
+    }
+
     pub fn optional_integer(&mut self) -> Option<i64> {
         match self.0.next()? {
             Cell::Integer(value) => value,

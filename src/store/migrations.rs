@@ -3,7 +3,10 @@
 
 use super::StoreError;
 
-const MIGRATIONS: &[&str] = &[include_str!("migrations/0001_initial.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/0001_initial.sql"),
+    include_str!("migrations/0002_fewer_indexes.sql"),
+];
 
 /// The scripts that bring `format` up to date, each with the format that it leads to.
 /// `key_text` is the database's type for text that sorts by its bytes.

@@ -11,6 +11,7 @@ mod database;
 mod listing;
 mod migrations;
 mod postgres;
+mod query;
 mod sqlite;
 mod summaries;
 mod tools;
@@ -21,7 +22,8 @@ use tokio::sync::broadcast;
 pub use calls::{Condition, Key, Write};
 use database::{Database, Statement};
 pub use database::{Hint, StoreError};
-pub use listing::{CallQuery, Cursor, Page};
+pub use listing::Page;
+pub use query::{Audit, CallQuery, Cursor};
 pub use summaries::Summary;
 pub use tools::StoredTool;
 

@@ -1,8 +1,7 @@
 //! Calls in brief, for a reader that asks every second. No long value is ever read here.
 
 use super::database::Row;
-use super::listing::Cursor;
-use super::{CallQuery, Statement, Store, StoreError, call_row};
+use super::{CallQuery, Cursor, Statement, Store, StoreError, call_row};
 use crate::model::{Decision, IdKind, State, Timestamp};
 
 const PREVIEW_CHARS: usize = 200;
@@ -45,8 +44,7 @@ impl Store {
              CASE WHEN octet_length(sent) + octet_length(arguments) <= {PREVIEWED_BYTES} \
              THEN substr(coalesce(nullif(arguments, ''), sent), 1, {PREVIEW_CHARS}) END AS preview, decided_at"
         );
-        let statement = query.select(&columns, after, limit as i64 + 1);
-        let mut rows = self.database.read(statement).await?;
+        let mut rows = self.select(query, &columns, after, limit + 1).await?;
         let page = rows.iter_mut().take(limit).map(read);
         let page = page.collect::<Result<Vec<_>, _>>()?;
         let next = page

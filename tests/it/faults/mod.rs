@@ -11,6 +11,7 @@ mod random_kills;
 mod relay;
 mod repeats;
 mod replicas;
+mod upgrades;
 mod upkeep;
 
 use reqwest::Method;

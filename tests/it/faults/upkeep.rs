@@ -143,7 +143,7 @@ async fn rows_that_cannot_be_read_keep_no_other_call_from_expiring() {
     gate.logged("the database is failing").await;
 }
 
-/// Each choice of filters has an index and a statement of its own.
+/// The choices of filters take different ways through the indexes.
 #[tokio::test]
 async fn every_choice_of_filters_lists_what_the_whole_trail_holds() {
     let (gate, executor) = (Gate::start().await, Executor::start().await);
@@ -184,6 +184,50 @@ async fn every_choice_of_filters_lists_what_the_whole_trail_holds() {
                     .filter(|call| filters.iter().all(|(field, value)| call[field] == *value));
                 let found = listed(&gate, &format!("/v1/calls?limit=2{query}")).await;
                 assert_eq!(found, expected.cloned().collect::<Vec<_>>(), "{query}");
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_listing_merges_all_agents_also_those_whose_keys_are_gone() {
+    // Names that begin with one another, and so lie side by side in the index.
+    let agents = ["bot", "bot-2", "bot.2", "bot_", "Bot", "busy"];
+    let key = |name| format!("keys.'{name}' = {{ role = 'agent', token = '{name}-token' }}\n");
+    let mut gate = Setup::new().config(&agents.map(key).concat()).start().await;
+    let executor = Executor::start().await;
+    gate.register("look", json!({})).await;
+    let mut random = fastrand::Rng::with_seed(7);
+    for _ in 0..40 {
+        let agent = gate.key(agents[random.usize(..5)]);
+        agent
+            .call(["look", "absent"][random.usize(..2)], json!({}))
+            .await;
+    }
+    // Its only call is in flight, and so in no agent's index.
+    gate.register("look", json!({"executor": executor.at("/blocked")}))
+        .await;
+    begin(&gate.key("busy"), "look").await;
+
+    for has_keys in [true, false] {
+        if !has_keys {
+            executor.release();
+            let ended = async || listed(&gate, "/v1/calls?status=succeeded").await.pop();
+            eventually("the call to end", ended).await;
+            std::fs::write(gate.setup.path("toolgate.toml"), "").unwrap();
+            gate.restart().await;
+        }
+        let all = audit_trail(&gate).await;
+        assert_eq!(all.len(), 41);
+        for (field, value) in [("name", "look"), ("status", "rejected")] {
+            let expected: Vec<_> = all
+                .iter()
+                .filter(|call| call[field] == value)
+                .cloned()
+                .collect();
+            for limit in [1, 4, 100] {
+                let path = format!("/v1/calls?{field}={value}&limit={limit}");
+                assert_eq!(listed(&gate, &path).await, expected, "{path}");
             }
         }
     }

@@ -61,6 +61,22 @@ impl Setup {
             .expect("this test needs PostgreSQL: run it through .ci/postgres")
     }
 
+    /// Runs SQL on its database, of either kind. `KEY_TEXT` is as in the migrations.
+    pub fn run_sql(&self, sql: &str) {
+        match &self.schema {
+            Some(schema) => schema
+                .run(&sql.replace("KEY_TEXT", r#"TEXT COLLATE "C""#))
+                .unwrap(),
+            None => rusqlite::Connection::open(self.path("toolgate.db"))
+                .and_then(|database| database.execute_batch(&sql.replace("KEY_TEXT", "TEXT")))
+                .unwrap(),
+        }
+    }
+
+    pub fn is_on_sqlite(&self) -> bool {
+        self.schema.is_none()
+    }
+
     pub fn env(mut self, name: &str, value: &str) -> Self {
         self.variables.push((name.into(), value.into()));
         self
