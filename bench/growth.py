@@ -64,7 +64,7 @@ def growth(seconds: int) -> None:
             measure(f"and {count_calls(server, 'succeeded') + count_calls(server, 'cleared'):,} stored calls")
             require_success(server)
 
-            heading("with all that", "ms")
+            heading("with all that, from one agent", "ms")
             for query in (
                 "calls",
                 "calls?name=guarded",
