@@ -135,10 +135,9 @@ async fn rows_that_cannot_be_read_keep_no_other_call_from_expiring() {
     gate.agent().post("/v1/batches", calls).await;
     let sound = gate.agent().call("guarded", json!({})).await;
 
-    let database = rusqlite::Connection::open(gate.setup.path("toolgate.db")).unwrap();
     let damage = "UPDATE calls SET due_at = 1, repairs = 'not JSON' WHERE batch_id IS NOT NULL;
         UPDATE calls SET due_at = 2 WHERE batch_id IS NULL";
-    database.execute_batch(damage).unwrap();
+    gate.setup.run_sql(damage);
     await_gist(&gate, &sound, (200, "APPROVAL_TIMEOUT")).await;
     gate.logged("the database is failing").await;
 }
