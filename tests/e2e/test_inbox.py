@@ -1,95 +1,31 @@
 """The inbox and /docs in headless Chromium."""
 
 import re
-import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from conftest import TOKENS, wait_until
+from inbox_support import (
+    browser,
+    gate,
+    hold,
+    intercept,
+    new_page,
+    open_call,
+    outcome,
+    page,
+    press,
+    press_by_keyboard,
+    row,
+    sign_in,
+    start_edit,
+)
 
-expect.set_options(timeout=20_000)
-
-SCHEMA = {
-    "type": "object",
-    "properties": {"path": {"type": "string", "minLength": 1}, "copies": {"type": "integer"}},
-    "required": ["path"],
-}
-# Left to itself, Chromium calls home.
-LOOPBACK_ONLY = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium")
-    assert chromium, "these tests need `chromium` on the PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", *LOOPBACK_ONLY])
-
-
-@pytest.fixture
-def new_page(browser):
-    """Opens pages, and fails the test if one throws or breaks its content security policy."""
-    pages, faults = [], []
-
-    def open_page(**options):
-        pages.append(page := browser.new_page(**options))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda line: re.search("Security Policy|Trusted", line.text) and faults.append(line.text))
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not faults
-
-
-@pytest.fixture
-def gate(start_gate, executor):
-    gate = start_gate()
-    gate.register("copy", description="Copy a file", parameters=SCHEMA, approval={}, executor={"url": executor.url})
-    return gate
-
-
-@pytest.fixture
-def page(new_page, gate):
-    return sign_in(new_page(), f"{gate.url}/ui")
-
-
-def sign_in(page, url):
-    page.goto(url)
-    page.locator("#key").fill(TOKENS["approver"])
-    page.keyboard.press("Enter")
-    expect(page.locator("#inbox")).to_be_visible()
-    return page
-
-
-def hold(gate, arguments):
-    """`arguments` is a value, or JSON text."""
-    response = gate.agent.post("/v1/calls", json={"name": "copy", "arguments": arguments})
-    assert response.status_code == 202, response.text
-    return response.json()["id"]
-
-
-def row(page, call):
-    return page.locator(f'a[href="#{call}"]')
-
-
-def open_call(page, call):
-    row(page, call).click()
-    expect(page.locator("#call-id")).to_have_text(call)
-    expect(page.locator("#call")).to_be_visible()
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def outcome(gate, call):
-    return gate.approver.get(f"/v1/calls/{call}?wait=20").json()
+__all__ = ["browser", "gate", "new_page", "page"]
 
 
 def test_an_approver_signs_in_edits_and_approves_one_call_and_denies_another(new_page, gate, executor):
@@ -165,9 +101,51 @@ def test_an_edit_shows_what_it_changes_until_it_is_discarded(page, gate):
     page.locator("#editor").fill('{"a/b": {"same": 1, "n": 1.0}, "path": "a", "list": [2], "copies": 2}')
     expect(page.locator(".field:has(> .value > .change) > .key")).to_have_text(["n", "list", "copies"])
     expect(page.locator(".field .change")).to_have_text(["Changed from 1", "Changed from [1,2]", "Added"])
-    expect(page.locator("#verdict .elsewhere")).to_have_text(["/forceRemoved: true"])
+    expect(page.locator("#verdict .elsewhere")).to_have_text(
+        ['Keys reordered from ["path","a/b","list"]', "/forceRemoved: true"]
+    )
     press(page, "Discard edit")
     expect(page.locator(".change")).to_have_count(0)
+
+
+def test_an_edit_that_only_reorders_keys_is_shown_sent_and_run(page, gate, executor):
+    call = hold(gate, '{"path":"a","steps":{"1":"x","2":"y"}}')
+    edit = '{"steps":{"2":"y","1":"x"},"path":"a"}'
+    open_call(page, call)
+    start_edit(page, edit)
+    expect(page.locator(".change")).to_have_text(
+        ['Keys reordered from ["path","steps"]', 'Keys reordered from ["1","2"]']
+    )
+    with page.expect_request(f"**/v1/approvals/{call}") as sent:
+        press(page, "Approve edit")
+    assert sent.value.post_data_json["arguments"] == edit
+    [delivery] = wait_until(lambda: executor.deliveries, "the call to run")
+    assert edit in delivery.body.decode()
+    expect(page.locator("#outcome")).to_contain_text("Edited and approved")
+
+
+def test_an_edit_without_a_verdict_shows_nothing_of_another_call(page, gate):
+    edited, other = hold(gate, {"path": "a"}), hold(gate, {"path": "theirs"})
+    open_call(page, edited)
+    start_edit(page, '{"path": "mine"}')
+    expect(page.locator("#approve")).to_be_enabled()
+    open_call(page, other)
+    next_check = intercept(page, "**/validate")
+    open_call(page, edited)
+    expect(page.locator(".value > .string")).to_have_text("mine")
+    expect(page.locator("#verdict")).to_be_hidden()
+
+    next_check().abort()
+    expect(page.locator("#notice")).to_contain_text("could not be checked")
+    expect(page.locator(".value > .string")).to_have_text("mine")
+    expect(page.locator("#verdict")).to_be_hidden()
+    expect(page.locator("#approve")).to_be_disabled()
+
+    retry = next_check()
+    open_call(page, other)
+    retry.abort()
+    expect(page.locator("#approve")).to_be_enabled()
+    expect(page.locator("#notice")).to_be_empty()
 
 
 def test_the_keyboard_alone_decides_and_a_plain_approval_sends_no_arguments(page, gate):
@@ -176,13 +154,16 @@ def test_the_keyboard_alone_decides_and_a_plain_approval_sends_no_arguments(page
     page.keyboard.press("j")
     expect(page.locator("#call-name")).to_be_focused()
     page.keyboard.press("a")
+    expect(page.locator("#call footer")).to_contain_text(re.compile(r"Approve: a (Ctrl|Cmd)\+Enter"))
+    expect(page.locator("#approve")).to_have_accessible_description(re.compile(r"(Ctrl|Cmd)\+Enter"))
     with page.expect_request(lambda request: request.method == "POST") as sent:
-        page.keyboard.press("Enter")
+        press_by_keyboard(page, page.locator("#approve"))
     assert sent.value.post_data_json == {"decision": "approve", "reason": ""}
     expect(page.locator("#next-call")).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.locator("#call-name")).to_be_focused()
-    page.keyboard.type("djust no\n\n")
+    page.keyboard.type("djust no\n")
+    press_by_keyboard(page, page.locator("#deny"))
     assert outcome(gate, first)["status"] == "succeeded"
     assert outcome(gate, second)["decision"]["reason"] == "just no"
 
@@ -227,6 +208,40 @@ def test_a_decision_that_comes_second_says_so(page, gate):
     expect(page.locator("#outcome")).to_contain_text("Denied by")
 
 
+@pytest.mark.parametrize(
+    ("edit", "arrived", "second", "truth"),
+    [
+        (None, {}, "Approve", "Your decision got through"),
+        ('{"path":"b"}', {"arguments": {"path": "b"}}, "Approve edit", "Your decision got through"),
+        (None, {}, "Deny", "Your earlier decision got through"),
+        # Someone who shares the key approved other arguments.
+        ('{"path":"b"}', {}, "Approve edit", "was not applied"),
+        (None, {"arguments": {"path": "b"}}, "Approve", "was not applied"),
+    ],
+)
+def test_after_a_lost_answer_the_record_says_what_got_through(page, gate, edit, arrived, second, truth):
+    call = hold(gate, {"path": "a"})
+    open_call(page, call)
+    if edit:
+        start_edit(page, edit)
+    posts = []
+
+    def delay_the_first_until_the_second(route):
+        if route.request.method == "POST":
+            posts.append(route)
+            if len(posts) == 1:
+                return route.abort()
+            gate.decide(call, "approve", **arrived)
+        route.continue_()
+
+    page.route(f"**/v1/approvals/{call}", delay_the_first_until_the_second)
+    page.locator("#approve").click()
+    expect(page.locator("#notice")).to_contain_text("did not answer")
+    press(page, second)
+    expect(page.locator("#outcome")).to_contain_text("by approver")
+    expect(page.locator("#notice")).to_contain_text(truth)
+
+
 def test_a_link_opens_its_call_on_a_chinese_phone_whose_clock_is_wrong(new_page, gate):
     call = hold(gate, {"path": "很长的路径/" * 40, "nested": {"list": [{"deep": ["x" * 100]}]}})
     page = new_page(locale="zh-CN", viewport={"width": 360, "height": 700}, is_mobile=True, has_touch=True)
@@ -266,6 +281,7 @@ def test_an_edit_outlasts_a_restart_of_the_gate(page, gate):
     expect(page.locator("#connection")).to_contain_text("No connection")
     page.locator("#editor").fill('{"path": "b"}')
     gate.start()
+    expect(page.locator("#connection")).to_be_empty()
     press(page, "Approve edit")
     assert outcome(gate, call)["output"] == {"echo": {"path": "b"}}
 

@@ -65,7 +65,8 @@ const approval = (id) => `approvals/${encodeURIComponent(id)}`;
  * @returns {Verdict}
  */
 function verdictOf(plain, exact) {
-  return { error: plain.error, suggestion: member(member(exact, "error"), "suggested_arguments") };
+  const suggestion = member(member(exact, "error"), "suggested_arguments");
+  return { error: plain.error, suggestion, repaired: member(exact, "arguments") };
 }
 
 /**

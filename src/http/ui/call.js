@@ -44,7 +44,7 @@ export async function loadCall(key, reload) {
   if (read !== latestRead) return;
   if (!call) return closeCall("noSuchCall");
   if (isOutdated(pane, call.id, call.status, call.expires_at, call.description)) draw(call);
-  offer(call, call.agent === key, reload);
+  offer(call, key, reload);
   [pane.hidden, placeholder.hidden] = [false, true];
   if (shownId === call.id) return;
   shownId = call.id;

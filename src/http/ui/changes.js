@@ -18,5 +18,8 @@ export function changes(before, after, path = "") {
   if (!pairsUp) return print(before) === print(after) ? [] : [{ path, before, after }];
   const [old, now] = [new Map(before.entries), new Map(after.entries)];
   const keys = new Set([...now.keys(), ...old.keys()]);
-  return [...keys].flatMap((key) => changes(old.get(key), now.get(key), pointerTo(path, key)));
+  const inner = [...keys].flatMap((key) => changes(old.get(key), now.get(key), pointerTo(path, key)));
+  const formerOrder = [...old.keys()].filter((key) => now.has(key));
+  const isReordered = [...now.keys()].filter((key) => old.has(key)).some((key, at) => key !== formerOrder[at]);
+  return isReordered ? [{ path, formerOrder }, ...inner] : inner;
 }

@@ -4,8 +4,9 @@ import { Problem, forgetKey, hasKey, poll, rememberKey } from "./api.js";
 import { closeCall, loadCall, openId } from "./call.js";
 import { setClock } from "./clock.js";
 import { byId, setText } from "./dom.js";
+import { guard } from "./guard.js";
 import { clearRows, openNextWaiting, showRows } from "./list.js";
-import { onKey } from "./shortcuts.js";
+import { endTyping, onKey } from "./shortcuts.js";
 import { say, switchLanguage, translatePage } from "./words.js";
 
 const POLL_MS = 1000;
@@ -102,10 +103,11 @@ part("sign-in").onsubmit = (event) => {
   keyField.value = "";
   void refresh();
 };
-part("sign-out").onclick = () => {
+// The reload drops every edit.
+guard(byId("sign-out", HTMLButtonElement), () => {
   forgetKey();
   location.reload();
-};
+});
 part("language").onclick = () => {
   switchLanguage();
   drawnAt = undefined;
@@ -118,6 +120,7 @@ part("next-page").onclick = () => nextCursor && turnTo(tab, [...cursors, nextCur
 part("next-call").onclick = openNextWaiting;
 window.onhashchange = followAddress;
 document.onkeydown = onKey;
+document.onpointerdown = endTyping;
 document.onvisibilitychange = () => part("sign-in").hidden && refresh();
 
 translatePage();

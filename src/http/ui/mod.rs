@@ -27,8 +27,9 @@ macro_rules! assets {
 pub fn routes() -> Router<App> {
     let assets = assets! {
         "text/javascript; charset=utf-8": [
-            "api.js", "arguments.js", "call.js", "changes.js", "clock.js", "decide.js", "docs.js",
-            "dom.js", "inbox.js", "json.js", "list.js", "shortcuts.js", "verdict.js", "words.js"
+            "api.js", "arguments.js", "attempts.js", "call.js", "changes.js", "clock.js",
+            "decide.js", "docs.js", "dom.js", "guard.js", "inbox.js", "json.js", "list.js",
+            "shortcuts.js", "verdict.js", "words.js"
         ],
         "text/css; charset=utf-8": ["base.css", "call.css", "docs.css", "inbox.css"],
         "image/svg+xml": ["icon.svg"]

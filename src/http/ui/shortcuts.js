@@ -1,29 +1,51 @@
-// Single-key shortcuts. None of them decides a call: they only move the focus to where Enter does.
+// Single-key shortcuts. None of them decides a call, and none runs in the middle of a sentence,
+// which may have lost its field or never have found one.
 
 import { edit } from "./decide.js";
 import { byId } from "./dom.js";
 import { step } from "./list.js";
 
-/** @type {Record<string, () => void>} */
+/** Typing has ended after this long without a character. */
+const PAUSE_MS = 1500;
+
+/** Each returns `false` if what it leads to is not there. @type {Record<string, () => boolean | void>} */
 const SHORTCUTS = {
   j: () => step(1),
   k: () => step(-1),
   e: edit,
-  a: () => byId("approve", HTMLElement).focus(),
-  d: () => byId("reason", HTMLElement).focus(),
+  a: () => focus("approve"),
+  d: () => focus("reason"),
   h: () => byId(byId("held", HTMLElement).ariaPressed === "true" ? "decided" : "held", HTMLElement).click(),
 };
 
+let typedAt = -Infinity;
+
+/** @param {string} id */
+function focus(id) {
+  const target = byId(id, HTMLElement);
+  target.focus();
+  return document.activeElement === target;
+}
+
+export function endTyping() {
+  typedAt = -Infinity;
+}
+
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
-  const { target } = event;
-  if (target instanceof HTMLInputElement || target instanceof HTMLTextAreaElement) {
-    if (event.key === "Escape") target.blur();
-    return;
+  const { key, target, timeStamp } = event;
+  const isInField = target instanceof HTMLInputElement || target instanceof HTMLTextAreaElement;
+  const isTyping = timeStamp - typedAt < PAUSE_MS;
+  const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
+  if (event.isComposing) {
+    typedAt = timeStamp;
+  } else if (key === "Escape" || (key === "Enter" && hasModifier)) {
+    endTyping();
+    if (isInField && key === "Escape") target.blur();
+  } else if (key.length === 1 && !hasModifier) {
+    const act = isInField || isTyping ? undefined : SHORTCUTS[key.toLowerCase()];
+    if (act && act() !== false) event.preventDefault();
+    // A space on its own scrolls, or presses a button.
+    else if (key !== " " || isInField || isTyping) typedAt = timeStamp;
   }
-  const act = SHORTCUTS[event.key.toLowerCase()];
-  if (!act) return;
-  event.preventDefault();
-  act();
 }

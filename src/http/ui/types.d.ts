@@ -19,6 +19,17 @@ interface Change {
   path: string;
   before?: Exact;
   after?: Exact;
+  /** Instead of both, for an object whose keys have changed places. */
+  formerOrder?: string[];
+}
+
+/** A decision that the page has sent. `by` is null on a server without keys. */
+interface Attempt {
+  decision: Choice;
+  by: string | null;
+  reason: string;
+  /** The arguments that would run, if they were edited. */
+  edit?: Exact;
 }
 
 interface CallError {
@@ -31,6 +42,7 @@ interface CallError {
 interface Verdict {
   error?: CallError;
   suggestion?: Exact;
+  repaired?: Exact;
 }
 
 interface Call {

@@ -3,7 +3,7 @@
 
 import { drawArguments } from "./arguments.js";
 import { changes } from "./changes.js";
-import { button, byId, element, fill, hasUnseen, isOutdated, untrusted } from "./dom.js";
+import { byId, element, fill, hasUnseen, isOutdated, untrusted } from "./dom.js";
 import { print } from "./json.js";
 import { say } from "./words.js";
 
@@ -13,18 +13,18 @@ const FORMER_VALUE_START = /^.{0,80}/su;
 
 const banner = byId("verdict", HTMLElement);
 const tree = byId("arguments", HTMLElement);
+const suggestionButton = byId("use-suggestion", HTMLElement);
 /** The remarks that found no field. @type {HTMLElement[]} */
 let elsewhere = [];
 
 /**
  * @param {object} shown
  * @param {Exact} [shown.value]
- * @param {Verdict} [shown.verdict] none for a call that is no longer held
+ * @param {Verdict} [shown.verdict] none for a call that is no longer held, or an edit that is not judged yet
  * @param {Remark[]} [shown.repairs]
  * @param {Exact} [shown.original] what `value` is an edit of
- * @param {(suggestion: Exact) => void} useSuggestion
  */
-export function showArguments({ value, verdict, repairs = [], original }, useSuggestion) {
+export function showArguments({ value, verdict, repairs = [], original }) {
   const { error, suggestion } = verdict ?? {};
   const issues = error?.issues ?? [];
   const isNewTree = isOutdated(tree, value && print(value), issues, repairs, original && print(original));
@@ -34,11 +34,12 @@ export function showArguments({ value, verdict, repairs = [], original }, useSug
 
   banner.hidden = !verdict;
   banner.className = `banner ${error ? "bad" : "good"}`;
+  suggestionButton.hidden = !suggestion;
   const fault = error?.code === "UNKNOWN_TOOL" ? "toolGone" : original ? "invalidEdit" : "invalid";
   fill(
     banner,
     element("strong", "", say(error ? fault : "valid")),
-    suggestion && button(say("useSuggestion"), () => useSuggestion(suggestion)),
+    suggestionButton,
     ...elsewhere,
     error?.omitted_issues && element("p", "elsewhere", say("moreIssues", error.omitted_issues.count)),
     value && hidesCharacters(value) && element("p", "elsewhere caution", say("unseen")),
@@ -56,12 +57,16 @@ function hidesCharacters(value) {
 }
 
 /** @param {Change} change */
-function drawChange({ before, after }) {
+function drawChange({ before, after, formerOrder }) {
+  if (formerOrder) return element("p", "change", say("reordered"), drawFormer(JSON.stringify(formerOrder)));
   if (!before) return element("p", "change", say("added"));
-  const whole = print(before);
+  return element("p", "change", say(after ? "changed" : "removed"), drawFormer(print(before)));
+}
+
+/** @param {string} whole */
+function drawFormer(whole) {
   const start = FORMER_VALUE_START.exec(whole)?.[0] ?? "";
-  const former = element("code", "", untrusted(start), start !== whole && "…");
-  return element("p", "change", say(after ? "changed" : "removed"), former);
+  return element("code", "", untrusted(start), start !== whole && "…");
 }
 
 /**

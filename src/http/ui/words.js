@@ -2,6 +2,9 @@
 
 import { withCode } from "./dom.js";
 
+/** The keys that press a guarded button. */
+export const CHORD = /Mac|iPhone|iPad/.test(navigator.userAgent) ? "Cmd+Enter" : "Ctrl+Enter";
+
 const WORDS = /** @type {const} */ ({
   title: ["Approvals", "审批"],
   otherLanguage: ["中文", "English"],
@@ -23,9 +26,14 @@ const WORDS = /** @type {const} */ ({
   large: ["Large arguments", "参数较大"],
   choose: ["Choose a call to see what it asks.", "选择一个调用以查看详情。"],
   shortcuts: [
-    "`j` `k` next and previous call · `e` edit · `a` `Enter` approve · `d` deny with a reason · `h` history",
-    "`j` `k` 下一个、上一个 · `e` 编辑 · `a` `Enter` 批准 · `d` 填写理由并拒绝 · `h` 历史",
+    "`j` `k` next and previous call · `e` edit · `a` go to Approve · `d` give a reason · `h` history",
+    "`j` `k` 下一个、上一个 · `e` 编辑 · `a` 转到“批准” · `d` 填写理由 · `h` 历史",
   ],
+  decidingKeys: [
+    `Approve: \`a\` \`${CHORD}\` · Deny: \`d\` a reason \`Enter\` \`${CHORD}\``,
+    `批准：\`a\` \`${CHORD}\` · 拒绝：\`d\` 理由 \`Enter\` \`${CHORD}\``,
+  ],
+  chordHint: [`Press with ${CHORD}.`, `请按 ${CHORD} 执行。`],
   back: ["‹ All calls", "‹ 返回列表"],
   noSuchCall: ["There is no such call. It may have been purged.", "没有此调用，可能已被清理。"],
   agent: ["Agent", "智能体"],
@@ -43,6 +51,7 @@ const WORDS = /** @type {const} */ ({
   repaired: ["Repaired: ", "已自动修复："],
   added: ["Added", "新增"],
   changed: ["Changed from ", "已修改，原为 "],
+  reordered: ["Keys reordered from ", "键的顺序已调整，原为 "],
   removed: ["Removed: ", "已删除："],
   unseen: ["Contains invisible characters, marked below as U+ codes.", "参数含有不可见字符，已用 U+ 编码标出。"],
   valid: ["The arguments are valid.", "参数验证通过。"],
@@ -60,7 +69,11 @@ const WORDS = /** @type {const} */ ({
   deny: ["Deny", "拒绝"],
   nextCall: ["Next call", "下一个"],
   ownCall: ["This call is your own, so someone else has to approve it.", "这是你自己发起的调用，须由他人批准。"],
-  tooLate: ["Your decision came too late and was not applied.", "该调用已被处理，你的决定未生效。"],
+  applied: ["Your decision got through.", "你的决定已生效。"],
+  earlierApplied: ["Your earlier decision got through, so your last one changed nothing.", "你之前的决定已生效，最后一次提交未产生影响。"],
+  notApplied: ["Your decision was not applied. This happened instead:", "你的决定未生效，实际结果如下："],
+  alreadyDecided: ["This call is no longer waiting. This page will show why.", "该调用已被处理，稍后将显示结果。"],
+  unchecked: ["The edit could not be checked. Retrying…", "无法验证修改，正在重试…"],
   unanswered: ["The gate did not answer. This page will show whether it got through.", "网关无响应。恢复连接后将显示最新状态。"],
   approved: ["Approved", "已批准"],
   denied: ["Denied", "已拒绝"],
