@@ -208,7 +208,9 @@ paths:
       tags:
       - Calls
       summary: Read a call
-      description: An agent sees its own calls; approvers and admins see all, with their history.
+      description: >-
+        An agent sees its own calls. Admins see all, and approvers those that their
+        filter passes, with their history.
       operationId: get_call
       parameters:
       - name: id
@@ -415,6 +417,9 @@ paths:
       tags:
       - Approvals
       summary: List held or decided calls
+      description: >-
+        An approver whose key has a filter sees only the calls of the tools that it
+        passes.
       operationId: list_approvals
       parameters:
       - name: decided
@@ -643,7 +648,9 @@ paths:
       tags:
       - Tools
       summary: Register many tools
-      description: All of them, or none.
+      description: >-
+        All of them, or none. A tool of a namespace whose own name is taken becomes
+        `NAMESPACE.NAME`.
       operationId: import_tools
       parameters:
       - name: format
@@ -708,6 +715,14 @@ paths:
                         description:
                           type: string
                           default: ""
+                        namespace:
+                          type:
+                          - string
+                          - "null"
+                          description: >-
+                            The Responses namespace or Anthropic toolset whose calls find this tool; `*`
+                            for any.
+                          default: null
                         parameters:
                           default: null
                           $ref: "#/components/schemas/Json"
@@ -1313,6 +1328,13 @@ components:
           type: array
           items: {}
           description: To append to the conversation as they are. Empty until the batch is done.
+        unhandled:
+          type: array
+          items:
+            $ref: "#/components/schemas/Unhandled"
+          description: >-
+            What the program must see to itself. If there is any, the turn is not a final
+            answer.
     BreakerReport:
       type: object
       required:
@@ -1578,6 +1600,7 @@ components:
       - APPROVAL_DENIED
       - APPROVAL_TIMEOUT
       - CANCELLED
+      - UNFINISHED_TURN
       - CIRCUIT_OPEN
       - RATE_LIMITED
       - EXECUTION_FAILURE
@@ -1743,7 +1766,7 @@ components:
         held:
           type: integer
           format: int64
-          description: How many calls are held in all.
+          description: How many held calls this key can see in all.
         watched:
           type:
           - integer
@@ -2067,6 +2090,14 @@ components:
         description:
           type: string
           default: ""
+        namespace:
+          type:
+          - string
+          - "null"
+          description: >-
+            The Responses namespace or Anthropic toolset whose calls find this tool; `*`
+            for any.
+          default: null
         parameters:
           default: null
           $ref: "#/components/schemas/Json"
@@ -2133,6 +2164,14 @@ components:
           - string
           - "null"
           default: ""
+        namespace:
+          type:
+          - string
+          - "null"
+          description: >-
+            The Responses namespace or Anthropic toolset whose calls find this tool; `*`
+            for any.
+          default: null
         parameters:
           default: null
           $ref: "#/components/schemas/Json"
@@ -2211,6 +2250,26 @@ components:
         warnings:
           description: Ignored, except that a `name` must be the tool's own.
       additionalProperties: false
+    Unhandled:
+      type: object
+      description: >-
+        A part of a turn that the gate cannot answer, and that keeps the turn from
+        being a final answer.
+      required:
+      - type
+      - message
+      properties:
+        type:
+          type: string
+          description: "The provider's word: an item's type, such as `shell_call`, or why it ended a turn without calls."
+        id:
+          type:
+          - string
+          - "null"
+          description: The provider's id for an item.
+        message:
+          type: string
+          description: For the program's author.
     UnknownArguments:
       type: string
       enum:
@@ -2249,6 +2308,9 @@ components:
           type: array
           items:
             type: string
+          description: >-
+            Entries of its `tools` table that match no tool, or two, and what follows from
+            that.
     UpstreamChange:
       type: object
       description: How a tool, as its server lists it, differs from the definition in force.

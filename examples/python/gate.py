@@ -29,4 +29,6 @@ def run(format: str, turn: BaseModel) -> Any:
         batch = request("GET", f"/v1/batches/{batch['id']}?wait=30")
     for call in batch["calls"]:
         print(f"{call['name']}: {call['status']}")
+    if unhandled := batch.get("unhandled"):
+        raise RuntimeError(f"the turn is not a final answer: {unhandled}")
     return batch["messages"]

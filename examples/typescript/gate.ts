@@ -8,6 +8,7 @@ interface Batch<Message> {
   done: boolean;
   calls: { name: string; status: string }[];
   messages: Message[];
+  unhandled?: { type: string; id?: string; message: string }[];
 }
 
 async function request<Reply>(path: string, body?: object): Promise<Reply> {
@@ -29,5 +30,6 @@ export async function run<Message>(format: string, turn: object): Promise<Messag
   let batch = await request<Batch<Message>>(`/v1/batches?format=${format}`, turn);
   while (!batch.done) batch = await request(`/v1/batches/${batch.id}?wait=30`);
   for (const call of batch.calls) console.log(`${call.name}: ${call.status}`);
+  if (batch.unhandled) throw new Error(`the turn is not a final answer: ${JSON.stringify(batch.unhandled)}`);
   return batch.messages;
 }

@@ -15,7 +15,7 @@ use crate::config::{
 use crate::dispatch::AllowList;
 use crate::model::ToolDefinition;
 use crate::provider::{self, Format};
-use crate::registry::{Origin, Tool};
+use crate::registry::{Catalog, Origin, Tool};
 use crate::schema;
 
 /// Finding a line reads the file again, so only the first faults get one.
@@ -46,13 +46,19 @@ impl Place {
 }
 
 pub struct Declared {
+    /// As in `place`, or with its namespace in front.
+    name: String,
     place: Place,
     definition: ToolDefinition,
 }
 
 impl Declared {
     pub fn into_tool(self, allow_list: &AllowList) -> (Place, Tool) {
-        let Self { place, definition } = self;
+        let Self {
+            name,
+            place,
+            definition,
+        } = self;
         let origin = Origin::File(
             place
                 .file
@@ -61,7 +67,7 @@ impl Declared {
                 .to_string_lossy()
                 .into_owned(),
         );
-        let tool = Tool::new(place.name.clone(), origin, definition, allow_list);
+        let tool = Tool::new(name, origin, definition, allow_list);
         (place, tool)
     }
 }
@@ -100,34 +106,46 @@ impl Reader<'_> {
                 let document = parse(&file);
                 (file, document)
             });
-        let mut declared = BTreeMap::<String, Declared>::new();
+        let mut found = Vec::new();
         for (file, document) in inline.into_iter().chain(files) {
             let entries = document.and_then(|document| {
                 entries(document).map_err(|fault| format!("{}: {fault}", file.display()))
             });
-            for (name, fields) in entries
-                .map_err(|fault| self.faults.push(fault))
-                .unwrap_or_default()
-            {
-                let place = Place {
-                    file: file.clone(),
-                    name: name.clone(),
-                };
-                if let Some(first) = declared.get(&name) {
-                    self.report(
-                        &place,
-                        &[],
-                        format!("it is declared in {} too", first.place.file.display()),
-                    );
-                } else if let Some(definition) = self.definition(&place, fields) {
-                    declared.insert(name, Declared { place, definition });
-                }
+            let entries = entries.map_err(|fault| self.faults.push(fault));
+            for (name, fields) in entries.unwrap_or_default() {
+                let file = file.clone();
+                found.push((Place { file, name }, fields));
+            }
+        }
+        let given = found
+            .iter()
+            .map(|(place, fields)| (place.name.as_str(), fields["namespace"].as_str()));
+        let names = Catalog::default().names_for(&given.collect::<Vec<_>>());
+        let mut declared = BTreeMap::<String, Declared>::new();
+        for (name, (place, fields)) in names.into_iter().zip(found) {
+            if let Some(first) = declared.get(&name) {
+                let fault = format!("it is declared in {} too", first.place.file.display());
+                self.report(&place, &[], fault);
+            } else if let Some(definition) = self.definition(&name, &place, fields) {
+                declared.insert(
+                    name.clone(),
+                    Declared {
+                        name,
+                        place,
+                        definition,
+                    },
+                );
             }
         }
         declared.into_values().collect()
     }
 
-    fn definition(&mut self, place: &Place, mut fields: Value) -> Option<ToolDefinition> {
+    fn definition(
+        &mut self,
+        name: &str,
+        place: &Place,
+        mut fields: Value,
+    ) -> Option<ToolDefinition> {
         let (known_faults, folder) = (
             self.faults.len(),
             place.file.parent().unwrap_or(&place.file),
@@ -139,7 +157,7 @@ impl Reader<'_> {
                 .iter()
                 .map(|fault| format!("{place}: {fault}")),
         );
-        let misnamed = (!is_name(&place.name)).then(|| NAME_RULE.to_owned());
+        let misnamed = (!is_name(name)).then(|| NAME_RULE.to_owned());
         for fault in unresolved.malformed.into_iter().chain(misnamed) {
             self.report(place, &[], fault);
         }

@@ -53,7 +53,7 @@ pub struct Upstream {
     pub defaults: Map<String, Value>,
     /// Laid over `defaults` for the tools that the server calls read-only.
     pub read_only: Map<String, Value>,
-    /// Laid over both, by the server's own names.
+    /// Laid over both, by the server's own names or the gate's.
     pub tools: BTreeMap<String, Map<String, Value>>,
 }
 

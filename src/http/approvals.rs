@@ -14,7 +14,7 @@ use super::problem::{Problem, ProblemCode};
 use super::views::{CallView, VerdictView, call_response, json};
 use crate::model::{self, Call, Choice, Json, Wording};
 use crate::pipeline::{Checked, Ruling};
-use crate::registry::Catalog;
+use crate::registry::{Caller, Catalog};
 use crate::store::{CallQuery, Page};
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -81,11 +81,11 @@ async fn verdict_if_held(app: &App, call: &Call) -> Option<Checked> {
     Some(app.pipeline.preview(call, arguments).await)
 }
 
-pub fn held_or_decided(decided: bool) -> CallQuery {
+pub fn held_or_decided(caller: &Caller, decided: bool) -> CallQuery<'_> {
     if decided {
-        CallQuery::Decided
+        CallQuery::Decided(caller.call_filter())
     } else {
-        CallQuery::Held
+        CallQuery::Held(caller.call_filter())
     }
 }
 
@@ -97,14 +97,16 @@ pub struct ApprovalPage<'a> {
 }
 
 /// List held or decided calls
+///
+/// An approver whose key has a filter sees only the calls of the tools that it passes.
 #[utoipa::path(get, path = "/v1/approvals", tag = "Approvals", params(ApprovalsQuery),
     responses((status = 200, description = "One page", body = ApprovalPage)))]
 pub async fn list_approvals(
     State(app): State<App>,
-    _: Approver,
+    Approver(caller): Approver,
     Query(query): Query<ApprovalsQuery>,
 ) -> Result<Response, Problem> {
-    let (pipeline, listed) = (&app.pipeline, held_or_decided(query.decided));
+    let (pipeline, listed) = (&app.pipeline, held_or_decided(&caller, query.decided));
     let Page { calls, next } =
         read_page(&app, &listed, query.cursor.as_deref(), query.limit).await?;
     let mut verdicts = Vec::new();

@@ -25,7 +25,7 @@ pub fn read_cursor(text: Option<&str>) -> Result<Option<Cursor>, Problem> {
 
 pub async fn read_page(
     app: &App,
-    query: &CallQuery,
+    query: &CallQuery<'_>,
     cursor: Option<&str>,
     limit: Option<u32>,
 ) -> Result<Page, Problem> {

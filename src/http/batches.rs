@@ -13,7 +13,7 @@ use super::calls::WaitQuery;
 use super::extract::{JsonBody, Query, Segment, Wait, context, scope};
 use super::problem::{Problem, ProblemCode};
 use super::views::{CallView, accepted, json};
-use crate::model::{self, Batch, Call, Json, Wording};
+use crate::model::{self, Batch, Call, Json, Unhandled, Wording};
 use crate::pipeline::{Patience, Request, Turn};
 use crate::provider::{self, Answer, Format};
 
@@ -39,6 +39,10 @@ pub struct BatchView<'a> {
     calls: Vec<CallView<'a>>,
     /// To append to the conversation as they are. Empty until the batch is done.
     messages: Vec<Value>,
+    /// What the program must see to itself. If there is any, the turn is not a final answer.
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    #[schema(required = false)]
+    unhandled: &'a [Unhandled],
 }
 
 /// Run a model's turn
@@ -73,18 +77,18 @@ pub async fn create_batch(
 }
 
 fn read_turn(format: Format, body: &JsonBody, most_calls: usize) -> Result<Turn, Problem> {
-    let calls = provider::read_turn(format, body.text()?)?;
-    if calls.len() > most_calls {
+    let turn = provider::read_turn(format, body.text()?)?;
+    if turn.call_count() > most_calls {
         return Err(ProblemCode::TooLarge.because(format!(
             "the turn has {} calls; the limit is {most_calls}",
-            calls.len()
+            turn.call_count()
         )));
     }
     let (mut requests, mut references) = (Vec::new(), Vec::new());
-    for call in calls {
-        let call = call?;
+    for call in turn.calls()? {
         requests.push(Request {
             name: call.name,
+            namespace: call.namespace,
             arguments: Json::from_text(call.arguments),
         });
         references.push(call.reference);
@@ -93,6 +97,8 @@ fn read_turn(format: Format, body: &JsonBody, most_calls: usize) -> Result<Turn,
         format: format.to_string(),
         requests,
         references,
+        unfinished: turn.unfinished(),
+        unhandled: turn.unhandled,
     })
 }
 
@@ -131,6 +137,7 @@ async fn answer(app: &App, batch: Batch, patience: Patience) -> Response {
             id: &batch.id,
             done,
             calls,
+            unhandled: &batch.unhandled,
             messages: if done {
                 let format = batch.format.parse().unwrap_or_default();
                 messages(format, batch.calls.iter().zip(&batch.references), wording)

@@ -68,6 +68,7 @@ pub async fn create_call(
     let read = || {
         schema::read_call(&body, |name, arguments| Request {
             name: name.to_owned(),
+            namespace: None,
             arguments: Json::from_text(arguments.as_sent()),
         })
     };
@@ -83,7 +84,7 @@ pub async fn create_call(
 
 /// Read a call
 ///
-/// An agent sees its own calls; approvers and admins see all, with their history.
+/// An agent sees its own calls. Admins see all, and approvers those that their filter passes, with their history.
 #[utoipa::path(get, path = "/v1/calls/{id}", tag = "Calls", params(("id" = String, Path), WaitQuery),
     responses(
         (status = 200, description = "The call has ended", body = CallView),

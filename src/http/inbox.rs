@@ -67,7 +67,7 @@ pub struct Inbox<'a> {
     calls: Vec<InboxRow>,
     /// Null on the last page.
     next_cursor: Option<String>,
-    /// How many calls are held in all.
+    /// How many held calls this key can see in all.
     held: i64,
     /// Grows when the watched call, or any tool, changes. Null if there is no such call.
     watched: Option<i64>,
@@ -87,15 +87,16 @@ pub async fn poll_inbox(
     Approver(caller): Approver,
     Query(query): Query<InboxQuery>,
 ) -> Result<Response, Problem> {
-    let (store, listed) = (&app.pipeline.store, held_or_decided(query.decided));
+    let (store, listed) = (&app.pipeline.store, held_or_decided(&caller, query.decided));
     let cursor = read_cursor(query.cursor.as_deref())?;
     let (calls, next) = store.list_summaries(&listed, cursor.as_ref(), PAGE).await?;
-    let step = store.step_of(&query.watch.unwrap_or_default()).await?;
+    let watched = store.progress_of(&query.watch.unwrap_or_default()).await?;
+    let watched = watched.filter(|call| caller.may_read_call_of(&call.agent, call.tool.as_deref()));
     Ok(json(&Inbox {
         calls: calls.into_iter().map(InboxRow::from).collect(),
         next_cursor: next.map(|cursor| cursor.to_string()),
-        held: store.held_count().await?,
-        watched: step.map(|step| step + app.pipeline.registry.snapshot().revision),
+        held: store.held_count(caller.call_filter()).await?,
+        watched: watched.map(|call| call.step + app.pipeline.registry.snapshot().revision),
         key: caller.role.map(|_| caller.name.as_str()),
         now: Timestamp::now(),
     }))

@@ -158,7 +158,7 @@ impl From<Refusal> for Problem {
         let detail = refusal.to_string();
         match refusal {
             Refusal::NotFound(_) => ProblemCode::NotFound.because(detail),
-            Refusal::OwnCall => ProblemCode::Forbidden.because(detail),
+            Refusal::OwnCall | Refusal::OutsideFilter => ProblemCode::Forbidden.because(detail),
             Refusal::AlreadyDecided => ProblemCode::AlreadyDecided.because(detail),
             Refusal::NotUnknown => ProblemCode::NotResolvable.because(detail),
             Refusal::KeyReused => ProblemCode::IdempotencyKeyReused.because(detail),

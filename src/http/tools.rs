@@ -19,7 +19,7 @@ use crate::config::{NAME_RULE, Role, is_name};
 use crate::dispatch::BreakerReport;
 use crate::model::ToolDefinition;
 use crate::provider::{self, Format, Listed};
-use crate::registry::{Caller, ChangeError, Origin, Tool};
+use crate::registry::{Caller, ChangeError, Naming, Origin, Tool};
 use crate::schema::Warning;
 
 /// What is reported beside a tool's definition.
@@ -154,7 +154,7 @@ pub struct ImportRequest {
 
 /// Register many tools
 ///
-/// All of them, or none.
+/// All of them, or none. A tool of a namespace whose own name is taken becomes `NAMESPACE.NAME`.
 #[utoipa::path(post, path = "/v1/tools", tag = "Tools", params(ImportQuery), request_body = ImportRequest,
     responses((status = 200, description = "The registered tools", body = inline(ToolList<ToolView>))))]
 pub async fn import_tools(
@@ -170,19 +170,23 @@ pub async fn import_tools(
         let named = provider::import(query.format.unwrap_or_default(), tools)?
             .into_iter()
             .map(|(name, fields)| {
-                if !names.insert(name.clone()) {
+                let tool = read_tool(name.clone(), fields.into(), &defaults)
+                    .map_err(|problem| problem.in_tool(&name))?;
+                if !names.insert((name.clone(), tool.1.namespace.clone())) {
                     return Err(ProblemCode::InvalidRequest
                         .because("the name is given twice")
                         .in_tool(&name));
                 }
-                read_tool(name.clone(), fields.into(), &defaults)
-                    .map_err(|problem| problem.in_tool(&name))
+                Ok(tool)
             });
         named.collect::<Result<Vec<_>, Problem>>()
     };
     let registered = app
         .pipeline
-        .register(app.pipeline.lanes.run(body.0.len(), false, read).await?)
+        .register(
+            app.pipeline.lanes.run(body.0.len(), false, read).await?,
+            Naming::ByNamespace,
+        )
         .await?;
     let views = registered
         .iter()
@@ -225,7 +229,7 @@ pub async fn put_tool(
     let tool = read_tool(name, body.value(&app).await?, &Value::Null)?;
     let (done, warnings) = app
         .pipeline
-        .register(vec![tool])
+        .register(vec![tool], Naming::Exact)
         .await?
         .pop()
         .ok_or(ChangeError::NotFound)?;

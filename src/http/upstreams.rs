@@ -37,6 +37,7 @@ pub struct UpstreamView<'a> {
     tools: Vec<&'a str>,
     /// What it last listed differently.
     changes: Vec<Change>,
+    /// Entries of its `tools` table that match no tool, or two, and what follows from that.
     warnings: Vec<String>,
 }
 
@@ -53,7 +54,7 @@ impl<'a> UpstreamView<'a> {
             error,
             tools: upstream.pinned(catalog).map(|(name, _)| name).collect(),
             changes: upstream.changes(catalog),
-            warnings: upstream.unused_settings(),
+            warnings: upstream.warnings(),
         }
     }
 }

@@ -291,4 +291,17 @@ pub struct Batch {
     /// For each call, what that format needs to address its answer.
     pub references: Vec<Value>,
     pub calls: Vec<Call>,
+    pub unhandled: Vec<Unhandled>,
+}
+
+/// A part of a turn that the gate cannot answer, and that keeps the turn from being a final answer.
+#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
+pub struct Unhandled {
+    /// The provider's word: an item's type, such as `shell_call`, or why it ended a turn without calls.
+    pub r#type: String,
+    /// The provider's id for an item.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// For the program's author.
+    pub message: String,
 }

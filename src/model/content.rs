@@ -165,6 +165,10 @@ impl Wording {
                 "This call was cancelled before it ran",
                 "调用已取消, 未执行",
             ),
+            ErrorCode::UnfinishedTurn => (
+                "The turn that made this call did not finish, so it did not run",
+                "发出此调用的回合未正常结束, 调用未执行",
+            ),
             ErrorCode::CircuitOpen => (
                 "The tool keeps failing, so this call was not sent",
                 "工具连续失败, 调用未发送",

@@ -17,6 +17,7 @@ pub enum ErrorCode {
     ApprovalDenied,
     ApprovalTimeout,
     Cancelled,
+    UnfinishedTurn,
     CircuitOpen,
     RateLimited,
     ExecutionFailure,
@@ -33,6 +34,7 @@ impl ErrorCode {
             Self::ApprovalDenied => "APPROVAL_DENIED",
             Self::ApprovalTimeout => "APPROVAL_TIMEOUT",
             Self::Cancelled => "CANCELLED",
+            Self::UnfinishedTurn => "UNFINISHED_TURN",
             Self::CircuitOpen => "CIRCUIT_OPEN",
             Self::RateLimited => "RATE_LIMITED",
             Self::ExecutionFailure => "EXECUTION_FAILURE",
@@ -80,7 +82,12 @@ impl CallError {
             code,
             retryable: matches!(
                 code,
-                UnknownTool | ArgumentsParseError | ValidationError | CircuitOpen | RateLimited
+                UnknownTool
+                    | ArgumentsParseError
+                    | ValidationError
+                    | UnfinishedTurn
+                    | CircuitOpen
+                    | RateLimited
             ),
             message: None,
             issues: Vec::new(),

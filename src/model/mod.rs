@@ -11,7 +11,9 @@ mod time;
 mod tool;
 
 pub use alias::alias;
-pub use call::{Batch, Call, Choice, Decision, Outcome, Place, Resolution, State, Status};
+pub use call::{
+    Batch, Call, Choice, Decision, Outcome, Place, Resolution, State, Status, Unhandled,
+};
 pub use content::Wording;
 pub use error::{CallError, ErrorCode};
 pub use id::IdKind;

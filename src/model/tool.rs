@@ -17,6 +17,9 @@ use crate::config::{RateLimit, Secret};
 #[serde(default, deny_unknown_fields)]
 pub struct ToolDefinition {
     pub description: String,
+    /// The Responses namespace or Anthropic toolset whose calls find this tool; `*` for any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
     /// The JSON Schema of the arguments.
     pub parameters: Option<Json>,
     /// The JSON Schema of the executor's reply.
@@ -44,6 +47,7 @@ impl Default for ToolDefinition {
     fn default() -> Self {
         Self {
             description: String::new(),
+            namespace: None,
             parameters: None,
             output_schema: None,
             executor: None,

@@ -28,11 +28,8 @@ impl Pipeline {
         self.detach(|pipeline| async move {
             for _ in 0..MOST_JUDGEMENTS {
                 let call = pipeline.call(&caller, &id).await?;
-                if ruling.choice == Choice::Approve
-                    && caller.role.is_some()
-                    && caller.name == call.agent
-                {
-                    return Err(Refusal::OwnCall);
+                if ruling.choice == Choice::Approve {
+                    may_approve(&caller, &call)?;
                 }
                 let write = pipeline.rule(still_held(call)?, &caller, &ruling).await?;
                 match pipeline.change(write, Condition::InTime).await? {
@@ -86,13 +83,12 @@ impl Pipeline {
         })
     }
 
+    /// The order of keys counts: to an executor it may be the order of a sort.
     async fn are_equal(&self, shown: Option<&Json>, edit: &Json) -> bool {
-        let canonical = |json: &Json| schema::canonical(Arguments::from_json(json.as_str()));
+        let compact = |json: &Json| schema::compact(Arguments::from_json(json.as_str()));
         let bytes = edit.as_str().len() + shown.map_or(0, |shown| shown.as_str().len());
         self.lanes
-            .run(bytes, false, || {
-                shown.map(canonical) == Some(canonical(edit))
-            })
+            .run(bytes, false, || shown.map(compact) == Some(compact(edit)))
             .await
     }
 
@@ -152,6 +148,16 @@ impl Pipeline {
                 .ok_or(Refusal::NotUnknown)
         })
         .await
+    }
+}
+
+fn may_approve(caller: &Caller, call: &Call) -> Result<(), Refusal> {
+    if caller.role.is_some() && caller.name == call.agent {
+        Err(Refusal::OwnCall)
+    } else if caller.passes(&call.name) {
+        Ok(())
+    } else {
+        Err(Refusal::OutsideFilter)
     }
 }
 

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::submit::repeat_of;
 use super::{Context, MOST_JUDGEMENTS, Patience, Pipeline, Refusal, Request, TOOL_KEEPS_CHANGING};
-use crate::model::{Batch, IdKind, Place, State};
-use crate::registry::Caller;
+use crate::model::{Batch, Call, CallError, ErrorCode, IdKind, Place, State, Unhandled, printable};
+use crate::registry::{Caller, Catalog, Scope, Tool, qualified};
 use crate::store::Write;
 
 pub struct Turn {
@@ -15,6 +15,9 @@ pub struct Turn {
     pub requests: Vec<Request>,
     /// For each request, what the format needs to address its answer.
     pub references: Vec<Value>,
+    /// Why none of its calls may run.
+    pub unfinished: Option<String>,
+    pub unhandled: Vec<Unhandled>,
 }
 
 impl Pipeline {
@@ -34,6 +37,8 @@ impl Pipeline {
             format,
             requests,
             references,
+            unfinished,
+            unhandled,
         }: Turn,
     ) -> Result<Batch, Refusal> {
         let key = self
@@ -50,7 +55,16 @@ impl Pipeline {
             format,
             references,
             calls: Vec::new(),
+            unhandled,
         };
+        // The write notices a tool that another replica has just added only by the call's own name.
+        let is_missing = |request: &Request| {
+            request.namespace.is_some()
+                && tool_of(request, &self.registry.catalog(), &context.scope).is_none()
+        };
+        if requests.iter().any(is_missing) {
+            self.registry.refresh().await?;
+        }
         let mut allowances = None;
         for _ in 0..MOST_JUDGEMENTS {
             if let Some(key) = &key
@@ -60,10 +74,14 @@ impl Pipeline {
                 return Ok(earlier);
             }
             let catalog = self.registry.snapshot();
-            let mut tools = requests
+            let tools: Vec<_> = requests
                 .iter()
-                .filter_map(|request| catalog.find(&request.name, &context.scope));
-            let sequential = tools.any(|tool| tool.definition.sequential);
+                .map(|request| tool_of(request, &catalog, &context.scope))
+                .collect();
+            let sequential = tools
+                .iter()
+                .flatten()
+                .any(|tool| tool.definition.sequential);
             let allowances = allowances.get_or_insert_with(|| {
                 requests
                     .iter()
@@ -72,16 +90,25 @@ impl Pipeline {
             });
 
             let mut writes: Vec<Write> = Vec::new();
-            for ((position, request), allowance) in (0..).zip(&requests).zip(allowances) {
+            let places = (0..).zip(&requests).zip(tools);
+            for (((position, request), tool), allowance) in places.zip(allowances) {
                 let mut call = context.new_call(request);
                 call.place = Some(Place {
                     batch: batch.id.clone(),
                     position,
                     sequential,
                 });
-                writes.push(match allowance {
-                    Ok(()) => self.judge(&catalog, call).await.write,
-                    Err(limited) => call.ended(*limited.clone()).into(),
+                writes.push(match (allowance, &unfinished, tool, &request.namespace) {
+                    (Err(limited), ..) => call.ended(*limited.clone()).into(),
+                    (_, Some(why), ..) => call
+                        .ended(CallError::because(ErrorCode::UnfinishedTurn, why))
+                        .into(),
+                    (_, _, Some(tool), _) => {
+                        call.name.clone_from(&tool.name);
+                        self.judge(&catalog, call).await.write
+                    }
+                    (_, _, None, Some(namespace)) => not_in_namespace(call, namespace),
+                    (_, _, None, None) => self.judge(&catalog, call).await.write,
                 });
             }
             if self
@@ -101,12 +128,15 @@ impl Pipeline {
         Err(TOOL_KEEPS_CHANGING)
     }
 
-    /// Another agent's batch looks like one that does not exist.
+    /// A batch with a call that `caller` may not read looks like one that does not exist.
     pub async fn batch(&self, caller: &Caller, id: &str) -> Result<Batch, Refusal> {
         self.store
             .batch(id)
             .await?
-            .filter(|batch| caller.oversees(&batch.agent))
+            .filter(|batch| {
+                caller.oversees(&batch.agent)
+                    && batch.calls.iter().all(|call| caller.may_read(call))
+            })
             .ok_or(Refusal::NotFound("batch"))
     }
 
@@ -131,4 +161,19 @@ impl Pipeline {
             .flatten()
             .unwrap_or(batch)
     }
+}
+
+fn tool_of<'c>(request: &Request, catalog: &'c Catalog, scope: &Scope) -> Option<&'c Arc<Tool>> {
+    match &request.namespace {
+        Some(namespace) => catalog.find_in(namespace, &request.name, scope),
+        None => catalog.find(&request.name, scope),
+    }
+}
+
+/// No near name is suggested: it would be another namespace's tool.
+fn not_in_namespace(call: Call, namespace: &str) -> Write {
+    let namespace = printable(namespace, 64);
+    let why = format!("namespace '{namespace}' has none named '{}'", call.name);
+    let name = printable(&qualified(&namespace, &call.name), 128);
+    (Call { name, ..call }.ended(CallError::because(ErrorCode::UnknownTool, why))).into()
 }

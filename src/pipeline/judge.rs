@@ -83,9 +83,14 @@ impl Pipeline {
         let (Some(unless), text) = (&tool.sources.unless, arguments.as_str()) else {
             return false;
         };
-        self.with_schema(unless, text.len(), |schema| schema.matches(text))
-            .await
-            .unwrap_or(false)
+        let Ok(parameters) = self.compiled(&tool.sources.parameters).await else {
+            return false;
+        };
+        self.with_schema(unless, text.len(), |unless| {
+            unless.exempts(text, &parameters)
+        })
+        .await
+        .unwrap_or(false)
     }
 }
 

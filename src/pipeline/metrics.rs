@@ -145,7 +145,7 @@ impl Metrics {
 impl Pipeline {
     /// The text exposition. States are read now rather than tracked, so they cannot drift.
     pub async fn render_metrics(&self) -> prometheus::Result<String> {
-        let held = self.store.held_count().await;
+        let held = self.store.held_count(None).await;
         self.lanes
             .run(0, true, || self.encode_metrics(held.ok()))
             .await

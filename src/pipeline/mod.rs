@@ -53,6 +53,8 @@ pub enum Refusal {
     NotFound(&'static str),
     #[error("a key cannot approve its own call")]
     OwnCall,
+    #[error("this key's filter does not pass the call's tool, so it cannot approve the call")]
+    OutsideFilter,
     #[error(
         "the call is not waiting for a decision: it has been decided or cancelled, has expired, or needed none"
     )]
@@ -149,12 +151,12 @@ impl Pipeline {
         }
     }
 
-    /// Another agent's call looks like one that does not exist.
+    /// A call that `caller` may not read looks like one that does not exist.
     pub async fn call(&self, caller: &Caller, id: &str) -> Result<Call, Refusal> {
         self.store
             .call(id)
             .await?
-            .filter(|call| caller.oversees(&call.agent))
+            .filter(|call| caller.may_read(call))
             .ok_or(Refusal::NotFound("call"))
     }
 }

@@ -23,7 +23,9 @@ impl Pipeline {
     pub(super) async fn recover(self: &Arc<Self>) -> Result<(), StoreError> {
         // With replicas, a running call may be another's, and only its lease can tell.
         if !self.store.is_shared() {
-            self.settle(self.store.running_calls().await?).await?;
+            let running = self.store.running_calls().await?;
+            self.settle(running, Condition::Unchanged).await?;
+            self.store.close_waits().await?;
         }
         self.until_draining(Arc::clone(self).sweep_forever());
         self.until_draining(Arc::clone(self).purge_forever());
@@ -53,16 +55,25 @@ impl Pipeline {
 
     async fn sweep(self: &Arc<Self>) -> Result<(), StoreError> {
         self.registry.refresh().await?;
-        let settled = self.settle(self.store.overdue_calls().await?).await;
+        let settled = self.settle_overdue(self.store.overdue_calls().await?).await;
         settled.and(self.start_runnable(None).await)
     }
 
-    /// Ends held calls that have expired, and takes back claims whose owner is gone. One that
+    /// A call may have been approved and claimed since it was listed, so the write checks its time again.
+    async fn settle_overdue(self: &Arc<Self>, ids: Vec<String>) -> Result<(), StoreError> {
+        self.settle(ids, Condition::Overdue).await
+    }
+
+    /// Ends held calls that have expired, and takes back claims that meet `is_lost`. One that
     /// fails holds up no other, and interrupts none between its commit and its notification.
-    async fn settle(self: &Arc<Self>, ids: Vec<String>) -> Result<(), StoreError> {
+    async fn settle(
+        self: &Arc<Self>,
+        ids: Vec<String>,
+        is_lost: Condition,
+    ) -> Result<(), StoreError> {
         let settle = async |id: &str| match self.store.call(id).await? {
             Some(call) if call.state == State::Held => self.expire(call).await,
-            Some(call) if call.state == State::Running => self.take_back(call).await,
+            Some(call) if call.state == State::Running => self.take_back(call, is_lost).await,
             _ => Ok(()),
         };
         let mut outcomes = Vec::new();
@@ -91,7 +102,7 @@ impl Pipeline {
             .map(drop)
     }
 
-    async fn take_back(self: &Arc<Self>, call: Call) -> Result<(), StoreError> {
+    async fn take_back(self: &Arc<Self>, call: Call, is_lost: Condition) -> Result<(), StoreError> {
         // Only the definition that it was sent under can say that a repeat is safe.
         let is_idempotent = self.registry.catalog().get(&call.name).is_some_and(|tool| {
             tool.definition.idempotent && call.tool_version == Some(tool.version)
@@ -101,25 +112,16 @@ impl Pipeline {
         } else {
             call.ended(interrupted())
         };
-        let condition = if self.store.is_shared() {
-            Condition::Overdue
-        } else {
-            Condition::Unchanged
-        };
-        self.change(call.into(), condition).await.map(drop)
+        self.change(call.into(), is_lost).await.map(drop)
     }
 
     async fn purge_forever(self: Arc<Self>) {
         let retention_ms = self.settings.retention_ms;
         loop {
-            let found_some = self
-                .store
-                .purge(Timestamp::now().minus(retention_ms))
-                .await
-                .unwrap_or_else(|error| {
-                    tracing::warn!(%error, "old calls could not be purged");
-                    false
-                });
+            let found_some = self.purge().await.unwrap_or_else(|error| {
+                tracing::warn!(%error, "old calls could not be purged");
+                false
+            });
             sleep(if found_some {
                 PURGE_PAUSE
             } else {
@@ -127,6 +129,20 @@ impl Pipeline {
             })
             .await;
         }
+    }
+
+    /// True if there may be more.
+    async fn purge(&self) -> Result<bool, StoreError> {
+        let (now, mcp) = (Timestamp::now(), &self.settings.mcp);
+        let found_some = self
+            .store
+            .purge(now.minus(self.settings.retention_ms))
+            .await?;
+        if !found_some {
+            let kept_ms = mcp.collect_ms.saturating_add(mcp.wait_ms.into());
+            self.store.purge_waits(now.minus(kept_ms)).await?;
+        }
+        Ok(found_some)
     }
 
     async fn follow_hints(self: Arc<Self>) {
@@ -139,6 +155,41 @@ impl Pipeline {
                 Err(RecvError::Lagged(_)) => {}
                 Err(RecvError::Closed) => return,
             }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::Settings;
+    use crate::model::Json;
+    use crate::schema::Schemas;
+    use crate::store::Write;
+
+    #[tokio::test]
+    async fn a_claim_made_after_its_call_was_listed_as_overdue_keeps_its_lease() {
+        let folder = tempfile::tempdir().unwrap();
+        let url = format!("sqlite:{}/toolgate.db", folder.path().display());
+        let settings = Settings {
+            database_url: url.as_str().into(),
+            ..Settings::default()
+        };
+        let schemas = Schemas::new(&settings.limits);
+        let pipeline = Pipeline::start(settings, schemas, Vec::new())
+            .await
+            .unwrap();
+        for (lease_ms, state) in [(3_600_000, State::Running), (0, State::Unknown)] {
+            let call = Call::new("agent", "pay", Json::from_text("{}")).claimed();
+            let id = call.id.clone();
+            let write = Write {
+                due_in_ms: Some(lease_ms),
+                ..call.into()
+            };
+            assert!(pipeline.store.insert_call(&write, None).await.unwrap());
+            pipeline.settle_overdue(vec![id.clone()]).await.unwrap();
+            let stored = pipeline.store.call(&id).await.unwrap().unwrap();
+            assert_eq!(stored.state, state);
         }
     }
 }

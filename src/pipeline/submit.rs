@@ -25,6 +25,8 @@ pub struct Context {
 /// One call as a model wrote it.
 pub struct Request {
     pub name: String,
+    /// Only a batch's calls have one, and its references repeat it.
+    pub namespace: Option<String>,
     /// The `arguments` member, unread.
     pub arguments: Json,
 }
@@ -99,7 +101,10 @@ impl Pipeline {
     pub(super) async fn fingerprint(&self, frame: &str, requests: &[Request]) -> String {
         let digest = || {
             let mut digest = Sha256::new_with_prefix(frame);
-            for Request { name, arguments } in requests {
+            for Request {
+                name, arguments, ..
+            } in requests
+            {
                 for part in [
                     name,
                     &schema::canonical(Arguments::from_json(arguments.as_str())),

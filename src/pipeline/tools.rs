@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Pipeline;
 use crate::model::{Json, ToolDefinition};
-use crate::registry::{ChangeError, Registered, Sources, Tool, ToolFault};
+use crate::registry::{ChangeError, Naming, Registered, Sources, Tool, ToolFault};
 use crate::schema::{Schema, Warning};
 
 impl Pipeline {
@@ -12,6 +12,7 @@ impl Pipeline {
     pub async fn register(
         &self,
         tools: Vec<(String, ToolDefinition)>,
+        naming: Naming,
     ) -> Result<Vec<(Registered, Vec<Warning>)>, ChangeError> {
         let verify = |(name, definition): &(String, ToolDefinition)| {
             Sources::of(definition)
@@ -29,7 +30,7 @@ impl Pipeline {
             .await?;
         Ok(self
             .registry
-            .put(&tools)
+            .put(&tools, naming)
             .await?
             .into_iter()
             .zip(warnings)

@@ -113,6 +113,9 @@ impl Pipeline {
         let tools = in_time(connection.tools()).await?;
         let note = || upstream.note_listing(tools, &self.schemas);
         let is_news = self.lanes.run(0, true, note).await;
+        if is_news {
+            self.registry.reapply_overrides(upstream).await;
+        }
         if let Err(error) = self.registry.import_first(upstream).await {
             tracing::warn!(%error, "the tools could not be imported yet");
         }
@@ -121,9 +124,6 @@ impl Pipeline {
             let tools: Vec<_> = changes.iter().map(|change| &change.tool).collect();
             if !tools.is_empty() {
                 tracing::warn!(?tools, "changes are not in force: see GET /v1/upstreams");
-            }
-            for warning in upstream.unused_settings() {
-                tracing::warn!("{warning}");
             }
         }
         Ok(())

@@ -186,6 +186,17 @@ impl Pipeline {
         .await
     }
 
+    pub(super) async fn compiled(&self, source: &Source) -> Result<Arc<Schema>, SchemaError> {
+        match self.schemas.cached(source) {
+            Some(schema) => Ok(schema),
+            None => {
+                self.lanes
+                    .run(0, true, || self.schemas.compile(source))
+                    .await
+            }
+        }
+    }
+
     /// Runs `work` on an input of `bytes`, in the lane that it and the schema call for.
     pub async fn with_schema<T>(
         &self,

@@ -19,6 +19,8 @@ const LONGEST_WAIT: Duration = Duration::from_secs(300);
 pub enum Patience {
     /// Until the call has ended or needs a person.
     ForExecutor,
+    /// The same, but no longer than this.
+    ForExecutorUntil(Instant),
     /// Until the call has ended.
     Until(Instant),
 }
@@ -33,7 +35,9 @@ impl Patience {
     pub(super) async fn limit<T>(self, work: impl Future<Output = T>) -> Option<T> {
         match self {
             Self::ForExecutor => Some(work.await),
-            Self::Until(deadline) => timeout_at(deadline, work).await.ok(),
+            Self::ForExecutorUntil(deadline) | Self::Until(deadline) => {
+                timeout_at(deadline, work).await.ok()
+            }
         }
     }
 
@@ -41,6 +45,9 @@ impl Patience {
         call.state.has_ended()
             || match self {
                 Self::ForExecutor => call.state == State::Held,
+                Self::ForExecutorUntil(deadline) => {
+                    call.state == State::Held || deadline <= Instant::now()
+                }
                 Self::Until(deadline) => deadline <= Instant::now(),
             }
     }
@@ -107,10 +114,14 @@ impl Pipeline {
         if patience.is_over(&call) {
             return call;
         }
-        let (deadline, _place) = match (patience, self.waiters.long_polls.try_acquire()) {
-            (Patience::Until(deadline), Ok(place)) => (deadline, Some(place)),
-            (Patience::Until(_), Err(_)) => return call,
-            (Patience::ForExecutor, _) => (Instant::now() + LONGEST_WAIT, None),
+        let (deadline, _place) = match patience {
+            Patience::ForExecutor => (Instant::now() + LONGEST_WAIT, None),
+            Patience::ForExecutorUntil(deadline) | Patience::Until(deadline) => {
+                match self.waiters.long_polls.try_acquire() {
+                    Ok(place) => (deadline, Some(place)),
+                    Err(_) => return call,
+                }
+            }
         };
         let waiter = self.waiters.join(&call.id);
         loop {

@@ -66,7 +66,14 @@ fn read_entry(
     if let Some(key) = group
         && let Some(Value::Array(tools)) = take(&mut entry, key)
     {
-        return read_list(format, key, tools, into);
+        let first = into.len();
+        read_list(format, key, tools, into)?;
+        if let (Format::OpenaiResponses, Some(namespace)) = (format, take(&mut entry, "name")) {
+            for (_, fields) in into.iter_mut().skip(first) {
+                fields.entry("namespace").or_insert(namespace.clone());
+            }
+        }
+        return Ok(());
     }
     let function = if format == Format::Anthropic {
         "custom"
@@ -243,15 +250,16 @@ mod tests {
     }
 
     #[test]
-    fn groups_are_flattened() {
+    fn a_namespace_is_flattened_into_tools_that_name_it() {
         let tools = json!([{"type": "function", "name": "a", "parameters": null}, {"type": "function", "name": "b"}]);
         let imported = import(
             Format::OpenaiResponses,
             vec![json!({"type": "namespace", "name": "n", "tools": tools})],
         );
+        let fields = Map::from_iter([("namespace".into(), "n".into())]);
         assert_eq!(
             imported.unwrap(),
-            [("a".into(), Map::new()), ("b".into(), Map::new())]
+            [("a".into(), fields.clone()), ("b".into(), fields)]
         );
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json, value::RawValue};
 
-use super::Format;
+use super::{Format, turn::repeats};
 
 /// The image types that both Anthropic and OpenAI take; any other fails their whole request.
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -24,7 +24,15 @@ pub struct Answer<'a> {
 
 /// What to append to the conversation, in the order of `answers`.
 pub fn messages(format: Format, answers: &[Answer<'_>]) -> Vec<Value> {
-    let results = answers.iter().map(|answer| answer.result(format)).collect();
+    // Gemini counts the answers to a turn; the others refuse two for one id.
+    let copies = |answer: &Answer| match format {
+        Format::Gemini => 1 + repeats(answer.reference) as usize,
+        _ => 1,
+    };
+    let results = answers
+        .iter()
+        .flat_map(|answer| std::iter::repeat_n(answer.result(format), copies(answer)))
+        .collect();
     match format {
         _ if answers.is_empty() => results,
         Format::Anthropic => vec![json!({"role": "user", "content": results})],
@@ -177,8 +185,8 @@ mod tests {
     ) -> Value {
         let raw = |value: &Value| (!value.is_null()).then(|| to_raw_value(value).unwrap());
         let (turn, output, upstream) = (turn.to_string(), raw(output), raw(upstream));
-        let call = read_turn(format, &turn).unwrap().next().unwrap();
-        let reference = &call.unwrap().reference;
+        let call = read_turn(format, &turn).unwrap().calls().unwrap();
+        let reference = &call[0].reference;
         let answer = Answer {
             reference,
             ok,

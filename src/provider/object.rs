@@ -41,6 +41,10 @@ impl<'a> Object<'a> {
         self.0.iter().map(|(key, _)| key.as_str())
     }
 
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &'a RawValue)> {
+        self.0.iter().map(|(key, json)| (key.as_str(), *json))
+    }
+
     pub fn has(&self, key: &str) -> bool {
         self.members(key).next().is_some()
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::Tool;
 use crate::config::{Filter, Role, Settings};
 use crate::dispatch::Limiter;
+use crate::model::Call;
 
 /// The one caller of a server without keys.
 const ANONYMOUS: &str = "anonymous";
@@ -27,9 +28,35 @@ impl Caller {
             .is_none_or(|own| own == role || own == Role::Admin)
     }
 
-    /// Whether it may read what `agent` asked for.
+    /// Whether its key's filter lets it use, or approve, the tool of that name.
+    pub fn passes(&self, tool: &str) -> bool {
+        (self.filter.as_ref()).is_none_or(|named| named.filter.passes(tool))
+    }
+
+    /// The filter that limits which calls it oversees. An admin's does not.
+    pub fn call_filter(&self) -> Option<&Filter> {
+        let named = self.filter.as_ref().filter(|_| !self.acts_as(Role::Admin));
+        named.map(|named| &named.filter)
+    }
+
+    /// Whether it may read the calls of `agent` at all.
     pub fn oversees(&self, agent: &str) -> bool {
         self.name == agent || self.acts_as(Role::Approver)
+    }
+
+    pub fn may_read(&self, call: &Call) -> bool {
+        // Without a version, the name is a model's own text, and may be a hidden tool's alias.
+        let tool = call.tool_version.map(|_| call.name.as_str());
+        self.may_read_call_of(&call.agent, tool)
+    }
+
+    /// `tool` is none for a call that was ended before its tool was found.
+    pub fn may_read_call_of(&self, agent: &str, tool: Option<&str>) -> bool {
+        let passes = |filter: &Filter| tool.is_some_and(|tool| filter.passes(tool));
+        match self.acts_as(Role::Approver) {
+            true => self.call_filter().is_none_or(passes),
+            false => self.name == agent,
+        }
     }
 }
 
@@ -66,9 +93,9 @@ impl Scope {
     }
 
     pub fn sees(&self, tool: &Tool) -> bool {
-        let mut filters = self.caller.filter.iter().chain(&self.narrowing);
         (tool.target.is_some() || !self.executors_only)
-            && filters.all(|named| named.filter.passes(&tool.name))
+            && self.caller.passes(&tool.name)
+            && (self.narrowing.as_ref()).is_none_or(|named| named.filter.passes(&tool.name))
     }
 
     /// What a call records, for [`Access::recorded_scope`] to read.

@@ -6,11 +6,13 @@
 
 mod access;
 mod catalog;
+mod namespace;
+mod overrides;
 mod pins;
 mod tool;
 mod upstream;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use arc_swap::{ArcSwap, Guard};
@@ -19,11 +21,12 @@ use tokio::sync::Mutex;
 
 pub use access::{Access, Caller, Scope};
 pub use catalog::Catalog;
+pub use namespace::qualified;
 pub use pins::Change;
 pub use tool::{Origin, Sources, Tool, ToolFault, ToolFaultKind};
 pub use upstream::Upstream;
 
-use crate::config;
+use crate::config::{self, NAME_RULE, is_name};
 use crate::dispatch::AllowList;
 use crate::model::ToolDefinition;
 use crate::store::{Store, StoreError, StoredTool};
@@ -40,6 +43,14 @@ pub enum ChangeError {
     Unacceptable(String),
     #[error(transparent)]
     Store(#[from] StoreError),
+}
+
+/// How the tools of one registration get their names.
+#[derive(Clone, Copy)]
+pub enum Naming {
+    Exact,
+    /// See [`Catalog::names_for`].
+    ByNamespace,
 }
 
 pub struct Registered {
@@ -116,6 +127,10 @@ impl Registry {
         }
         let mut catalog = Catalog::clone(&self.catalog());
         catalog.revision = revision;
+        let repinned: HashSet<_> = changes
+            .iter()
+            .filter_map(|row| row.upstream.clone())
+            .collect();
         for StoredTool {
             name,
             version,
@@ -139,8 +154,19 @@ impl Registry {
                 },
             }
         }
+        for upstream in repinned.iter().filter_map(|name| self.upstreams.get(name)) {
+            upstream.apply_overrides(&mut catalog, &self.allow_list);
+        }
         self.catalog.store(Arc::new(catalog));
         Ok(())
+    }
+
+    /// For an upstream that has listed other tools, which its overrides may now match or miss.
+    pub async fn reapply_overrides(&self, upstream: &Upstream) {
+        let _changing = self.changing.lock().await;
+        let mut catalog = Catalog::clone(&self.catalog());
+        upstream.apply_overrides(&mut catalog, &self.allow_list);
+        self.catalog.store(Arc::new(catalog));
     }
 
     /// None for an upstream's tool that today's settings leave out.
@@ -189,24 +215,37 @@ impl Registry {
     pub async fn put(
         &self,
         tools: &[(String, ToolDefinition)],
+        naming: Naming,
     ) -> Result<Vec<Registered>, ChangeError> {
+        let given: Vec<_> = (tools.iter())
+            .map(|(name, tool)| (name.as_str(), tool.namespace.as_deref()))
+            .collect();
+        let names = |catalog: &Catalog| match naming {
+            Naming::Exact => tools.iter().map(|(name, _)| name.clone()).collect(),
+            Naming::ByNamespace => catalog.names_for(&given),
+        };
         let plan = |catalog: &Catalog| {
-            let rows = tools
+            let (names, mut seen) = (names(catalog), HashSet::new());
+            if let Some(name) = names
                 .iter()
-                .map(|(name, definition)| self.row_for(catalog, name, definition.clone()));
+                .find(|name| !is_name(name) || !seen.insert(*name))
+            {
+                return Err(ChangeError::Unacceptable(format!(
+                    "a tool whose own name is taken would be {name:?}, which is taken too, or is no name: {NAME_RULE}"
+                )));
+            }
+            let rows = (names.iter().zip(tools))
+                .map(|(name, (_, definition))| self.row_for(catalog, name, definition.clone()));
             rows.filter_map(Result::transpose).collect()
         };
         let (before, after) = self.change(plan).await?;
-        let registered = |name: &str| {
+        let registered = |name: &String| {
             Some(Registered {
                 tool: after.get(name)?.clone(),
                 is_new: before.get(name).is_none(),
             })
         };
-        Ok(tools
-            .iter()
-            .filter_map(|(name, _)| registered(name))
-            .collect())
+        Ok(names(&before).iter().filter_map(registered).collect())
     }
 
     /// None if the tool is registered like this already.

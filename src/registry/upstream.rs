@@ -1,13 +1,14 @@
 //! An MCP server whose tools are imported, and how its settings turn them into the gate's own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use arc_swap::ArcSwapOption;
+use arc_swap::{ArcSwap, ArcSwapOption};
 use serde_json::{Map, Value, json};
 
-use super::{Origin, Sources, Tool};
+use super::overrides::Overrides;
+use super::{Catalog, Origin, Sources, Tool};
 use crate::config::{self, NAME_RULE, is_name};
 use crate::dispatch::{AllowList, Endpoint, McpServer, Target};
 use crate::model::{McpTool, ToolDefinition};
@@ -26,6 +27,9 @@ pub struct Upstream {
     pub server: Arc<McpServer>,
     /// The latest listing, filtered, by the gate's names. None before the first.
     pub(super) offers: ArcSwapOption<BTreeMap<String, Offer>>,
+    /// The server's own names in that listing, before the filter.
+    listed: ArcSwap<BTreeSet<String>>,
+    overrides: ArcSwap<Overrides>,
 }
 
 impl Upstream {
@@ -36,6 +40,8 @@ impl Upstream {
             settings: settings.clone(),
             server: Arc::new(McpServer::new(timeout)),
             offers: ArcSwapOption::empty(),
+            listed: ArcSwap::default(),
+            overrides: ArcSwap::default(),
         }
     }
 
@@ -61,21 +67,50 @@ impl Upstream {
         faults
     }
 
-    /// Entries of `tools` that apply to nothing: a misspelt one may have been meant to ask for approval.
-    pub fn unused_settings(&self) -> Vec<String> {
-        let offers = self.offers.load();
-        let is_unused = |name: &&String| {
-            let offers = offers.as_ref();
-            offers.is_some_and(|offers| !offers.contains_key(&self.gate_name(name)))
-        };
-        let unused = self.settings.tools.keys().filter(is_unused);
-        unused
-            .map(|name| format!("tools.{name} names no tool that is offered"))
-            .collect()
+    /// What is doubtful in `tools`, and what follows from that.
+    pub fn warnings(&self) -> Vec<String> {
+        self.overrides.load().warnings.clone()
+    }
+
+    /// Matches the entries of `tools` with the tools that are pinned or listed now, and updates
+    /// those in `catalog`. The caller holds the registry's lock.
+    pub(super) fn apply_overrides(&self, catalog: &mut Catalog, allow_list: &AllowList) {
+        if self.settings.tools.is_empty() {
+            return;
+        }
+        let (before, listed) = (catalog.clone(), self.listed.load());
+        let pinned = self.pinned(&before).map(|(_, tool)| &tool.name);
+        let names = pinned.chain(listed.iter()).map(String::as_str).collect();
+        let overrides = Overrides::new(&self.settings.tools, &self.gate_name(""), &names);
+        let logged = self.overrides.swap(Arc::new(overrides));
+        for warning in self
+            .warnings()
+            .iter()
+            .filter(|new| !logged.warnings.contains(new))
+        {
+            tracing::warn!(upstream = self.name, "{warning}");
+        }
+        for (name, pinned) in self.pinned(&before) {
+            if let (Some(old), Some(new)) = (
+                before.get(name),
+                self.tool(name, pinned.clone(), allow_list),
+            ) && new.definition != old.definition
+            {
+                catalog.insert(
+                    Tool {
+                        version: old.version,
+                        ..new
+                    }
+                    .succeeding(Some(old)),
+                );
+            }
+        }
     }
 
     /// Takes note of the server's listing. False if it is the same as the last.
     pub fn note_listing(&self, tools: Vec<McpTool>, schemas: &Schemas) -> bool {
+        let names = Arc::new(tools.iter().map(|tool| tool.name.clone()).collect());
+        let has_same_names = self.listed.swap(Arc::clone(&names)) == names;
         let tools: BTreeMap<_, _> = tools
             .into_iter()
             .filter(|tool| self.settings.filter.passes(&tool.name))
@@ -84,7 +119,7 @@ impl Upstream {
         if let Some(known) = &*self.offers.load()
             && known.values().map(|offer| &offer.tool).eq(tools.values())
         {
-            return false;
+            return !has_same_names;
         }
         let offers = tools.into_iter().map(|(name, tool)| {
             let problem = if is_name(&name) {
@@ -127,13 +162,19 @@ impl Upstream {
             ("parameters".to_owned(), tool.input_schema.clone()),
             ("output_schema".to_owned(), json!(tool.output_schema)),
         ]);
+        let overrides = self.overrides.load();
         let layers = [
             Some(&self.settings.defaults),
             tool.is_read_only().then_some(&self.settings.read_only),
-            self.settings.tools.get(&tool.name),
+            overrides.by_tool.get(&tool.name),
         ];
         fields.extend(layers.into_iter().flatten().flat_map(Map::clone));
-        read(fields)
+        let mut definition = read(fields)?;
+        if overrides.all_need_approval {
+            let approval = definition.approval.get_or_insert_default();
+            (approval.required, approval.unless) = (true, None);
+        }
+        Ok(definition)
     }
 }
 

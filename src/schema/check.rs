@@ -13,6 +13,7 @@ use super::{
     engine::Engine,
     explain::{Findings, Walker},
     graph::{self, Graph, Id, ROOT, Rule, Types},
+    miscased::has_miscased_key,
     pattern::LONGEST_BACKTRACKED,
     repair,
     report::Path,
@@ -157,6 +158,16 @@ impl Schema {
             text::with_value(json_text, self.nesting, |value| self.admits(value)),
             Ok(Ok(true))
         )
+    }
+
+    /// Whether this schema, as a tool's `unless`, lets arguments skip approval; false on any doubt.
+    pub fn exempts(&self, json_text: &str, parameters: &Self) -> bool {
+        let is_exempt = |value: Node| {
+            let search = || has_miscased_key(&[&parameters.graph, &self.graph], value);
+            matches!(self.admits(value), Ok(true))
+                && matches!(budget::within(self.time, search), (false, None))
+        };
+        text::with_value(json_text, self.nesting, is_exempt).unwrap_or(false)
     }
 
     pub fn warnings(&self) -> &[Warning] {

@@ -6,9 +6,11 @@ mod change;
 mod check;
 mod decimal;
 mod dialect;
+mod document;
 mod engine;
 mod explain;
 mod graph;
+mod miscased;
 mod nearest;
 mod options;
 mod pattern;
@@ -22,7 +24,7 @@ pub use check::Schema;
 pub use nearest::{meant, nearest};
 pub use options::{Draft, Options};
 pub use report::{Fault, FaultKind, Issue, Omitted, Repair, SchemaError, Verdict, Warning};
-pub use text::{Arguments, RequestError, canonical, check_text, read_call, read_value};
+pub use text::{Arguments, RequestError, canonical, check_text, compact, read_call, read_value};
 
 #[cfg(test)]
 mod tests;

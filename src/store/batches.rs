@@ -14,11 +14,18 @@ impl Store {
         key: Option<&Key>,
     ) -> Result<bool, StoreError> {
         let references = serde_json::to_string(&batch.references)?;
-        let cells = [&batch.id, &batch.agent, &batch.format, &references]
-            .map(|text| Cell::from(text.as_str()));
+        let unhandled = serde_json::to_string(&batch.unhandled)?;
+        let cells = [
+            &batch.id,
+            &batch.agent,
+            &batch.format,
+            &references,
+            &unhandled,
+        ]
+        .map(|text| Cell::from(text.as_str()));
         let mut statements = vec![Statement::new(
-            "INSERT INTO batches (id, agent, format, call_references, idempotency_key, fingerprint) \
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO NOTHING",
+            "INSERT INTO batches (id, agent, format, call_references, unhandled, idempotency_key, fingerprint) \
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO NOTHING",
             cells.into_iter().chain(Key::cells(key)).collect::<Vec<_>>(),
         )];
         for call in calls {
@@ -56,7 +63,7 @@ impl Store {
         parameters: Vec<Cell>,
     ) -> Result<Option<(Batch, String)>, StoreError> {
         let sql = format!(
-            "SELECT id, agent, format, call_references, fingerprint FROM batches WHERE {condition}"
+            "SELECT id, agent, format, call_references, unhandled, fingerprint FROM batches WHERE {condition}"
         );
         let Some(mut row) = self
             .database
@@ -78,6 +85,7 @@ impl Store {
             agent: row.text()?,
             format: row.text()?,
             references: row.optional_json()?.unwrap_or_default(),
+            unhandled: row.optional_json()?.unwrap_or_default(),
         };
         // A purge may have come between the two reads.
         let is_whole = batch.calls.len() == batch.references.len();

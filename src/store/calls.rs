@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use super::call_row::{self, CHANGING, COLUMNS, FIXED};
 use super::database::{Cell, Row};
 use super::{Statement, Store, StoreError};
+use crate::config::Filter;
 use crate::model::{Call, IdKind, State, Timestamp};
 
 /// Calls removed by one purge, few enough that other writes hardly wait.
@@ -258,16 +259,23 @@ impl Store {
         self.ids(statement).await
     }
 
-    pub async fn held_count(&self) -> Result<i64, StoreError> {
-        let statement = Statement::new(
-            "SELECT count(*) FROM calls WHERE state = 'pending_approval'",
-            [],
-        );
-        self.database
-            .read(statement)
-            .await?
-            .pop()
-            .map_or(Ok(0), |mut row| row.integer())
+    /// With a filter, only the calls of the tools that it passes.
+    pub async fn held_count(&self, filter: Option<&Filter>) -> Result<i64, StoreError> {
+        // Without names, the index alone answers.
+        let sql = match filter {
+            Some(_) => {
+                "SELECT count(*), name FROM calls WHERE state = 'pending_approval' GROUP BY name"
+            }
+            None => "SELECT count(*) FROM calls WHERE state = 'pending_approval'",
+        };
+        let mut total = 0;
+        for mut row in self.database.read(Statement::new(sql, [])).await? {
+            let (count, name) = (row.integer()?, row.optional_text().unwrap_or_default());
+            if filter.is_none_or(|filter| filter.passes(&name)) {
+                total += count;
+            }
+        }
+        Ok(total)
     }
 
     /// Removes some of what ended before `cutoff`, and tells whether there was any. A batch goes

@@ -104,6 +104,7 @@ impl From<Option<&str>> for Cell {
 }
 
 /// A result row, read column by column.
+#[derive(Clone)]
 pub struct Row(std::vec::IntoIter<Cell>);
 
 impl From<Vec<Cell>> for Row {

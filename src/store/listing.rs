@@ -6,7 +6,7 @@ use crate::model::Call;
 /// A page ends early once its calls hold this much, so that large arguments cannot exhaust memory.
 const PAGE_BYTES: i64 = 16 * 1024 * 1024;
 
-const SIZES: &str = "id, decided_at, CAST(octet_length(sent) + coalesce(octet_length(arguments), 0) \
+const SIZES: &str = "id, decided_at, name, CAST(octet_length(sent) + coalesce(octet_length(arguments), 0) \
     + coalesce(octet_length(output), 0) + coalesce(octet_length(mcp_result), 0) \
     + coalesce(octet_length(error), 0) AS BIGINT) AS bytes";
 
@@ -18,7 +18,7 @@ pub struct Page {
 impl Store {
     pub async fn list_calls(
         &self,
-        query: &CallQuery,
+        query: &CallQuery<'_>,
         after: Option<&Cursor>,
         limit: u32,
     ) -> Result<Page, StoreError> {
@@ -29,10 +29,8 @@ impl Store {
             if has_more {
                 break;
             }
-            chosen.push(Cursor {
-                id: row.text()?,
-                decided_at: row.optional_integer().unwrap_or(0),
-            });
+            chosen.push(Cursor::read(&mut row)?);
+            let _name = row.text()?;
             bytes += row.integer()?;
         }
         if chosen.is_empty() {

@@ -6,6 +6,7 @@ use super::StoreError;
 const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0001_initial.sql"),
     include_str!("migrations/0002_fewer_indexes.sql"),
+    include_str!("migrations/0003_waits_and_namespaces.sql"),
 ];
 
 /// The scripts that bring `format` up to date, each with the format that it leads to.

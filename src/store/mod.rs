@@ -16,6 +16,7 @@ mod sqlite;
 mod summaries;
 mod tools;
 mod uncollected;
+mod waits;
 
 use tokio::sync::broadcast;
 
@@ -26,6 +27,7 @@ pub use listing::Page;
 pub use query::{Audit, CallQuery, Cursor};
 pub use summaries::Summary;
 pub use tools::StoredTool;
+pub use waits::Wait;
 
 use crate::config::Settings;
 

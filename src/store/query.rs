@@ -1,5 +1,5 @@
 //! Finding the rows of a listing. Each search starts from a place in an index, so its cost does not
-//! grow with the table, only with the agents and the calls in flight.
+//! grow with the table, only with the agents, the calls in flight and those that a filter hides.
 //!
 //! Keys and conditions are spelt as the indexes spell them, or those would not be used.
 
@@ -9,18 +9,23 @@ use std::str::FromStr;
 
 use super::database::Row;
 use super::{Statement, Store, StoreError};
+use crate::config::Filter;
 use crate::model::{IdKind, State, Status, Timestamp};
 
 const ABOVE_ALL_IDS: &str = "~";
 
+/// Rows read at a time in search of those that pass a filter.
+const SCAN_ROWS: usize = 1024;
+
 /// The calls that the agents' indexes hold.
 const AT_REST: &str = "state <> 'queued' AND state <> 'running'";
 
-pub enum CallQuery {
+/// A filter leaves out the calls of the tools that it does not pass.
+pub enum CallQuery<'a> {
     /// Held calls that can still be decided, oldest first.
-    Held,
+    Held(Option<&'a Filter>),
     /// Latest decision first.
-    Decided,
+    Decided(Option<&'a Filter>),
     /// Newest first.
     Audit(Audit),
 }
@@ -34,11 +39,11 @@ pub struct Audit {
     pub until: Option<Timestamp>,
 }
 
-impl CallQuery {
+impl CallQuery<'_> {
     pub(super) fn order(&self) -> &'static str {
         match self {
-            Self::Held => "id",
-            Self::Decided => "decided_at DESC, id DESC",
+            Self::Held(_) => "id",
+            Self::Decided(_) => "decided_at DESC, id DESC",
             Self::Audit(_) => "id DESC",
         }
     }
@@ -49,6 +54,16 @@ impl CallQuery {
 pub struct Cursor {
     pub(super) decided_at: i64,
     pub(super) id: String,
+}
+
+impl Cursor {
+    /// From the columns `id, decided_at`.
+    pub(super) fn read(row: &mut Row) -> Result<Self, StoreError> {
+        Ok(Self {
+            id: row.text()?,
+            decided_at: row.optional_integer().unwrap_or(0),
+        })
+    }
 }
 
 impl fmt::Display for Cursor {
@@ -116,10 +131,41 @@ impl Span<'_> {
 }
 
 impl Store {
-    /// The first `count` rows after a place. `columns` must begin with `id` and include `decided_at`.
+    /// The first `count` rows after a place. `columns` must begin with `id, decided_at, name`.
     pub(super) async fn select(
         &self,
-        query: &CallQuery,
+        query: &CallQuery<'_>,
+        columns: &str,
+        after: Option<&Cursor>,
+        count: usize,
+    ) -> Result<Vec<Row>, StoreError> {
+        let (CallQuery::Held(Some(filter)) | CallQuery::Decided(Some(filter))) = query else {
+            return self.select_unfiltered(query, columns, after, count).await;
+        };
+        let (mut passed, mut after, mut step) = (Vec::new(), after.cloned(), count);
+        loop {
+            let rows = self
+                .select_unfiltered(query, columns, after.as_ref(), step)
+                .await?;
+            let is_last = rows.len() < step;
+            for row in rows {
+                let mut start = row.clone();
+                after = Some(Cursor::read(&mut start)?);
+                if filter.passes(&start.text()?) {
+                    passed.push(row);
+                }
+            }
+            if is_last || passed.len() >= count {
+                passed.truncate(count);
+                return Ok(passed);
+            }
+            step = SCAN_ROWS;
+        }
+    }
+
+    async fn select_unfiltered(
+        &self,
+        query: &CallQuery<'_>,
         columns: &str,
         after: Option<&Cursor>,
         count: usize,
@@ -138,7 +184,7 @@ impl Store {
         let mut statement = Statement::new("", []);
         let after_id = after.map(|cursor| cursor.id.as_str());
         let part = match query {
-            CallQuery::Held => {
+            CallQuery::Held(_) => {
                 let span = Span {
                     above: after_id.unwrap_or_default(),
                     below: ABOVE_ALL_IDS,
@@ -146,7 +192,7 @@ impl Store {
                 let span = span.along("id || ''", "", &mut statement);
                 format!("due_at + 0 > now_ms() AND state || '' = 'pending_approval' AND {span}")
             }
-            CallQuery::Decided => {
+            CallQuery::Decided(_) => {
                 let (time, id) = after.map_or((i64::MAX, ""), |at| (at.decided_at, &at.id));
                 format!(
                     "decided_at IS NOT NULL AND (decided_at, id) < ({}, {}) ORDER BY {}",

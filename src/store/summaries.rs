@@ -19,9 +19,17 @@ pub struct Summary {
     pub preview: Option<String>,
 }
 
+/// How often a call has changed, and what decides who may know.
+pub struct Progress {
+    pub step: i64,
+    pub agent: String,
+    /// None if the call found no tool.
+    pub tool: Option<String>,
+}
+
 fn read(row: &mut Row) -> Result<Summary, StoreError> {
     Ok(Summary {
-        id: row.text()?,
+        id: Cursor::read(row)?.id,
         name: row.text()?,
         agent: row.text()?,
         state: call_row::state(row)?,
@@ -35,14 +43,14 @@ impl Store {
     /// One page, and the place after it unless it is the last.
     pub async fn list_summaries(
         &self,
-        query: &CallQuery,
+        query: &CallQuery<'_>,
         after: Option<&Cursor>,
         limit: usize,
     ) -> Result<(Vec<Summary>, Option<Cursor>), StoreError> {
         let columns = format!(
-            "id, name, agent, state, expires_at, decision, \
+            "id, decided_at, name, agent, state, expires_at, decision, \
              CASE WHEN octet_length(sent) + octet_length(arguments) <= {PREVIEWED_BYTES} \
-             THEN substr(coalesce(nullif(arguments, ''), sent), 1, {PREVIEW_CHARS}) END AS preview, decided_at"
+             THEN substr(coalesce(nullif(arguments, ''), sent), 1, {PREVIEW_CHARS}) END AS preview"
         );
         let mut rows = self.select(query, &columns, after, limit + 1).await?;
         let page = rows.iter_mut().take(limit).map(read);
@@ -57,13 +65,23 @@ impl Store {
         Ok((page, next))
     }
 
-    /// How often a call has changed.
-    pub async fn step_of(&self, id: &str) -> Result<Option<i64>, StoreError> {
+    pub async fn progress_of(&self, id: &str) -> Result<Option<Progress>, StoreError> {
         if !IdKind::Call.accepts(id) {
             return Ok(None);
         }
-        let statement = Statement::new("SELECT step FROM calls WHERE id = ?1", [id.into()]);
-        let row = self.database.read(statement).await?.pop();
-        row.map(|mut row| row.integer()).transpose()
+        let sql = "SELECT step, agent, CASE WHEN tool_version IS NOT NULL THEN name END FROM calls WHERE id = ?1";
+        let row = self
+            .database
+            .read(Statement::new(sql, [id.into()]))
+            .await?
+            .pop();
+        let read = |mut row: Row| {
+            Ok(Progress {
+                step: row.integer()?,
+                agent: row.text()?,
+                tool: row.optional_text(),
+            })
+        };
+        row.map(read).transpose()
     }
 }

@@ -1,4 +1,4 @@
-//! Calls whose result is still to be collected. Each has an idempotency key that starts with the
+//! Calls whose result nobody has collected yet. Each has an idempotency key that starts with the
 //! stem of its request, until that is released.
 
 use super::{Statement, Store, StoreError};
@@ -22,12 +22,12 @@ impl Store {
         self.database.write(vec![statement]).await.map(drop)
     }
 
-    /// True for exactly one of those who try.
-    pub async fn collect(&self, id: &str) -> Result<bool, StoreError> {
+    /// Releases a call's key, so that the same request can be a new call.
+    pub async fn collect(&self, id: &str) -> Result<(), StoreError> {
         let statement = Statement::new(
             "UPDATE calls SET idempotency_key = NULL WHERE id = ?1 AND idempotency_key IS NOT NULL",
             [id.into()],
         );
-        self.database.write(vec![statement]).await
+        self.database.write(vec![statement]).await.map(drop)
     }
 }

@@ -1,15 +1,19 @@
 """The official MCP clients against /mcp, with the handshake and without it."""
 
 import json
+import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 
 import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, MCPError
 from mcp.client.oauth import BearerAuth
+
+from conftest import wait_until
 
 TYPESCRIPT = Path(__file__).parents[2] / "examples/typescript"
 SCHEMAS = {
@@ -23,9 +27,10 @@ SCHEMAS = {
 def python_client(kind, url, token):
     client = Client(url, auth=BearerAuth(token), mode="auto" if kind == "stateless" else "legacy")
 
-    def ask(call):
+    def ask(call, timeout=None):
         try:
-            answer = portal.call(client.call_tool, *call.values()) if call else portal.call(client.list_tools)
+            request = partial(client.call_tool, *call.values(), timeout) if call else client.list_tools
+            answer = portal.call(request)
         except MCPError as error:
             return {"error": {"code": error.code, "message": error.message}}
         return answer.model_dump(by_alias=True, exclude_none=True)
@@ -37,8 +42,8 @@ def python_client(kind, url, token):
 
 @contextmanager
 def typescript_client(kind, url, token):
-    def ask(call):
-        print(json.dumps(call), file=process.stdin, flush=True)
+    def ask(call, timeout=None):
+        print(json.dumps([call, timeout]), file=process.stdin, flush=True)
         return json.loads(process.stdout.readline())
 
     command = ["node", "--import", "tsx", "tests/mcp-client.ts", kind, url, token]
@@ -53,7 +58,7 @@ KINDS = ["python-handshake", "python-stateless", "typescript-v1", "typescript-ha
 
 @pytest.fixture(params=KINDS)
 def connect(request):
-    """`with connect(gate) as ask`: `ask(call)` calls a tool, and `ask(None)` lists them."""
+    """`with connect(gate) as ask`: `ask(call, timeout)` calls a tool, and `ask(None)` lists them."""
     language, kind = request.param.split("-")
     return lambda gate: CLIENTS[language](kind, f"{gate.url}/mcp", gate.tokens["agent"])
 
@@ -110,4 +115,28 @@ def test_a_client_that_was_told_to_come_back_collects_the_result_once(start_gate
         assert held["id"] not in text(ask(call))
         gate.decide(gate.held()[0]["id"], "deny", reason="Once is enough")
         assert "Once is enough" in text(ask(call))
+    assert len(executor.deliveries) == 1
+
+
+def has_seen_a_client_give_up(gate):
+    """Clients report a timeout to their caller before they tell the gate, and nothing else shows that they have."""
+    query = """SELECT (SELECT count(*) FROM cancellations)
+        + (SELECT count(*) FROM waits WHERE closes_at < opened_at + 40000)"""
+    with closing(sqlite3.connect(gate.folder / "toolgate.db")) as database:
+        return database.execute(query).fetchone()[0]
+
+
+def test_a_client_that_timed_out_collects_the_result_with_its_repeat(gate, executor, connect):
+    gate.register("book", executor={"url": executor.url}, approval={}, **SCHEMAS)
+    call = {"name": "book", "arguments": {"days": 3}}
+    with connect(gate) as ask:
+        ask(None)
+        assert "timed out" in ask(call, timeout=1)["error"]["message"].lower()
+        [held] = gate.held()
+        wait_until(lambda: has_seen_a_client_give_up(gate), "the cancellation")
+        gate.decide(held["id"], "approve")
+        assert gate.agent.get(f"/v1/calls/{held['id']}?wait=30").json()["status"] == "succeeded"
+
+        assert ask(call, timeout=30)["structuredContent"] == {"echo": {"days": 3}}
+        assert len(gate.admin.get("/v1/calls").json()["calls"]) == 1
     assert len(executor.deliveries) == 1

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from typing import get_args
 
 import anthropic.types as anthropic
 import google.genai.types as gemini
@@ -10,6 +11,7 @@ import ollama
 import openai.types.chat as chat
 import openai.types.responses as responses
 import pytest
+from anthropic.types.beta import BetaStopReason
 from ollama._utils import convert_function_to_tool
 from openai import pydantic_function_tool
 from openai.types.responses.response_input_param import FunctionCallOutput
@@ -155,6 +157,41 @@ def test_a_turn_of_only_text_is_an_empty_batch(gate, format):
     for turn in dumps(*TURNS[format]()):
         batch = gate.agent.post("/v1/batches", params={"format": format}, json=turn).raise_for_status().json()
         assert (batch["done"], batch["calls"], batch["messages"]) == (True, [], [])
+
+
+# Every reason that the SDK knows, the members that lead to it, and the reasons after which a call may run.
+ENDINGS = {
+    "openai": (
+        get_args(chat.chat_completion.Choice.model_fields["finish_reason"].annotation),
+        ["choices", 0, "finish_reason"],
+        {"stop", "tool_calls", "function_call"},
+    ),
+    "openai-responses": (get_args(responses.ResponseStatus), ["status"], {"completed"}),
+    "anthropic": (get_args(BetaStopReason), ["stop_reason"], {"tool_use", "end_turn"}),
+    "gemini": (
+        [reason.value for reason in gemini.FinishReason],
+        ["candidates", 0, "finish_reason"],
+        {"STOP", "FINISH_REASON_UNSPECIFIED"},
+    ),
+    "ollama": (["stop", "length"], ["done_reason"], {"stop"}),
+}
+
+
+@pytest.mark.parametrize("format", ENDINGS)
+def test_no_call_runs_after_any_other_reason_that_the_sdk_knows(gate, executor, format):
+    gate.register("book", parameters=SEATS, executor={"url": executor.url})
+    reasons, (*steps, member), finished = ENDINGS[format]
+    ran = set()
+    for reason in reasons:
+        turn = holder = TURNS[format](GOOD)[-1].model_dump(mode="json")
+        for step in steps:
+            holder = holder[step]
+        holder[member] = reason
+        executor.deliveries.clear()
+        gate.agent.post("/v1/batches", params={"format": format}, json=turn)
+        if executor.deliveries:
+            ran.add(reason)
+    assert ran == finished < set(reasons)
 
 
 class Booking(BaseModel):

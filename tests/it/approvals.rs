@@ -257,3 +257,51 @@ async fn unreadable_arguments_are_not_shown_to_anyone() {
         (200, "ARGUMENTS_PARSE_ERROR")
     );
 }
+
+#[tokio::test]
+async fn an_edit_that_only_reorders_keys_is_an_edit_and_other_spacing_is_none() {
+    let (gate, executor) = (Gate::start().await, Executor::start().await);
+    gate.register(
+        "sort",
+        json!({"executor": executor.at("/"), "approval": {}}),
+    )
+    .await;
+    for (edit, sent, edited) in [
+        (r#"{"by":{"b":-1,"a":1}}"#, r#"{"by":{"b":-1,"a":1}}"#, true),
+        (
+            r#"{ "by": {"a": 1, "b": -1} }"#,
+            r#"{"by":{"a":1,"b":-1}}"#,
+            false,
+        ),
+    ] {
+        let held = gate
+            .agent()
+            .call("sort", json!({"by": {"a": 1, "b": -1}}))
+            .await;
+        let decision = json!({"decision": "approve", "arguments": edit});
+        gate.approver().decide(&held, decision).await;
+        assert_eq!(
+            gate.agent().outcome(&held).await["decision"]["edited"],
+            edited
+        );
+        assert!(executor.deliveries().pop().unwrap().text.contains(sent));
+    }
+}
+
+#[tokio::test]
+async fn a_key_in_another_letter_case_is_never_exempt() {
+    let (gate, executor) = (Gate::start().await, Executor::start().await);
+    let approval = json!({"unless": {"properties": {"amount": {"maximum": 100}}}});
+    let parameters = json!({"properties": {"amount": {}, "payee": {}}});
+    let tool =
+        json!({"parameters": parameters, "approval": approval, "executor": executor.at("/")});
+    gate.register("tip", tool).await;
+    for (key, status) in [("Amount", 202), ("PAYEE", 202), ("note", 200)] {
+        let reply = gate
+            .agent()
+            .call("tip", json!({"amount": 5, key: 5000}))
+            .await;
+        assert_eq!(reply.status, status, "{key}");
+    }
+    assert_eq!(executor.deliveries().len(), 1);
+}

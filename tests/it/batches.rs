@@ -11,7 +11,7 @@ fn turn(names: &[&str]) -> Value {
 }
 
 /// Each call's error code, or else its status.
-fn outcomes(batch: &Reply) -> Vec<&str> {
+pub fn outcomes(batch: &Reply) -> Vec<&str> {
     let calls = batch["calls"]
         .as_array()
         .unwrap_or_else(|| panic!("no calls in {batch:?}"));
@@ -203,18 +203,13 @@ async fn a_sequential_batch_keeps_its_order_across_approvals_and_a_crash() {
 }
 
 #[tokio::test]
-async fn repeated_provider_ids_are_separate_calls() {
+async fn a_provider_id_that_another_turn_or_other_arguments_repeat_is_a_separate_call() {
     let (gate, executor) = start(Setup::new()).await;
-    let call = json!({"id": "quick:0", "type": "function", "function": {"name": "quick", "arguments": "{}"}});
+    let call = |arguments| json!({"id": "quick:0", "type": "function", "function": {"name": "quick", "arguments": arguments}});
     let message = json!({"role": "tool", "tool_call_id": "quick:0", "content": Executor::ANSWER});
     for _ in 0..2 {
-        let batch = gate
-            .agent()
-            .post(
-                "/v1/batches?format=openai",
-                json!({"tool_calls": [call, call]}),
-            )
-            .await;
+        let turn = json!({"tool_calls": [call("{}"), call(r#"{"n":1}"#)]});
+        let batch = gate.agent().post("/v1/batches?format=openai", turn).await;
         assert_eq!(batch["messages"], json!([message, message]));
     }
     assert_eq!(executor.deliveries().len(), 4);

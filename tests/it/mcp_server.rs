@@ -29,7 +29,7 @@ pub fn text(result: &Value) -> &str {
     result["content"][0]["text"].as_str().unwrap()
 }
 
-fn about<'a>(result: &'a Value, field: &str) -> &'a str {
+pub fn about<'a>(result: &'a Value, field: &str) -> &'a str {
     result["_meta"]["toolgate/call"][field].as_str().unwrap()
 }
 
@@ -39,7 +39,7 @@ fn names(listing: &Value) -> Vec<&str> {
 }
 
 /// A gate with the tool `write`, which has `fields` and by default answers at once.
-async fn gate_with(setup: Setup, executor: &Executor, mut fields: Value) -> Gate {
+pub async fn gate_with(setup: Setup, executor: &Executor, mut fields: Value) -> Gate {
     let gate = setup.start().await;
     fields["parameters"] = create_file_schema();
     if fields["executor"].is_null() {
@@ -65,7 +65,7 @@ pub async fn decide(gate: &Gate, id: &Value, ruling: Value) {
     assert_eq!(gate.approver().post(&path, ruling).await.status, 200);
 }
 
-async fn approve_the_held_call(gate: &Gate) {
+pub async fn approve_the_held_call(gate: &Gate) {
     let held = held(gate).await;
     assert_eq!(held.len(), 1);
     decide(gate, &held[0]["id"], json!({"decision": "approve"})).await;
@@ -289,7 +289,8 @@ async fn a_held_call_is_joined_and_collected_on_any_replica() {
     let one = gate_with(setup.replica(), &executor, json!({"approval": {}})).await;
     let two = setup.replica().start().await;
     let (here, there) = (one.agent(), two.agent());
-    let (first, joined) = tokio::join!(call(&here, "write", good()), call(&there, "write", good()));
+    let first = call(&here, "write", good()).await;
+    let joined = call(&there, "write", good()).await;
     assert_eq!(about(&joined, "id"), about(&first, "id"));
     approve_the_held_call(&one).await;
     assert_eq!(text(&call(&there, "write", good()).await), Executor::ANSWER);

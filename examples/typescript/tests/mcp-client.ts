@@ -1,11 +1,14 @@
 // The official MCP clients, for tests/e2e/test_mcp_clients.py to drive. Arguments: the kind of client, the
-// URL and the key. Each line of input is a call, or null for the listing; each line of output is its answer.
+// URL and the key. Each line of input is a call, or null for the listing, and a timeout in seconds or null.
+// Each line of output is its answer.
 
 import { createInterface } from "node:readline";
 
 import { Client, StreamableHTTPClientTransport as Transport } from "@modelcontextprotocol/client";
 import { Client as ClientV1 } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport as TransportV1 } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+
+type Call = { name: string; arguments: Record<string, unknown> };
 
 const [kind, url = "", token] = process.argv.slice(2);
 const info = { name: "test", version: "1" };
@@ -25,9 +28,14 @@ async function connect(): Promise<Client | ClientV1> {
 }
 
 const client = await connect();
+
+function callTool(call: Call, limits: { timeout: number }): Promise<unknown> {
+  return client instanceof ClientV1 ? client.callTool(call, undefined, limits) : client.callTool(call, limits);
+}
+
 for await (const line of createInterface({ input: process.stdin })) {
-  const call = JSON.parse(line) as { name: string; arguments: Record<string, unknown> } | null;
-  const answer = call ? client.callTool(call) : client.listTools();
+  const [call, seconds] = JSON.parse(line) as [Call | null, number | null];
+  const answer = call ? callTool(call, { timeout: (seconds ?? 60) * 1000 }) : client.listTools();
   console.log(JSON.stringify(await answer.catch(({ code, message }) => ({ error: { code, message } }))));
 }
 await client.close();

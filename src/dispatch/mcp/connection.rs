@@ -1,6 +1,5 @@
 //! One connection to an MCP server: over HTTP, or to a child process.
 
-use std::process::Stdio;
 use std::sync::Arc;
 
 use hyper::Uri;
@@ -12,8 +11,8 @@ use rmcp::model::{
 use rmcp::service::{
     ClientInitializeError, ClientLifecycleMode, NotificationContext, serve_client_with_lifecycle,
 };
+use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use rmcp::{ClientHandler, Peer, RoleClient};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -24,6 +23,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use tokio_util::task::TaskTracker;
 
 use super::reply::{describe, describe_transport};
+use super::stdio::{Child, Unwritten};
 use crate::config::Upstream;
 use crate::dispatch::webhook::header_map;
 use crate::dispatch::{AllowList, Dispatcher};
@@ -98,6 +98,7 @@ impl Endpoint {
             },
             Opening::Handshake => ClientLifecycleMode::Initialize,
         };
+        let mut unwritten = None;
         let started = match self {
             Self::Url(url, headers) => {
                 let mut config = StreamableHttpClientTransportConfig::with_uri(url.to_string());
@@ -116,12 +117,9 @@ impl Endpoint {
                 serve_client_with_lifecycle(client, transport, lifecycle).await
             }
             Self::Command(command) => {
-                // A server may print its secrets, or a call's arguments.
-                let (transport, _) = TokioChildProcess::builder(command)
-                    .stderr(Stdio::null())
-                    .max_line_length(dispatcher.reply_bytes)
-                    .spawn()
+                let transport = Child::spawn(command, dispatcher.reply_bytes)
                     .map_err(|error| format!("its command cannot be run: {error}"))?;
+                unwritten = Some(transport.unwritten.clone());
                 serve_client_with_lifecycle(client, transport, lifecycle).await
             }
         };
@@ -129,6 +127,7 @@ impl Endpoint {
         let (close, closed) = (CancellationToken::new(), CancellationToken::new());
         let connection = Connection {
             peer: service.peer().clone(),
+            unwritten,
             closed: closed.clone(),
             _close: close.clone().drop_guard(),
         };
@@ -147,6 +146,8 @@ impl Endpoint {
 /// Closes when it is dropped, so a call in flight keeps it open.
 pub struct Connection {
     pub(super) peer: Peer<RoleClient>,
+    /// None over HTTP, where calls do not queue and giving up ends the request.
+    pub(super) unwritten: Option<Unwritten>,
     pub closed: CancellationToken,
     _close: DropGuard,
 }

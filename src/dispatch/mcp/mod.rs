@@ -1,7 +1,9 @@
 //! An MCP server as an executor. A call is written to one connection, once, and never repeated here.
 
 mod connection;
+mod pipe;
 mod reply;
+mod stdio;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -59,22 +61,29 @@ impl McpServer {
         deadline: Instant,
     ) -> Attempt {
         let arguments = call.arguments.as_ref().map_or("{}", Json::as_str);
-        let params = match serde_json::from_str(arguments) {
+        let mut params = match serde_json::from_str(arguments) {
             Ok(arguments) => CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments),
             Err(error) => return Attempt::NotSent(error.to_string()),
         };
         let Ok(Some(connection)) = timeout_at(deadline, self.connection()).await else {
             return Attempt::NotSent("its MCP server is not connected".into());
         };
+        let queued = (connection.unwritten.as_ref()).map(|all| (all, all.add(&mut params)));
         // `call_tool` would send the call again when the server asks for input.
-        let Ok(answer) = timeout_at(deadline, connection.peer.call_tool_once(params)).await else {
-            self.recheck.notify_one();
-            let ms = self.timeout.as_millis();
-            return Attempt::Unanswered(format!("the MCP server did not answer within {ms} ms"));
-        };
-        if answer.is_err() {
+        let answer = timeout_at(deadline, connection.peer.call_tool_once(params)).await;
+        let is_withdrawn = queued.is_some_and(|(unwritten, number)| unwritten.take(number));
+        if !matches!(answer, Ok(Ok(_))) {
             self.recheck.notify_one();
         }
-        reply::read(answer, dispatcher, idempotent)
+        match answer {
+            _ if is_withdrawn => {
+                Attempt::NotSent("its MCP server was not reading its input".into())
+            }
+            Ok(answer) => reply::read(answer, dispatcher, idempotent),
+            Err(_) => {
+                let ms = self.timeout.as_millis();
+                Attempt::Unanswered(format!("the MCP server did not answer within {ms} ms"))
+            }
+        }
     }
 }

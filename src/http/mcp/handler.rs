@@ -66,9 +66,11 @@ impl ServerHandler for Handler {
         };
         let request = Request {
             name: params.name.into_owned(),
+            namespace: None,
             arguments: lifted.arguments.clone(),
         };
-        let submitted = self.pipeline.submit_or_join(self.context.clone(), request);
+        let (context, id) = (self.context.clone(), client.id.to_string());
+        let submitted = self.pipeline.submit_or_join(context, request, &id);
         let joined = match client.ct.run_until_cancelled(submitted).await {
             Some(answer) => answer.map_err(refused)?,
             None => return Err(ErrorData::internal_error("the client has gone", None)),

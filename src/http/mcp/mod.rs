@@ -1,6 +1,7 @@
 //! The tools as an MCP server, over Streamable HTTP. There are no sessions: each request gets a
 //! handler of its own, so any replica can answer it.
 
+mod cancellation;
 mod handler;
 mod lift;
 
@@ -51,9 +52,17 @@ pub async fn serve_mcp(
 ) -> Result<Response, Problem> {
     let scope = scope(&app, caller, query.filter.as_deref())?.with_executors_only();
     let pipeline = Arc::clone(&app.pipeline);
-    let lift = || lift::lift(&body, &pipeline.registry.catalog(), &scope);
-    let (message, call) = pipeline.lanes.run(body.len(), false, lift).await;
+    let read = || {
+        let (message, call) = lift::lift(&body, &pipeline.registry.catalog(), &scope);
+        let cancelled = call.is_none().then(|| cancellation::request_id(&body));
+        (message, call, cancelled.flatten())
+    };
+    let (message, call, cancelled) = pipeline.lanes.run(body.len(), false, read).await;
     drop(body);
+    if let Some(id) = cancelled {
+        let caller = Arc::clone(&scope.caller);
+        pipeline.cancel_request(caller, &id.to_string()).await?;
+    }
     let handler = Arc::new(Handler {
         pipeline,
         context: context(scope, &parts.headers)?,

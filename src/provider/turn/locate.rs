@@ -23,26 +23,6 @@ pub fn locate(format: Format, body: &RawValue) -> Located<'_> {
     }
 }
 
-/// Whether the token limit ended the turn inside its last call.
-pub fn ends_cut_off(format: Format, body: &RawValue) -> bool {
-    let ends_with = |body: &Object, key, test: fn(&Object) -> bool| {
-        let last = body.array(key).ok().flatten().and_then(|mut all| all.pop());
-        last.is_some_and(|last| matches(last, test))
-    };
-    let stopped_choice = |choice: &Object| choice.is("finish_reason", "length");
-    match format {
-        Format::Openai => matches(body, |body| {
-            stopped_choice(body) || ends_with(body, "choices", stopped_choice)
-        }),
-        Format::Anthropic => matches(body, |body| {
-            (body.is("stop_reason", "max_tokens")
-                || body.is("stop_reason", "model_context_window_exceeded"))
-                && ends_with(body, "content", |block| block.is("type", "tool_use"))
-        }),
-        _ => false,
-    }
-}
-
 pub fn streamed() -> FormatError {
     FormatError::new("this is a fragment of a stream: send the finished message")
 }

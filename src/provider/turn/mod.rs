@@ -4,11 +4,14 @@
 //! call. What the calling program wrote (the envelope, the ids) is, and a turn whose calls are in
 //! another format is refused rather than taken for a turn without calls.
 
+mod ending;
 mod locate;
 #[cfg(test)]
 mod tests;
+mod unread;
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 
 use serde_json::{Map, Value, value::RawValue};
 
@@ -16,36 +19,125 @@ use super::{
     Format, FormatError,
     object::{Object, same_key},
 };
-use crate::model::printable;
-use crate::schema::meant;
+use crate::model::{Unhandled, printable};
+use crate::schema::{Arguments, canonical, meant};
+use ending::Ending;
 use locate::locate;
+
+const REPEATS: &str = "repeats";
 
 /// One call of a turn.
 #[derive(Debug)]
 pub struct TurnCall<'a> {
     pub name: String,
+    /// The Responses namespace or Anthropic toolset in which `name` is meant.
+    pub namespace: Option<String>,
     /// The JSON of the arguments member, as sent unless it was cut off; `null` if it is absent.
     pub arguments: Cow<'a, str>,
     /// What [`messages`](super::messages) needs to address the answer.
     pub reference: Value,
 }
 
-/// The calls in `body`, in order. They can be counted before any is read.
-pub fn read_turn(
+/// A turn whose calls have been found. They can be counted before any is read.
+pub struct Turn<'a> {
     format: Format,
-    body: &str,
-) -> Result<impl ExactSizeIterator<Item = Result<TurnCall<'_>, FormatError>>, FormatError> {
+    calls: Vec<&'a RawValue>,
+    ending: Ending,
+    pub unhandled: Vec<Unhandled>,
+}
+
+pub fn read_turn(format: Format, body: &str) -> Result<Turn<'_>, FormatError> {
     let body: &RawValue = serde_json::from_str(body)
         .map_err(|error| FormatError::new(format!("the body is not JSON: {error}")))?;
     let calls = match locate(format, body) {
         Ok(Some(calls)) if !calls.is_empty() => calls,
         own => without_calls(format, body, own).map(|()| Vec::new())?,
     };
-    let cut_off = locate::ends_cut_off(format, body).then(|| calls.len().saturating_sub(1));
-    let numbered = calls.into_iter().enumerate();
-    Ok(numbered.map(move |(index, call)| {
-        read_call(format, call, cut_off == Some(index)).map_err(|e| e.at(format!("call {index}")))
-    }))
+    let ending = ending::ending(format, body)?;
+    let mut unhandled = match format {
+        Format::OpenaiResponses => unread::built_in_calls(body),
+        _ => Vec::new(),
+    };
+    if let Ending::Unfinished(unfinished) = &ending {
+        for call in &mut unhandled {
+            call.message = format!(
+                "do not run it, as its turn did not finish: {}",
+                unfinished.describe()
+            );
+        }
+        unhandled.extend(calls.is_empty().then(|| Unhandled {
+            r#type: unfinished.reason.clone(),
+            id: None,
+            message: format!("the turn did not finish: {}", unfinished.describe()),
+        }));
+    }
+    Ok(Turn {
+        format,
+        calls,
+        ending,
+        unhandled,
+    })
+}
+
+impl<'a> Turn<'a> {
+    /// Repeats and unhandled ones included.
+    pub fn call_count(&self) -> usize {
+        self.calls.len() + self.unhandled.len()
+    }
+
+    /// Why none of its calls may run.
+    pub fn unfinished(&self) -> Option<String> {
+        match &self.ending {
+            Ending::Unfinished(unfinished) => Some(unfinished.describe()),
+            Ending::Finished | Ending::CutOff => None,
+        }
+    }
+
+    /// In order, and each once, however often it stands in the turn.
+    pub fn calls(&self) -> Result<Vec<TurnCall<'a>>, FormatError> {
+        let mut calls: Vec<TurnCall> = Vec::with_capacity(self.calls.len());
+        // Made only for calls that share an id.
+        let mut spellings: Vec<OnceCell<String>> = Vec::new();
+        for (index, json) in self.calls.iter().enumerate() {
+            let is_cut_off = matches!(self.ending, Ending::CutOff) && index + 1 == self.calls.len();
+            let call = read_call(self.format, json, is_cut_off)
+                .map_err(|error| error.at(format!("call {index}")))?;
+            let spelling = OnceCell::new();
+            let first = calls.iter().zip(&spellings).position(|(first, its)| {
+                first.shares_id_with(&call)
+                    && its.get_or_init(|| first.spelling())
+                        == spelling.get_or_init(|| call.spelling())
+            });
+            match first.and_then(|position| calls.get_mut(position)) {
+                Some(first) => first.reference[REPEATS] = (repeats(&first.reference) + 1).into(),
+                None => {
+                    calls.push(call);
+                    spellings.push(spelling);
+                }
+            }
+        }
+        Ok(calls)
+    }
+}
+
+impl TurnCall<'_> {
+    /// Whether both have one id and one tool. Without an id, a model may well mean a call twice.
+    fn shares_id_with(&self, other: &Self) -> bool {
+        let id = &self.reference["id"];
+        !id.is_null()
+            && id != ""
+            && *id == other.reference["id"]
+            && (&self.name, &self.namespace) == (&other.name, &other.namespace)
+    }
+
+    fn spelling(&self) -> String {
+        canonical(Arguments::from_json(&self.arguments))
+    }
+}
+
+/// How many more times the call of `reference` stood in its turn.
+pub(super) fn repeats(reference: &Value) -> u64 {
+    reference[REPEATS].as_u64().unwrap_or(0)
 }
 
 /// Accepts a turn in which `format` found no calls only if it is of that format and no other finds any.
@@ -58,7 +150,14 @@ fn without_calls(format: Format, body: &RawValue, own: locate::Located) -> Resul
     if let Some(&(other, _)) = others.iter().find(|&&(_, calls)| calls > 0) {
         return Err(FormatError::looks_like(other, format));
     }
-    match (own?, others.as_slice()) {
+    let own = own?;
+    if let Some(word) = unread::foreign_call(format, body) {
+        return Err(FormatError::new(format!(
+            "the turn holds a call as `{word}`, a shape that is not read: the {format} format takes {}",
+            expected(format)
+        )));
+    }
+    match (own, others.as_slice()) {
         (Some(_), _) => Ok(()),
         (None, &[(other, _)]) => Err(FormatError::looks_like(other, format)),
         (None, []) => Err(FormatError::new(format!(
@@ -139,6 +238,11 @@ fn read_call(
     let sent = function.get(arguments)?.map_or("null", RawValue::get);
     Ok(TurnCall {
         name,
+        namespace: match format {
+            Format::OpenaiResponses => call.text("namespace")?,
+            Format::Anthropic => call.text("toolset_name")?,
+            _ => None,
+        },
         arguments: if is_cut_off || call.is("status", "incomplete") {
             unfinished(sent)
         } else {
@@ -148,15 +252,18 @@ fn read_call(
     })
 }
 
-/// Arguments that a token limit ended, as the unfinished text that they are. A provider closes the
-/// object or leaves it blank, and either would pass for a whole call.
+/// Arguments that a token limit ended, as the unfinished text that they are. A provider may close
+/// the object, in either form, or leave it blank, and each would pass for a whole call.
 fn unfinished(sent: &str) -> Cow<'_, str> {
-    let is_blank = serde_json::from_str::<Option<&str>>(sent)
-        .is_ok_and(|text| text.unwrap_or_default().trim().is_empty());
-    match sent.strip_suffix('}').or(is_blank.then_some("{")) {
-        Some(open) => Value::from(open).to_string().into(),
-        None => sent.into(),
-    }
+    let text = serde_json::from_str::<Option<String>>(sent).map(Option::unwrap_or_default);
+    let open = match text.as_deref().map(str::trim) {
+        Ok("" | "null") => Some(""),
+        Ok(text) => text.ends_with('}').then(|| text.trim_end_matches('}')),
+        Err(_) => sent.strip_suffix('}'),
+    };
+    // Nothing at all would mean no arguments.
+    let open = open.map(|open| if open.is_empty() { "{" } else { open });
+    open.map_or(sent.into(), |open| Value::from(open).to_string().into())
 }
 
 /// The members of a call that its answer must repeat, with the provider's id as `id`.

@@ -28,7 +28,7 @@ fn template(format: Format) -> &'static str {
 }
 
 fn read_all(format: Format, body: &str) -> Result<Vec<TurnCall<'_>>, FormatError> {
-    read_turn(format, body)?.collect()
+    read_turn(format, body)?.calls()
 }
 
 fn refusal(format: Format, body: &Value) -> String {
@@ -238,7 +238,12 @@ fn a_call_that_the_token_limit_ended_is_unfinished_text() {
         arguments(Format::Anthropic, message(json!([block, {"type": "text"}]))),
         [r#"{"a":1}"#]
     );
-    for (sent, read) in [("", r#""{""#), ("{}", r#""{}""#)] {
+    for (sent, read) in [
+        ("", r#""{""#),
+        ("{}", r#""{""#),
+        ("{}}", r#""{""#),
+        ("{ ", r#""{ ""#),
+    ] {
         let call = json!({"id": "1", "function": {"name": "f", "arguments": sent}});
         let choice = json!({"finish_reason": "length", "message": {"tool_calls": [call]}});
         assert_eq!(
@@ -252,4 +257,182 @@ fn a_call_that_the_token_limit_ended_is_unfinished_text() {
         [r#""{""#]
     );
     assert!(refusal(Format::OpenaiResponses, &output("in_progress")).contains("fragment"));
+}
+
+/// The turn of `template`, with `members` added to the object at `pointer`.
+fn ended_with(format: Format, pointer: &str, members: &Value) -> String {
+    let arguments = if format == Format::Openai {
+        r#""{}""#
+    } else {
+        "{}"
+    };
+    let mut body: Value = serde_json::from_str(&template(format).replace('@', arguments)).unwrap();
+    if format == Format::Openai {
+        body = json!({"choices": [{"message": body}]});
+    }
+    let holder = body.pointer_mut(pointer).unwrap().as_object_mut().unwrap();
+    holder.extend(members.as_object().unwrap().clone());
+    body.to_string()
+}
+
+#[test]
+fn only_a_reason_that_is_known_to_finish_a_turn_lets_its_calls_run() {
+    for (format, pointer, member, finished, unfinished) in [
+        (
+            Format::Openai,
+            "/choices/0",
+            "finish_reason",
+            "stop tool_calls eos",
+            "content_filter model_length error new",
+        ),
+        (
+            Format::Anthropic,
+            "",
+            "stop_reason",
+            "tool_use end_turn",
+            "refusal schema_enforcement_failed server_timeout pause_turn compaction new",
+        ),
+        (
+            Format::Gemini,
+            "/candidates/0",
+            "finishReason",
+            "STOP FinishReason.STOP 1",
+            "MAX_TOKENS SAFETY MALFORMED_FUNCTION_CALL FinishReason.OTHER 2",
+        ),
+        (Format::Ollama, "", "done_reason", "stop", "length"),
+        (
+            Format::OpenaiResponses,
+            "",
+            "status",
+            "completed",
+            "failed cancelled incomplete",
+        ),
+    ] {
+        for reason in finished.split(' ').chain([""]) {
+            let body = ended_with(format, pointer, &json!({member: reason}));
+            assert_eq!(
+                read_turn(format, &body).unwrap().unfinished(),
+                None,
+                "{body}"
+            );
+        }
+        for reason in unfinished.split(' ') {
+            let body = ended_with(format, pointer, &json!({member: reason}));
+            let why = read_turn(format, &body).unwrap().unfinished().unwrap();
+            assert!(why.ends_with(&format!("{member} '{reason}'")), "{why}");
+        }
+    }
+}
+
+#[test]
+fn an_incomplete_response_is_judged_by_its_reason() {
+    let format = Format::OpenaiResponses;
+    for (reason, is_unfinished, arguments) in [
+        ("content_filter", true, "{}"),
+        ("max_output_tokens", false, r#""{""#),
+        ("steered", false, "{}"),
+    ] {
+        let members = json!({"status": "incomplete", "incomplete_details": {"reason": reason}});
+        let body = ended_with(format, "", &members);
+        let turn = read_turn(format, &body).unwrap();
+        assert_eq!(turn.unfinished().is_some(), is_unfinished, "{reason}");
+        assert_eq!(turn.calls().unwrap()[0].arguments, arguments);
+    }
+    assert!(
+        refusal(format, &json!({"status": "queued", "output": []})).contains("finished message")
+    );
+}
+
+#[test]
+fn a_call_is_a_repeat_only_with_the_same_id_tool_and_arguments() {
+    let call =
+        |id: Value, name, arguments: Value| json!({"id": id, "name": name, "arguments": arguments});
+    let first = call(json!("1"), "f", json!({"a": 1, "b": 2}));
+    for (calls, count) in [
+        (json!([first, call(json!("2"), "f", json!({})), first]), 2),
+        (
+            json!([first, call(json!("1"), "f", json!(r#"{"b": 2, "a": 1}"#))]),
+            1,
+        ),
+        (json!([first, call(json!("1"), "f", json!({"a": 1}))]), 2),
+        (
+            json!([first, call(json!("1"), "g", json!({"a": 1, "b": 2}))]),
+            2,
+        ),
+        (json!(vec![call(json!(null), "f", json!({})); 2]), 2),
+        (json!(vec![call(json!(""), "f", json!({})); 2]), 2),
+    ] {
+        let body = json!({"calls": calls}).to_string();
+        assert_eq!(
+            read_all(Format::Native, &body).unwrap().len(),
+            count,
+            "{body}"
+        );
+    }
+}
+
+#[test]
+fn a_call_in_a_shape_that_is_not_read_is_refused_in_every_format() {
+    let input = json!({"a": 1});
+    for body in [
+        json!({"role": "assistant", "content": [{"text": "hm"}, {"toolUse": {"name": "f", "input": input}}]}),
+        json!({"output": {"message": {"role": "assistant", "content": [{"toolUse": {"name": "f"}}]}}}),
+        json!({"role": "assistant", "content": [{"type": "tool-call", "toolName": "f", "input": input}]}),
+        json!([{"type": "tool-call", "toolName": "f", "input": input}]),
+        json!({"role": "assistant", "parts": [{"type": "tool-f", "toolCallId": "1", "input": input}]}),
+        json!({"parts": [{"part_kind": "tool-call", "tool_name": "f", "args": input}]}),
+        json!({"role": "assistant", "content": [{"type": "tool_call", "name": "f", "args": input}]}),
+        json!({"role": "assistant", "content": "", "tool_calls": [], "invalid_tool_calls": [{"name": "f"}]}),
+        json!({"role": "assistant", "content": {"type": "tool_use", "id": "1", "name": "f"}}),
+    ] {
+        for format in Format::ALL {
+            assert!(
+                read_turn(format, &body.to_string()).is_err(),
+                "{format}: {body}"
+            );
+        }
+    }
+}
+
+#[test]
+fn only_what_awaits_the_program_is_unhandled() {
+    let item = |kind, id| json!({"type": kind, "call_id": id});
+    let history = json!([{"parts": [{"functionCall": {"name": "f"}}]}]);
+    for (format, body, kinds) in [
+        (
+            Format::OpenaiResponses,
+            json!([item("apply_patch_call", "1"), item("computer_call", "2"), item("newer_call", "3"), {"type": "mcp_approval_request", "id": "4"}]),
+            "apply_patch_call computer_call newer_call mcp_approval_request",
+        ),
+        (
+            Format::OpenaiResponses,
+            json!([item("shell_call", "1"), item("shell_call_output", "1"), {"type": "web_search_call", "id": "2"}, {"type": "tool_search_call", "call_id": "3", "execution": "server"}]),
+            "",
+        ),
+        (
+            Format::OpenaiResponses,
+            json!({"status": "failed", "output": []}),
+            "failed",
+        ),
+        (
+            Format::Gemini,
+            json!({"promptFeedback": {"blockReason": "SAFETY"}}),
+            "SAFETY",
+        ),
+        (
+            Format::Gemini,
+            json!({"candidates": [{"finishReason": "STOP", "content": {"parts": [{"toolCall": {"id": "1"}}]}}], "automatic_function_calling_history": history}),
+            "",
+        ),
+        (
+            Format::Anthropic,
+            json!({"stop_reason": "end_turn", "content": [{"type": "server_tool_use", "input": {"type": "tool_call"}}]}),
+            "",
+        ),
+    ] {
+        let body = body.to_string();
+        let unhandled = read_turn(format, &body).unwrap().unhandled;
+        let named: Vec<_> = unhandled.iter().map(|part| part.r#type.as_str()).collect();
+        assert_eq!(named.join(" "), kinds);
+    }
 }

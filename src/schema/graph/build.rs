@@ -15,6 +15,7 @@ use super::{
 use crate::schema::{
     decimal::Decimal,
     dialect::applies_in,
+    document,
     engine::{Format, Patterns},
     pattern::Pattern,
     report::{SchemaError, quoted},
@@ -50,6 +51,7 @@ pub fn build(root: &Value, draft: Draft, formats: bool) -> Result<(Graph, Patter
         subs.push(Sub {
             rules: builder.rules(&place)?,
             types: Types::ANY,
+            holds_json: document::by_annotations(place.value),
         });
     }
     let mut measures = measure(&mut subs).map_err(|(id, why)| {

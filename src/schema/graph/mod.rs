@@ -32,6 +32,8 @@ pub struct Sub {
     pub rules: Vec<Rule>,
     /// The types that can pass, counting every subschema that applies to the same value.
     pub types: Types,
+    /// Whether its annotations say that a string holds JSON; none if they do not tell.
+    pub holds_json: Option<bool>,
 }
 
 pub enum Rule {
@@ -245,6 +247,15 @@ impl Graph {
         found.into_iter().map(|id| &self[id])
     }
 
+    /// `ids` and every subschema that may be applied to the same value, even under `not`.
+    pub fn applying(&self, ids: impl IntoIterator<Item = Id>) -> impl Iterator<Item = &Sub> {
+        let mut found = Vec::new();
+        for id in ids {
+            self.gather(id, &mut found, |_| true);
+        }
+        found.into_iter().map(|id| &self[id])
+    }
+
     /// The values that `id` lists, if it admits no others.
     pub fn listed(&self, id: Id) -> Option<Vec<&Value>> {
         budget::spend(1).then_some(())?;
@@ -295,6 +306,7 @@ impl Graph {
             .extend([Vec::new(), vec![Rule::False], rules].map(|rules| Sub {
                 rules,
                 types: Types::ANY,
+                holds_json: None,
             }));
         closed
     }

@@ -8,6 +8,7 @@ use super::{Fixed, Mender, is_empty};
 use crate::schema::{
     budget,
     change::{Change, Kind},
+    document::words,
     graph::{Id, Rule, Sub},
     nearest::{folded, meant},
     report::Path,
@@ -32,13 +33,6 @@ const QUALIFIERS: &str = "not no non nor never none neq ne exclude excluded exce
 /// Whether `key` may be a wrapper that says nothing. Around all the arguments, that is mostly the
 /// name of the tool or of its model class.
 fn is_neutral(key: &str, path: &Path) -> bool {
-    let mut spaced = String::new();
-    for letter in key.chars() {
-        if letter.is_uppercase() && spaced.ends_with(char::is_lowercase) {
-            spaced.push(' ');
-        }
-        spaced.push(letter);
-    }
     let qualifies = |word: &str| {
         QUALIFIERS
             .split(' ')
@@ -46,10 +40,7 @@ fn is_neutral(key: &str, path: &Path) -> bool {
     };
     ENVELOPES.contains(&key)
         || match path {
-            Path::Root => {
-                key.starts_with(char::is_alphabetic)
-                    && !spaced.split(['_', '-', ' ']).any(qualifies)
-            }
+            Path::Root => key.starts_with(char::is_alphabetic) && !words(key).any(qualifies),
             Path::Key(_, parent) => folded(parent).eq(folded(key)),
             Path::Index(..) => false,
         }

@@ -8,6 +8,7 @@ use super::{Fixed, Mender, Readings, is_empty};
 use crate::schema::{
     budget,
     change::{Change, Kind},
+    document,
     graph::{Id, Rule, Types},
     report::Path,
     text::{self, Node, Style},
@@ -44,9 +45,11 @@ impl Mender<'_> {
         let kind = Types::of(value);
         let offers_kind = |rule: &Rule| matches!(rule, Rule::Union(union) if self.subs(&union.branches).any(|branch| branch.types.meets(kind)));
         let misshapen = !wanted.meets(kind) && !self.rules(ids).any(offers_kind);
-        // `{"text": {"text": "hi"}}` may as well be a wrapper as a document.
-        let repeats_key = matches!(path, Path::Key(_, key) if text::members(value).map(|(inner, _)| inner).eq([*key]));
-        if misshapen && !repeats_key && wanted.meets(Types::STRING) && is_document(value) {
+        if misshapen
+            && wanted.meets(Types::STRING)
+            && is_document(value, path)
+            && self.holds_json(ids, path)
+        {
             consider(Kind::ObjectToString, &|_| {
                 Some(string_text(&text::rewritten(value, Style::Compact)))
             });
@@ -59,6 +62,12 @@ impl Mender<'_> {
             });
         }
         readings.only(changes)
+    }
+
+    /// Whether the schema shows that its string is a document.
+    fn holds_json(&self, ids: &[Id], path: &Path) -> bool {
+        let annotated = self.subs(ids).filter_map(|sub| sub.holds_json).min();
+        annotated.unwrap_or_else(|| matches!(path, Path::Key(_, key) if document::by_name(key)))
     }
 
     /// The value that a string spells out, repaired in its turn.
@@ -157,10 +166,19 @@ fn string_text(string: &str) -> String {
 }
 
 /// An object, or a list of them. `["a"]` for a string could as well mean `"a"`.
-fn is_document(value: Node) -> bool {
-    let is_object = |value: Node| value.as_object().is_some();
-    is_object(value)
-        || text::elements(value).next().is_some() && text::elements(value).all(is_object)
+fn is_document(value: Node, path: &Path) -> bool {
+    let is_one = |value: Node| value.as_object().is_some() && !may_stand_for_text(value, path);
+    is_one(value) || text::elements(value).next().is_some() && text::elements(value).all(is_one)
+}
+
+/// A placeholder such as `{}`, or a wrapper such as `{"type": "string", "value": "hi"}`.
+fn may_stand_for_text(object: Node, path: &Path) -> bool {
+    let names_the_text = |key: &str| {
+        ["value", "text"].contains(&key) || matches!(path, Path::Key(_, own) if *own == key)
+    };
+    let kind = text::member(object, "type").and_then(|kind| kind.as_string());
+    kind.is_some_and(|kind| ["string", "text"].contains(&&*kind))
+        || text::members(object).all(|(key, _)| names_the_text(&key))
 }
 
 /// Not "nothing", and not text that may be several values or a list that was cut off.

@@ -71,15 +71,13 @@ fn assert_table(table: &str, answer: impl Fn(&[&str]) -> String) {
 
 /// For each value in a JSON list, `y` if it matches and `n` if not.
 fn verdicts(schema: &Schema, values: &str) -> String {
+    marks(values, |value| schema.matches(value))
+}
+
+fn marks(values: &str, holds: impl Fn(&str) -> bool) -> String {
     let values: Vec<&serde_json::value::RawValue> = serde_json::from_str(values).unwrap();
     values
         .iter()
-        .map(|value| {
-            if schema.matches(value.get()) {
-                'y'
-            } else {
-                'n'
-            }
-        })
+        .map(|value| if holds(value.get()) { 'y' } else { 'n' })
         .collect()
 }

@@ -36,7 +36,7 @@ fn values_with_one_reading_are_repaired() {
         {"type":"array","items":{"properties":{"a":{"type":"integer"}}}} | {"a":"1"} | [{"a":1}]
         {"type":"array","items":{"type":"object"}} | "{\"a\":1,\"b\":2}" | [{"a":1,"b":2}]
         {"type":"object"} | "\"{\\\"a\\\":1}\"" | {"a":1}
-        {"type":"string"} | {"b": 1.0, "a": "\u00e9"} | "{\"b\":1.0,\"a\":\"é\"}"
+        {"type":"string","contentMediaType":"application/json"} | {"b": 1.0, "a": "\u00e9"} | "{\"b\":1.0,\"a\":\"é\"}"
         {"enum":["Été"]} | "éTÉ" | "Été"
         {"prefixItems":[{"type":"boolean"}],"items":{"type":"number"}} | ["true","1"] | [true,1]
         {"properties":{"a":{"type":"integer"},"b":{"minLength":1},"c":{"type":"string"}}} | {"a":null,"b":"","c":""} | {"c":""}
@@ -104,6 +104,48 @@ fn valid_values_are_left_alone_and_nothing_is_guessed() {
         {"anyOf":[{"properties":{"a":{"type":"integer"}}},{"properties":{"b":{"type":"integer"}}}]} | {"a":"1","b":"2"} | none
         "#,
         repaired,
+    );
+}
+
+#[test]
+fn an_object_becomes_text_only_where_the_schema_shows_a_document() {
+    assert_table(
+        r#"
+        content | {} | [{"a":1},[{"a":1}],{},{"type":"string","value":"x"},[{"type":"text","text":"x"}],{"value":"x"},{"content":"x"}] | yynnnnn
+        mail | {} | [{"a":1},{},{"type":"string","value":"x"},[{"id":"71"}]] | nnnn
+        ids | {"type":"array","items":{"type":"string"}} | [[{"id":"71"}]] | n
+        requestBody | {} | [{"a":1}] | y
+        config_json | {} | [{"a":1}] | y
+        json_data | {} | [{"a":1}] | y
+        content_type | {} | [{"a":1}] | n
+        json_path | {} | [{"a":1}] | n
+        antibody | {} | [{"a":1}] | n
+        body | {"contentMediaType":"text/html"} | [{"a":1}] | n
+        content | {"contentEncoding":"base64"} | [{"a":1}] | n
+        body | {"description":"Plain text, not JSON"} | [{"a":1}] | n
+        v | {"contentMediaType":"application/ld+json"} | [{"a":1}] | y
+        v | {"description":"A JSON-encoded filter"} | [{"a":1}] | y
+        v | {"description":"The file's new contents."} | [{"a":1}] | y
+        v | {"description":"Key-value pairs, as a JSON string"} | [{"a":1}] | y
+        v | {"description":"Settings as JSON","anyOf":[{"type":"string"},{"type":"null"}]} | [{"a":1}] | y
+        v | {"description":"Path to the JSON document"} | [{"a":1}] | n
+        v | {"description":"The JSON file to read"} | [{"a":1}] | n
+        v | {"description":"A JSON path"} | [{"a":1}] | n
+        v | {"description":"The address of whoever is sent the content"} | [{"a":1}] | n
+        "#,
+        |row| {
+            let mut property = serde_json::json!({"type": "string"});
+            let given: serde_json::Map<_, _> = serde_json::from_str(row[1]).unwrap();
+            property.as_object_mut().unwrap().extend(given);
+            let schema = compile(&format!(r#"{{"properties":{{"{}":{property}}}}}"#, row[0]));
+            marks(row[2], |value| {
+                let sent = format!(r#"{{"{}":{value}}}"#, row[0]);
+                schema
+                    .check(Arguments::from_json(&sent), true)
+                    .fault
+                    .is_none()
+            })
+        },
     );
 }
 

@@ -32,3 +32,27 @@ fn leaving_something_out_or_changing_its_type_never_matches() {
         },
     );
 }
+
+#[test]
+fn a_key_that_differs_from_a_name_only_in_letter_case_is_never_exempt() {
+    assert_table(
+        r##"
+        {} | {"properties":{"sku":{"const":1}}} | [{"sku":1},{"sku":1,"SKU":2},{"sku":1,"ſku":2},{"sku":1,"s\u212au":2},{"sku":1,"s_ku":2}] | ynnny
+        {"required":["id"]} | {} | [{"id":1},{"id":1,"Id":2},{"İd":2},{"other":{"ID":1}}] | ynny
+        {"properties":{"id":{},"ID":{}}} | {"required":["id"]} | [{"id":1,"ID":2},{"id":1,"Id":2}] | yn
+        {"properties":{"n":{}}} | {"properties":{"N":{"const":1}}} | [{"N":1,"n":2}] | n
+        {} | {"properties":{"a":{"items":{"properties":{"n":{"const":1}}}}}} | [{"a":[{"n":1}]},{"a":[{"n":1},{"n":1,"N":2}]},{"a":[],"N":2}] | yny
+        {"additionalProperties":{"$ref":"#/$defs/A"},"$defs":{"A":{"anyOf":[{"properties":{"n":{}}},{"type":"null"}]}}} | {} | [{"x":{"n":1}},{"x":{"N":1}}] | yn
+        {"properties":{"a":{"prefixItems":[{"required":["n"]}]}}} | {} | [{"a":[{"N":1}]},{"a":[{},{"N":1}]}] | ny
+        {} | {"not":{"properties":{"force":{"const":true}}}} | [{"force":false},{"force":false,"Force":true}] | yn
+        "##,
+        |row| {
+            let strict = Options {
+                require_named: true,
+                ..Options::default()
+            };
+            let (parameters, unless) = (compile(row[0]), compile_with(row[1], strict));
+            marks(row[2], |arguments| unless.exempts(arguments, &parameters))
+        },
+    );
+}

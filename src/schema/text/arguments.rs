@@ -181,7 +181,16 @@ fn not_an_object(found: JsonType) -> Issue {
 
 /// One text for every spelling of the same arguments. Unsound ones give their own text.
 pub fn canonical(arguments: Arguments<'_>) -> String {
-    match arguments.read(DEEPEST, |object| rewritten(object, Style::SortedKeys)) {
+    spelt(arguments, Style::SortedKeys)
+}
+
+/// Like [`canonical`], but keys keep their order.
+pub fn compact(arguments: Arguments<'_>) -> String {
+    spelt(arguments, Style::Compact)
+}
+
+fn spelt(arguments: Arguments<'_>, style: Style) -> String {
+    match arguments.read(DEEPEST, |object| rewritten(object, style)) {
         Reading::Sound(_, text) => text,
         _ => arguments.json.to_owned(),
     }

@@ -11,7 +11,7 @@ mod lenient;
 mod request;
 mod scan;
 
-pub use arguments::{Arguments, Mended, Reading, canonical};
+pub use arguments::{Arguments, Mended, Reading, canonical, compact};
 pub use canonical::{Style, push_string, rewritten, without_spacing};
 pub use lenient::mend_value;
 pub use request::{RequestError, read_call};

@@ -1,21 +1,56 @@
 //! What an earlier format stored opens whole.
 
 use super::*;
+use crate::mcp_server::{call, text};
+use crate::namespaces::found;
+
+const MIGRATIONS: [&str; 2] = [
+    include_str!("../../../src/store/migrations/0001_initial.sql"),
+    include_str!("../../../src/store/migrations/0002_fewer_indexes.sql"),
+];
+
+/// A gate on a database of `format` that holds `rows`, which never grow too old.
+async fn upgraded(format: usize, rows: &str) -> Gate {
+    let setup = Setup::new()
+        .env("TOOLGATE_RETENTION_MS", "3000000000000")
+        .env("TOOLGATE_MCP_COLLECT_MS", "3000000000000");
+    for script in MIGRATIONS[..format].iter().chain([&rows]) {
+        setup.run_sql(script);
+    }
+    setup.run_sql(&if setup.is_on_sqlite() {
+        format!("PRAGMA user_version = {format}")
+    } else {
+        format!("CREATE TABLE toolgate_format AS SELECT CAST({format} AS BIGINT) AS number")
+    });
+    setup.start().await
+}
+
+#[tokio::test]
+async fn format_2_keeps_its_namespaces_batches_and_uncollected_results() {
+    let gate = upgraded(2, include_str!("format_2.sql")).await;
+    let before = audit_trail(&gate).await;
+    let item = json!({"type": "function_call", "call_id": "c", "namespace": "crm", "name": "search", "arguments": "{}"});
+    let path = "/v1/batches?format=openai-responses";
+    let repeat = keyed(&gate, "turn").post(path, json!([item])).await;
+    assert_eq!(repeat["calls"][0]["id"], before[1]["id"]);
+    let collected = call(&gate.agent(), "pay", json!({"cents": 900})).await;
+    assert!(text(&collected).contains("Too much"), "{collected}");
+    assert_eq!(audit_trail(&gate).await, before);
+
+    assert_eq!(found(&gate, "crm", "search").await.unwrap(), "search");
+    // Importing it again says which namespace it is of.
+    let tools = json!([{"type": "namespace", "name": "crm", "tools": [{"type": "function", "name": "search"}]}]);
+    let import = gate
+        .admin()
+        .post("/v1/tools?format=openai-responses", json!({"tools": tools}))
+        .await;
+    assert_eq!(import["tools"][0]["name"], "search");
+    assert_eq!(found(&gate, "billing", "search").await, None);
+}
 
 #[tokio::test]
 async fn format_1_keeps_its_tools_calls_and_keys() {
-    let setup = Setup::new().env("TOOLGATE_RETENTION_MS", "3000000000000");
-    setup.run_sql(include_str!(
-        "../../../src/store/migrations/0001_initial.sql"
-    ));
-    setup.run_sql(include_str!("format_1.sql"));
-    setup.run_sql(if setup.is_on_sqlite() {
-        "PRAGMA user_version = 1"
-    } else {
-        "CREATE TABLE toolgate_format AS SELECT CAST(1 AS BIGINT) AS number"
-    });
-    let gate = setup.start().await;
-
+    let gate = upgraded(1, include_str!("format_1.sql")).await;
     let trail = audit_trail(&gate).await;
     let statuses: Vec<_> = trail.iter().map(|call| &call["status"]).collect();
     assert_eq!(

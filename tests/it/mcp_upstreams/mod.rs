@@ -1,8 +1,10 @@
 //! MCP servers as executors.
 
 mod calls;
+mod overrides;
 mod pins;
 mod server;
+mod stdio;
 
 use crate::mcp_server::{call, text};
 use crate::support::*;

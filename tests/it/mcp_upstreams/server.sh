@@ -1,18 +1,23 @@
 # An MCP server on stdio. `env` answers with its environment, and `crash` exits without an answer.
+# `stall` stops reading while the file `stalled` exists, and `note` keeps its request in `notes`.
 # Like some older servers, it also exits at a request that it does not know.
 reply() { printf '{"jsonrpc":"2.0","id":%s,%s}\n' "$id" "$1"; }
 tool() { printf '{"name":"%s","inputSchema":{"type":"object"}}' "$1"; }
 
 while read -r line; do
   echo "$line" >&2
-  id=${line#*\"id\":}
+  # From its start alone, since some shells are slow to search a long line.
+  id=$(printf '%.200s' "$line")
+  id=${id#*\"id\":}
   id=${id%%[,\}]*}
   case $line in
     *'"initialize"'*)
       reply '"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},"serverInfo":{"name":"sh","version":"1"}}' ;;
-    *'"tools/list"'*) reply "\"result\":{\"tools\":[$(tool env),$(tool crash)]}" ;;
+    *'"tools/list"'*) reply "\"result\":{\"tools\":[$(tool env),$(tool crash),$(tool stall),$(tool note)]}" ;;
     *'"name":"env"'*) reply "\"result\":{\"content\":[{\"type\":\"text\",\"text\":\"$(env | tr -c 'A-Za-z0-9_=/-' ' ')\"}]}" ;;
     *'"name":"crash"'*) echo crashed >> crashes; exit 1 ;;
+    *'"name":"stall"'*) touch stalled; while [ -e stalled ]; do sleep 0.05; done ;;
+    *'"name":"note"'*) printf '%s\n' "$line" >> notes ;;
     *'"id":'*) exit 1 ;;
   esac
 done

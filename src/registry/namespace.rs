@@ -1,0 +1,68 @@
+//! Tools of a provider's namespaces, among the gate's flat names.
+//!
+//! A tool keeps its own name unless another has that. Then it is `NAMESPACE.NAME`.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::{Catalog, Scope, Tool};
+
+/// As a tool's namespace, matches every call.
+const ANY: &str = "*";
+
+pub fn qualified(namespace: &str, name: &str) -> String {
+    format!("{namespace}.{name}")
+}
+
+impl Catalog {
+    /// The tool that `name` means in `namespace`, unless it is hidden from `scope`.
+    pub fn find_in(&self, namespace: &str, name: &str, scope: &Scope) -> Option<&Arc<Tool>> {
+        // OpenAI puts a plain tool in `functions`, or, if it is deferred, in a namespace of its own name.
+        let is_plain = ["", "functions", name].contains(&namespace);
+        if let Some(tool) = self.member(namespace, &qualified(namespace, name)) {
+            return Some(tool).filter(|tool| scope.sees(tool));
+        }
+        self.find(name, scope).filter(|tool| {
+            let own = tool.definition.namespace.as_deref();
+            is_plain || own.is_some_and(|own| own == namespace || own == ANY)
+        })
+    }
+
+    fn member(&self, namespace: &str, name: &str) -> Option<&Arc<Tool>> {
+        self.get(name)
+            .filter(|tool| tool.definition.namespace.as_deref() == Some(namespace))
+    }
+
+    /// The names under which `tools`, each a name and a namespace, are registered together. One that
+    /// is registered already keeps its name, and none replaces a tool of another namespace.
+    pub fn names_for(&self, tools: &[(&str, Option<&str>)]) -> Vec<String> {
+        let mut rivals = HashMap::<&str, Vec<Option<&str>>>::new();
+        for (name, namespace) in tools {
+            rivals
+                .entry(name)
+                .or_default()
+                .push(namespace.filter(|own| *own != ANY));
+        }
+        let name_for = |&(name, namespace): &(&str, Option<&str>)| {
+            let Some(namespace) = namespace.filter(|own| *own != ANY) else {
+                return name.to_owned();
+            };
+            let (long, rivals) = (qualified(namespace, name), &rivals[name]);
+            let keeps_own_name = match self
+                .get(name)
+                .map(|tool| tool.definition.namespace.as_deref())
+            {
+                _ if self.member(namespace, &long).is_some() => false,
+                Some(Some(own)) if own == namespace => !rivals.contains(&None),
+                None | Some(Some(ANY)) => rivals.len() == 1,
+                Some(_) => false,
+            };
+            if keeps_own_name {
+                name.to_owned()
+            } else {
+                long
+            }
+        };
+        tools.iter().map(name_for).collect()
+    }
+}

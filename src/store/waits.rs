@@ -1,0 +1,125 @@
+//! The MCP requests that wait for a call, and the cancellations that name them.
+//!
+//! A cancellation changes no wait. The two are matched when they are read, so it does not matter
+//! which is stored first, or by which replica.
+
+use std::time::Duration;
+
+use super::{Statement, Store, StoreError};
+use crate::model::Timestamp;
+
+/// A cancellation this long after an answer crossed it on the wire, so the client has dropped the answer.
+const CROSSING_MS: i64 = 5000;
+
+/// One request's wait for one call.
+pub struct Wait<'a> {
+    pub id: i64,
+    pub agent: &'a str,
+    pub stem: &'a str,
+    pub call_id: &'a str,
+    pub request_id: &'a str,
+    /// How long ago the request began.
+    pub elapsed: Duration,
+    /// How much longer it may last.
+    pub remaining: Duration,
+}
+
+fn milliseconds(duration: Duration) -> i64 {
+    duration.as_millis().try_into().unwrap_or(i64::MAX)
+}
+
+fn delete(id: i64) -> Statement {
+    Statement::new("DELETE FROM waits WHERE id = ?1", [id.into()])
+}
+
+impl Store {
+    /// A wait under `stem` that a repeat may take over, and its call: one that ended without a
+    /// result or, once the call has ended, one that is still open, since its process may have died.
+    pub async fn unanswered_wait(
+        &self,
+        agent: &str,
+        stem: &str,
+    ) -> Result<Option<(i64, String)>, StoreError> {
+        let sql = format!(
+            "SELECT id, call_id FROM (SELECT waits.id, call_id, answered, ended_at, \
+             ((answered = 0 AND closes_at <= now_ms()) OR EXISTS (SELECT 1 FROM cancellations \
+             WHERE cancellations.agent = waits.agent AND cancellations.request_id = waits.request_id \
+             AND cancelled_at BETWEEN opened_at AND closes_at + {CROSSING_MS})) AS is_abandoned \
+             FROM waits JOIN calls ON calls.id = call_id WHERE waits.agent = ?1 AND stem = ?2) AS found \
+             WHERE is_abandoned OR (answered = 0 AND ended_at IS NOT NULL) \
+             ORDER BY is_abandoned DESC, call_id LIMIT 1"
+        );
+        let statement = Statement::new(sql, [agent.into(), stem.into()]);
+        let row = self.database.read(statement).await?.pop();
+        row.map(|mut row| Ok((row.integer()?, row.text()?)))
+            .transpose()
+    }
+
+    /// False if another request has taken over `replaced` first.
+    pub async fn open_wait(
+        &self,
+        wait: &Wait<'_>,
+        replaced: Option<i64>,
+    ) -> Result<bool, StoreError> {
+        let insert = Statement::new(
+            "INSERT INTO waits (id, agent, stem, call_id, request_id, opened_at, closes_at, answered) \
+             VALUES (?1, ?2, ?3, ?4, ?5, now_ms() - ?6, now_ms() + ?7, 0)",
+            [
+                wait.id.into(),
+                wait.agent.into(),
+                wait.stem.into(),
+                wait.call_id.into(),
+                wait.request_id.into(),
+                milliseconds(wait.elapsed).into(),
+                milliseconds(wait.remaining).into(),
+            ],
+        );
+        let statements = replaced.map(delete).into_iter().chain([insert]);
+        self.database.write(statements.collect()).await
+    }
+
+    /// `answered` if the request is given the call's result.
+    pub async fn close_wait(&self, id: i64, answered: bool) -> Result<(), StoreError> {
+        let statement = Statement::new(
+            "UPDATE waits SET closes_at = now_ms(), answered = ?2 WHERE id = ?1",
+            [id.into(), i64::from(answered).into()],
+        );
+        self.database.write(vec![statement]).await.map(drop)
+    }
+
+    /// Closes every open wait, for a start at which no other process can have any.
+    pub async fn close_waits(&self) -> Result<(), StoreError> {
+        let sql = "UPDATE waits SET closes_at = now_ms() WHERE closes_at > now_ms()";
+        let statement = Statement::new(sql, []);
+        self.database.write(vec![statement]).await.map(drop)
+    }
+
+    pub async fn delete_wait(&self, id: i64) -> Result<(), StoreError> {
+        self.database.write(vec![delete(id)]).await.map(drop)
+    }
+
+    pub async fn insert_cancellation(
+        &self,
+        agent: &str,
+        request_id: &str,
+    ) -> Result<(), StoreError> {
+        let statement = Statement::new(
+            "INSERT INTO cancellations (agent, request_id, cancelled_at) VALUES (?1, ?2, now_ms())",
+            [agent.into(), request_id.into()],
+        );
+        self.database.write(vec![statement]).await.map(drop)
+    }
+
+    /// Removes the cancellations made before `cutoff`, and the waits for calls that ended before it.
+    pub async fn purge_waits(&self, cutoff: Timestamp) -> Result<(), StoreError> {
+        for sql in [
+            "DELETE FROM cancellations WHERE cancelled_at < ?1",
+            "DELETE FROM waits WHERE NOT EXISTS \
+             (SELECT 1 FROM calls WHERE calls.id = call_id AND (ended_at IS NULL OR ended_at >= ?1))",
+        ] {
+            let statement = Statement::new(sql, [cutoff.0.into()]);
+            self.database.write(vec![statement]).await?;
+        }
+        Ok(())
+    }
+}
