@@ -649,8 +649,8 @@ paths:
       - Tools
       summary: Register many tools
       description: >-
-        All of them, or none. A tool of a namespace whose own name is taken becomes
-        `NAMESPACE.NAME`.
+        All of them, or none. In a provider's format, a tool of a namespace whose own
+        name is taken becomes `NAMESPACE.NAME`.
       operationId: import_tools
       parameters:
       - name: format

@@ -154,7 +154,7 @@ pub struct ImportRequest {
 
 /// Register many tools
 ///
-/// All of them, or none. A tool of a namespace whose own name is taken becomes `NAMESPACE.NAME`.
+/// All of them, or none. In a provider's format, a tool of a namespace whose own name is taken becomes `NAMESPACE.NAME`.
 #[utoipa::path(post, path = "/v1/tools", tag = "Tools", params(ImportQuery), request_body = ImportRequest,
     responses((status = 200, description = "The registered tools", body = inline(ToolList<ToolView>))))]
 pub async fn import_tools(
@@ -163,16 +163,25 @@ pub async fn import_tools(
     Query(query): Query<ImportQuery>,
     body: JsonBody,
 ) -> Result<Response, Problem> {
-    let value = body.value(&app).await?;
+    let (value, format) = (body.value(&app).await?, query.format.unwrap_or_default());
+    let naming = match format {
+        Format::Native => Naming::Exact,
+        _ => Naming::ByNamespace,
+    };
     let read = || {
         let ImportRequest { tools, defaults } = crate::config::strict::read(&value)?;
         let (defaults, mut names) = (Value::from(defaults), HashSet::new());
-        let named = provider::import(query.format.unwrap_or_default(), tools)?
+        let named = provider::import(format, tools)?
             .into_iter()
             .map(|(name, fields)| {
                 let tool = read_tool(name.clone(), fields.into(), &defaults)
                     .map_err(|problem| problem.in_tool(&name))?;
-                if !names.insert((name.clone(), tool.1.namespace.clone())) {
+                let namespace = tool
+                    .1
+                    .namespace
+                    .clone()
+                    .filter(|_| format != Format::Native);
+                if !names.insert((name.clone(), namespace)) {
                     return Err(ProblemCode::InvalidRequest
                         .because("the name is given twice")
                         .in_tool(&name));
@@ -185,7 +194,7 @@ pub async fn import_tools(
         .pipeline
         .register(
             app.pipeline.lanes.run(body.0.len(), false, read).await?,
-            Naming::ByNamespace,
+            naming,
         )
         .await?;
     let views = registered

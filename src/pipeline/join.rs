@@ -44,16 +44,16 @@ pub(super) fn is_kept_under(key: &Key, call: &Call) -> bool {
 }
 
 impl Pipeline {
-    /// `request_id` is what the client would cancel the request by. Dropping this future collects
-    /// nothing, so a client that hung up can come back.
+    /// The client can cancel the request by `request_id` from the time that it `began`. Dropping
+    /// this future collects nothing, so a client that hung up can come back.
     pub async fn submit_or_join(
         self: &Arc<Self>,
         mut context: Context,
         request: Request,
         request_id: &str,
+        began: Instant,
     ) -> Result<Joined, Refusal> {
-        let began = Instant::now();
-        let deadline = began + Duration::from_millis(self.settings.mcp.wait_ms.into());
+        let deadline = Instant::now() + Duration::from_millis(self.settings.mcp.wait_ms.into());
         if context.idempotency_key.is_some() {
             let call = self.submit(context, request, Patience::Until(deadline));
             return Ok(Joined::findable(call.await?));

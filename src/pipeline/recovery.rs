@@ -133,16 +133,11 @@ impl Pipeline {
 
     /// True if there may be more.
     async fn purge(&self) -> Result<bool, StoreError> {
-        let (now, mcp) = (Timestamp::now(), &self.settings.mcp);
-        let found_some = self
-            .store
-            .purge(now.minus(self.settings.retention_ms))
+        let ago = |milliseconds| Timestamp::now().minus(milliseconds);
+        self.store
+            .purge_waits(ago(self.settings.mcp.collect_ms))
             .await?;
-        if !found_some {
-            let kept_ms = mcp.collect_ms.saturating_add(mcp.wait_ms.into());
-            self.store.purge_waits(now.minus(kept_ms)).await?;
-        }
-        Ok(found_some)
+        self.store.purge(ago(self.settings.retention_ms)).await
     }
 
     async fn follow_hints(self: Arc<Self>) {

@@ -48,6 +48,7 @@ pub enum ChangeError {
 /// How the tools of one registration get their names.
 #[derive(Clone, Copy)]
 pub enum Naming {
+    /// A tool that gives no namespace keeps the one that it has.
     Exact,
     /// See [`Catalog::names_for`].
     ByNamespace,
@@ -234,8 +235,14 @@ impl Registry {
                     "a tool whose own name is taken would be {name:?}, which is taken too, or is no name: {NAME_RULE}"
                 )));
             }
-            let rows = (names.iter().zip(tools))
-                .map(|(name, (_, definition))| self.row_for(catalog, name, definition.clone()));
+            let rows = names.iter().zip(tools).map(|(name, (_, definition))| {
+                let mut definition = definition.clone();
+                // Else the namespace's next import would make a second tool, without these settings.
+                if let (Naming::Exact, None) = (naming, &definition.namespace) {
+                    definition.namespace = catalog.namespace_of(name).map(String::from);
+                }
+                self.row_for(catalog, name, definition)
+            });
             rows.filter_map(Result::transpose).collect()
         };
         let (before, after) = self.change(plan).await?;

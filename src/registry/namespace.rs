@@ -28,13 +28,19 @@ impl Catalog {
         })
     }
 
+    /// None for a tool of no namespace, or of any.
+    pub(super) fn namespace_of(&self, name: &str) -> Option<&str> {
+        let namespace = self.get(name)?.definition.namespace.as_deref();
+        namespace.filter(|own| *own != ANY)
+    }
+
     fn member(&self, namespace: &str, name: &str) -> Option<&Arc<Tool>> {
         self.get(name)
-            .filter(|tool| tool.definition.namespace.as_deref() == Some(namespace))
+            .filter(|_| self.namespace_of(name) == Some(namespace))
     }
 
     /// The names under which `tools`, each a name and a namespace, are registered together. One that
-    /// is registered already keeps its name, and none replaces a tool of another namespace.
+    /// has a namespace keeps the name that it has already, and replaces no other namespace's tool.
     pub fn names_for(&self, tools: &[(&str, Option<&str>)]) -> Vec<String> {
         let mut rivals = HashMap::<&str, Vec<Option<&str>>>::new();
         for (name, namespace) in tools {

@@ -14,7 +14,9 @@ pub struct Overrides {
     /// By the server's own names.
     pub by_tool: BTreeMap<String, Fields>,
     /// Whether an entry that asks for approval matches no tool, and so may have been meant for any.
-    pub all_need_approval: bool,
+    is_any_unmatched: bool,
+    /// The tools for which it is not clear which approval is meant.
+    doubtful: BTreeSet<String>,
     pub warnings: Vec<String>,
 }
 
@@ -22,11 +24,7 @@ impl Overrides {
     /// `names` are the server's own.
     pub fn new(entries: &BTreeMap<String, Fields>, prefix: &str, names: &BTreeSet<&str>) -> Self {
         let mut overrides = Self::default();
-        // Those that ask for approval come last, so that no other entry for the tool undoes that.
-        let (guarding, others): (Vec<_>, Vec<_>) = entries
-            .iter()
-            .partition(|(_, fields)| asks_for_approval(fields));
-        for (entry, fields) in others.into_iter().chain(guarding) {
+        for (entry, fields) in entries {
             let own = names.get(entry.as_str()).copied();
             let listed = entry
                 .strip_prefix(prefix)
@@ -34,19 +32,15 @@ impl Overrides {
             let asks = asks_for_approval(fields);
             match (own, listed) {
                 (Some(own), Some(listed)) if own != listed && asks => {
-                    overrides.lay(own, fields.clone());
-                    let approval = fields
-                        .clone()
-                        .into_iter()
-                        .filter(|(key, _)| key == "approval");
-                    overrides.lay(listed, approval);
-                    overrides.warnings.push(format!(
-                        "tools.{entry} is the server's name for one tool and the gate's for another, so both need approval"
-                    ));
+                    overrides.lay(own, fields);
+                    overrides.doubt(
+                        listed,
+                        &format!("tools.{entry} is also the gate's name for it"),
+                    );
                 }
-                (Some(name), _) | (None, Some(name)) => overrides.lay(name, fields.clone()),
+                (Some(name), _) | (None, Some(name)) => overrides.lay(name, fields),
                 (None, None) if asks => {
-                    overrides.all_need_approval = true;
+                    overrides.is_any_unmatched = true;
                     overrides.warnings.push(format!(
                         "tools.{entry} asks for approval but names no tool that is offered, so every tool of this upstream needs approval"
                     ));
@@ -59,11 +53,26 @@ impl Overrides {
         overrides
     }
 
-    fn lay(&mut self, tool: &str, fields: impl IntoIterator<Item = (String, Value)>) {
-        self.by_tool
-            .entry(tool.to_owned())
-            .or_default()
-            .extend(fields);
+    /// Whether every call to the tool needs approval, whatever its settings say.
+    pub fn must_hold(&self, tool: &str) -> bool {
+        self.is_any_unmatched || self.doubtful.contains(tool)
+    }
+
+    fn lay(&mut self, tool: &str, fields: &Fields) {
+        let laid = self.by_tool.entry(tool.to_owned()).or_default();
+        let disagree =
+            matches!((laid.get("approval"), fields.get("approval")), (Some(a), Some(b)) if a != b);
+        laid.extend(fields.clone());
+        if disagree {
+            self.doubt(tool, "two entries of `tools` give it different approvals");
+        }
+    }
+
+    fn doubt(&mut self, tool: &str, why: &str) {
+        self.doubtful.insert(tool.to_owned());
+        self.warnings.push(format!(
+            "every call to the server's tool {tool} needs approval: {why}"
+        ));
     }
 }
 
@@ -78,39 +87,45 @@ mod tests {
 
     use super::*;
 
-    fn matched(entries: Value) -> (Value, bool) {
-        let names = BTreeSet::from(["delete", "read", "up_read"]);
-        let found = Overrides::new(&serde_json::from_value(entries).unwrap(), "up_", &names);
-        (json!(found.by_tool), found.all_need_approval)
-    }
-
     #[test]
-    fn an_entry_takes_either_name_and_in_doubt_asks_for_approval() {
-        let (held, free) = (
-            json!({"approval": {}}),
+    fn an_entry_takes_either_name_and_in_doubt_every_call_is_held() {
+        let names = BTreeSet::from(["delete", "read", "up_read"]);
+        let (asks, free) = (
+            json!({"approval": {"unless": {}}}),
             json!({"approval": {"required": false}}),
         );
-        for (entries, expected) in [
-            (json!({"delete": held}), json!({"delete": held})),
-            (json!({"up_delete": held}), json!({"delete": held})),
-            (json!({"up_delete": free}), json!({"delete": free})),
+        for (entries, applied, held) in [
+            (json!({"delete": asks}), "delete", ""),
+            (json!({"up_delete": asks}), "delete", ""),
+            (json!({"up_delete": free}), "delete", ""),
+            (json!({"delete": asks, "up_delete": asks}), "delete", ""),
             (
-                json!({"delete": held, "up_delete": free}),
-                json!({"delete": held}),
+                json!({"delete": asks, "up_delete": free}),
+                "delete",
+                "delete",
             ),
             (
-                json!({"delete": free, "up_delete": held}),
-                json!({"delete": held}),
+                json!({"delete": free, "up_delete": asks}),
+                "delete",
+                "delete",
             ),
-            (
-                json!({"up_read": held}),
-                json!({"read": held, "up_read": held}),
-            ),
-            (json!({"up_read": free}), json!({"up_read": free})),
-            (json!({"typo": free}), json!({})),
+            (json!({"up_read": asks}), "up_read", "read"),
+            (json!({"up_read": free}), "up_read", ""),
+            (json!({"typo": free}), "", ""),
+            (json!({"typo": asks}), "", "delete read up_read"),
         ] {
-            assert_eq!(matched(entries), (expected, false));
+            let table = serde_json::from_value(entries.clone()).unwrap();
+            let found = Overrides::new(&table, "up_", &names);
+            let those = |test: &dyn Fn(&str) -> bool| {
+                let names = names.iter().copied().filter(|name| test(name));
+                names.collect::<Vec<_>>().join(" ")
+            };
+            assert_eq!(
+                those(&|name| found.by_tool.contains_key(name)),
+                applied,
+                "{entries}"
+            );
+            assert_eq!(those(&|name| found.must_hold(name)), held, "{entries}");
         }
-        assert_eq!(matched(json!({"typo": held})), (json!({}), true));
     }
 }

@@ -170,7 +170,7 @@ impl Upstream {
         ];
         fields.extend(layers.into_iter().flatten().flat_map(Map::clone));
         let mut definition = read(fields)?;
-        if overrides.all_need_approval {
+        if overrides.must_hold(&tool.name) {
             let approval = definition.approval.get_or_insert_default();
             (approval.required, approval.unless) = (true, None);
         }

@@ -3,18 +3,18 @@
 
 use serde_json::Value;
 
-/// Wherever they stand in a description, these say that the value is JSON text.
-const ENCODED: &str = "json stringified";
-/// After "JSON", these leave no doubt, whatever came before.
-const TEXT: &str = "string text encoded";
-/// These say so at the end of a name, or at the start of a description.
+const JSON: &str = "json stringified";
+/// Beside "JSON", these say that the value itself is JSON text.
+const BEFORE_JSON: &str = "as serialized serialised";
+const AFTER_JSON: &str = "string text encoded serialized serialised formatted stringified";
+/// What a document is called, at the end of a name or of a description's subject.
 const DOCUMENT: &str = "content contents body payload";
-/// The value only points to a document, or is a part of one.
-const REFERENCE: &str = "id ids identifier path paths pointer url uri link name names filename key \
-    field type hash format file files";
+/// The value only points to a document, or says something about one.
+const REFERENCE: &str = "id ids identifier path paths pointer url uri link name names filename file files \
+    key field type hash address email recipient";
 const NEGATION: &str = "not no non never without";
-/// "The file's new content" still starts with what it is.
-const LEADING_WORDS: usize = 5;
+/// These end a description's subject.
+const LINKS: &str = "of to for in into from with as at on by that which where when whose or and";
 const READ_WORDS: usize = 100;
 
 fn is_among(word: &str, list: &str) -> bool {
@@ -53,25 +53,25 @@ pub fn by_annotations(schema: &Value) -> Option<bool> {
     }
 }
 
-/// A word for a reference outweighs its neighbours: "Path to the JSON" is a path, and so is "A JSON path".
+/// The subject says what the value is: "The file's content", but "Recipient of the payload".
 fn by_description(description: &str) -> Option<bool> {
-    let words: Vec<_> = words(description).take(READ_WORDS).collect();
-    let is = |index: usize, list| words.get(index).is_some_and(|word| is_among(word, list));
-    let mut is_reference = false;
-    for index in 0..words.len() {
-        if is(index, ENCODED) && (1..=2).any(|back| is(index.wrapping_sub(back), NEGATION)) {
-            return Some(false);
-        }
-        let is_document = is(index, ENCODED) || is(index, DOCUMENT) && index < LEADING_WORDS;
-        if is(index, ENCODED) && (is(index + 1, TEXT) || is(index.wrapping_sub(1), "as"))
-            || is_document && !is_reference && !is(index + 1, REFERENCE)
-        {
-            return Some(true);
-        }
-        // A file may be named, or it may be what the content is of.
-        is_reference |= is(index, REFERENCE) && !is(index, "file files");
+    let clause = description.split([',', '.', ';', ':', '(', '\n']).next()?;
+    let subject = words(clause).take_while(|word| !is_among(word, LINKS));
+    let subject: Vec<_> = subject.take(READ_WORDS).collect();
+    let ends_in = |list| subject.last().is_some_and(|last| is_among(last, list));
+    let all: Vec<_> = words(description).take(READ_WORDS).collect();
+    let has_pair = |first, second| {
+        (all.windows(2)).any(|pair| is_among(pair[0], first) && is_among(pair[1], second))
+    };
+    let is_negated = |three: &[&str]| is_among(three[0], NEGATION) && is_among(three[2], JSON);
+    if ends_in(REFERENCE) || has_pair(NEGATION, JSON) || all.windows(3).any(is_negated) {
+        return Some(false);
     }
-    None
+    let is_document = ends_in(DOCUMENT)
+        || subject.iter().any(|word| is_among(word, JSON))
+        || has_pair(BEFORE_JSON, JSON)
+        || has_pair(JSON, AFTER_JSON);
+    is_document.then_some(true)
 }
 
 /// `content` and `request_body` are documents; `content_type` and `json_path` are not.
@@ -79,13 +79,13 @@ pub fn by_name(name: &str) -> bool {
     let words: Vec<_> = words(name).take(READ_WORDS).collect();
     match words[..] {
         [.., last]
-            if [ENCODED, DOCUMENT, "document"]
+            if [JSON, DOCUMENT, "document"]
                 .iter()
                 .any(|list| is_among(last, list)) =>
         {
             true
         }
-        [first, last] => is_among(first, ENCODED) && is_among(last, "data text string str"),
+        [first, last] => is_among(first, JSON) && is_among(last, "data text string str"),
         _ => false,
     }
 }

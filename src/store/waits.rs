@@ -11,6 +11,9 @@ use crate::model::Timestamp;
 /// A cancellation this long after an answer crossed it on the wire, so the client has dropped the answer.
 const CROSSING_MS: i64 = 5000;
 
+/// A request has stored its wait long before a cancellation that overtook it is this old.
+const UNMATCHED_MS: i64 = 60_000;
+
 /// One request's wait for one call.
 pub struct Wait<'a> {
     pub id: i64,
@@ -22,6 +25,14 @@ pub struct Wait<'a> {
     pub elapsed: Duration,
     /// How much longer it may last.
     pub remaining: Duration,
+}
+
+/// The condition that a row of `cancellations` is for a row of `waits`.
+fn cancels() -> String {
+    format!(
+        "cancellations.agent = waits.agent AND cancellations.request_id = waits.request_id \
+         AND cancelled_at BETWEEN opened_at AND closes_at + {CROSSING_MS}"
+    )
 }
 
 fn milliseconds(duration: Duration) -> i64 {
@@ -42,12 +53,11 @@ impl Store {
     ) -> Result<Option<(i64, String)>, StoreError> {
         let sql = format!(
             "SELECT id, call_id FROM (SELECT waits.id, call_id, answered, ended_at, \
-             ((answered = 0 AND closes_at <= now_ms()) OR EXISTS (SELECT 1 FROM cancellations \
-             WHERE cancellations.agent = waits.agent AND cancellations.request_id = waits.request_id \
-             AND cancelled_at BETWEEN opened_at AND closes_at + {CROSSING_MS})) AS is_abandoned \
+             ((answered = 0 AND closes_at <= now_ms()) OR EXISTS (SELECT 1 FROM cancellations WHERE {})) AS is_abandoned \
              FROM waits JOIN calls ON calls.id = call_id WHERE waits.agent = ?1 AND stem = ?2) AS found \
              WHERE is_abandoned OR (answered = 0 AND ended_at IS NOT NULL) \
-             ORDER BY is_abandoned DESC, call_id LIMIT 1"
+             ORDER BY is_abandoned DESC, call_id LIMIT 1",
+            cancels()
         );
         let statement = Statement::new(sql, [agent.into(), stem.into()]);
         let row = self.database.read(statement).await?.pop();
@@ -110,14 +120,19 @@ impl Store {
         self.database.write(vec![statement]).await.map(drop)
     }
 
-    /// Removes the cancellations made before `cutoff`, and the waits for calls that ended before it.
+    /// Removes the waits for calls that ended before `cutoff`, and the cancellations of no wait.
     pub async fn purge_waits(&self, cutoff: Timestamp) -> Result<(), StoreError> {
-        for sql in [
-            "DELETE FROM cancellations WHERE cancelled_at < ?1",
-            "DELETE FROM waits WHERE NOT EXISTS \
-             (SELECT 1 FROM calls WHERE calls.id = call_id AND (ended_at IS NULL OR ended_at >= ?1))",
+        let waits = "DELETE FROM waits WHERE NOT EXISTS \
+            (SELECT 1 FROM calls WHERE calls.id = call_id AND (ended_at IS NULL OR ended_at >= ?1))";
+        let cancellations = format!(
+            "DELETE FROM cancellations WHERE cancelled_at < now_ms() - {UNMATCHED_MS} \
+             AND NOT EXISTS (SELECT 1 FROM waits WHERE {})",
+            cancels()
+        );
+        for statement in [
+            Statement::new(waits, [cutoff.0.into()]),
+            Statement::new(cancellations, []),
         ] {
-            let statement = Statement::new(sql, [cutoff.0.into()]);
             self.database.write(vec![statement]).await?;
         }
         Ok(())

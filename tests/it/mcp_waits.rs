@@ -1,5 +1,8 @@
 //! Over MCP, each client that waited for a call is owed its result, whatever became of its request.
 
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+
 use crate::mcp_server::{about, approve_the_held_call, gate_with, held, text};
 use crate::support::*;
 
@@ -14,11 +17,13 @@ async fn guarded(setup: Setup, executor: &Executor) -> Gate {
     gate_with(setup, executor, json!({"approval": {}})).await
 }
 
-async fn ask(gate: &Gate, id: impl Into<Value>) -> Value {
+fn request(id: impl Into<Value>) -> Value {
     let params = json!({"name": "write", "arguments": good()});
-    let message =
-        json!({"jsonrpc": "2.0", "id": id.into(), "method": "tools/call", "params": params});
-    gate.agent().post("/mcp", message).await["result"].clone()
+    json!({"jsonrpc": "2.0", "id": id.into(), "method": "tools/call", "params": params})
+}
+
+async fn ask(gate: &Gate, id: impl Into<Value>) -> Value {
+    gate.agent().post("/mcp", request(id)).await["result"].clone()
 }
 
 async fn cancel(client: &Client, id: impl Into<Value>) {
@@ -86,6 +91,27 @@ async fn a_repeat_takes_the_place_of_a_cancelled_request_that_is_still_open() {
     let (_, repeat) = tokio::join!(ask(&gate, 1), meanwhile);
     assert_eq!(text(&repeat), Executor::ANSWER);
     assert_owed(&gate, &executor, 0).await;
+}
+
+#[tokio::test]
+async fn a_cancellation_may_overtake_the_body_of_its_request() {
+    let executor = Executor::start().await;
+    let gate = guarded(Setup::new(), &executor).await;
+    let body = request(7).to_string();
+    let head = format!(
+        "POST /mcp HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer agent-token\r\nconnection: close\r\n\
+         content-type: application/json\r\nexpect: 100-continue\r\ncontent-length: {}\r\n\r\n",
+        body.len()
+    );
+    let mut stream = TcpStream::connect(&gate.address).await.unwrap();
+    stream.write_all(head.as_bytes()).await.unwrap();
+    // `100 Continue` shows that the gate has the head.
+    stream.read_u8().await.unwrap();
+    cancel(&gate.agent(), 7).await;
+    stream.write_all(body.as_bytes()).await.unwrap();
+    approve_the_held_call(&gate).await;
+    stream.read_to_end(&mut Vec::new()).await.unwrap();
+    assert_owed(&gate, &executor, 1).await;
 }
 
 #[tokio::test]

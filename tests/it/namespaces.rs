@@ -118,3 +118,26 @@ async fn a_toolset_is_a_namespace() {
         assert_eq!(batch["calls"][0]["status"], status);
     }
 }
+
+#[tokio::test]
+async fn settings_that_are_added_to_an_imported_tool_guard_its_namespaces_calls() {
+    let gate = Gate::start().await;
+    let item = json!({"type": "function_call", "call_id": "c", "namespace": "billing", "name": "refund", "arguments": "{}"});
+    for is_put in [true, false, true] {
+        assert_eq!(
+            import(&gate, &[namespace("billing", &["refund"])]).await,
+            ["refund"]
+        );
+        let tool = json!({"name": "refund", "approval": {}});
+        match is_put {
+            true => gate.admin().put("/v1/tools/refund", tool).await,
+            false => {
+                gate.admin()
+                    .post("/v1/tools", json!({"tools": [tool]}))
+                    .await
+            }
+        };
+        let path = "/v1/batches?format=openai-responses";
+        assert_eq!(gate.agent().post(path, json!([item])).await.status, 202);
+    }
+}

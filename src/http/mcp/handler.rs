@@ -9,6 +9,7 @@ use rmcp::model::{
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::lift::Lifted;
 use crate::http::batches::messages;
@@ -22,6 +23,7 @@ pub struct Handler {
     pub pipeline: Arc<Pipeline>,
     pub context: Context,
     pub call: Option<Lifted>,
+    pub began: Instant,
 }
 
 impl ServerHandler for Handler {
@@ -70,7 +72,9 @@ impl ServerHandler for Handler {
             arguments: lifted.arguments.clone(),
         };
         let (context, id) = (self.context.clone(), client.id.to_string());
-        let submitted = self.pipeline.submit_or_join(context, request, &id);
+        let submitted = self
+            .pipeline
+            .submit_or_join(context, request, &id, self.began);
         let joined = match client.ct.run_until_cancelled(submitted).await {
             Some(answer) => answer.map_err(refused)?,
             None => return Err(ErrorData::internal_error("the client has gone", None)),

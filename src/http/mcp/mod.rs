@@ -8,7 +8,7 @@ mod lift;
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::State;
+use axum::extract::{FromRequest, State};
 use axum::http::header::{ACCEPT, CONTENT_TYPE};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Request};
@@ -16,6 +16,7 @@ use axum::response::Response;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
+use tokio::time::Instant;
 use utoipa::IntoParams;
 
 use super::App;
@@ -48,8 +49,11 @@ pub async fn serve_mcp(
     Agent(caller): Agent,
     Query(query): Query<McpQuery>,
     mut parts: Parts,
-    JsonBody(body): JsonBody,
+    request: Request<Body>,
 ) -> Result<Response, Problem> {
+    // Before the body is read: a cancellation may overtake a slow one.
+    let began = Instant::now();
+    let JsonBody(body) = JsonBody::from_request(request, &app).await?;
     let scope = scope(&app, caller, query.filter.as_deref())?.with_executors_only();
     let pipeline = Arc::clone(&app.pipeline);
     let read = || {
@@ -67,6 +71,7 @@ pub async fn serve_mcp(
         pipeline,
         context: context(scope, &parts.headers)?,
         call,
+        began,
     });
 
     // `Host`, `Origin`, the body's type and its size have been checked, and every answer is JSON.

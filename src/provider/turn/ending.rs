@@ -18,12 +18,15 @@ const FINISHED: &str = "stop tool_calls function_call tool_use end_turn finish_r
 
 pub enum Ending {
     Finished,
-    /// A limit ended it inside its last call. Those before it are whole.
-    CutOff,
+    /// It reached a limit, which leaves whole all that came before its last part.
+    Limit {
+        why: Unfinished,
+        cuts_last_call: bool,
+    },
     Unfinished(Unfinished),
 }
 
-/// A turn whose calls must not run, with the member and the value that say so.
+/// The member and the value that say that a turn did not finish.
 pub struct Unfinished {
     member: &'static str,
     pub reason: String,
@@ -46,20 +49,27 @@ pub fn ending(format: Format, body: &RawValue) -> Result<Ending, FormatError> {
         Format::Openai | Format::Ollama => {
             let choice = last(&body, "choices");
             match reason(choice.as_ref().unwrap_or(&body), "finish_reason")? {
-                Some(found) if same_key(&found.reason, "length") => Ok(Ending::CutOff),
+                Some(why) if same_key(&why.reason, "length") => Ok(Ending::Limit {
+                    why,
+                    cuts_last_call: true,
+                }),
                 None => Ok(judge(reason(&body, "done_reason")?)),
                 found => Ok(judge(found)),
             }
         }
         Format::Anthropic => {
-            let limits = [
-                "max_tokens",
-                "model_context_window_exceeded",
-                "stop_sequence",
-            ];
-            match limits.iter().any(|limit| body.is("stop_reason", limit)) {
-                true => Ok(cut_off_in(&body, "content", &["tool_use"])),
-                false => Ok(judge(reason(&body, "stop_reason")?)),
+            let cuts_last_call = ends_in(&body, "content", &["tool_use"]);
+            let is_limit = |reason: &str| match reason {
+                "max_tokens" | "model_context_window_exceeded" => true,
+                "stop_sequence" => cuts_last_call,
+                _ => false,
+            };
+            match reason(&body, "stop_reason")? {
+                Some(why) if is_limit(&why.reason) => Ok(Ending::Limit {
+                    why,
+                    cuts_last_call,
+                }),
+                found => Ok(judge(found)),
             }
         }
         Format::Gemini => {
@@ -79,15 +89,19 @@ fn response(body: &Object) -> Result<Ending, FormatError> {
         return Err(streamed());
     }
     let details = body.object("incomplete_details")?;
-    match details.filter(|details| details.has("reason") && body.is("status", "incomplete")) {
-        Some(details) if details.is("reason", "max_output_tokens") => Ok(cut_off_in(
-            body,
-            "output",
-            &["function_call", "custom_tool_call"],
-        )),
+    let details = details.filter(|_| body.is("status", "incomplete"));
+    match details
+        .map(|details| reason(&details, "reason"))
+        .transpose()?
+        .flatten()
+    {
+        Some(why) if why.reason == "max_output_tokens" => Ok(Ending::Limit {
+            why,
+            cuts_last_call: ends_in(body, "output", &["function_call", "custom_tool_call"]),
+        }),
         // The user's next input stopped it between two items.
-        Some(details) if details.is("reason", "steered") => Ok(Ending::Finished),
-        Some(details) => Ok(judge(reason(&details, "reason")?)),
+        Some(why) if why.reason == "steered" => Ok(Ending::Finished),
+        Some(why) => Ok(Ending::Unfinished(why)),
         None => Ok(judge(reason(body, "status")?)),
     }
 }
@@ -96,12 +110,9 @@ fn last<'a>(body: &Object<'a>, key: &str) -> Option<Object<'a>> {
     Object::parse(body.array(key).ok()??.pop()?)
 }
 
-/// For a turn that reached a limit, which cut a call only if that is the last of its parts.
-fn cut_off_in(body: &Object, parts: &str, calls: &[&str]) -> Ending {
-    match last(body, parts) {
-        Some(part) if calls.iter().any(|call| part.is("type", call)) => Ending::CutOff,
-        _ => Ending::Finished,
-    }
+/// Whether the last of `parts` is of one of these types.
+fn ends_in(body: &Object, parts: &str, types: &[&str]) -> bool {
+    last(body, parts).is_some_and(|part| types.iter().any(|kind| part.is("type", kind)))
 }
 
 fn reason(holder: &Object, member: &'static str) -> Result<Option<Unfinished>, FormatError> {

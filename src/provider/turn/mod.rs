@@ -58,7 +58,11 @@ pub fn read_turn(format: Format, body: &str) -> Result<Turn<'_>, FormatError> {
         Format::OpenaiResponses => unread::built_in_calls(body),
         _ => Vec::new(),
     };
-    if let Ending::Unfinished(unfinished) = &ending {
+    if let Ending::Unfinished(unfinished)
+    | Ending::Limit {
+        why: unfinished, ..
+    } = &ending
+    {
         for call in &mut unhandled {
             call.message = format!(
                 "do not run it, as its turn did not finish: {}",
@@ -89,7 +93,7 @@ impl<'a> Turn<'a> {
     pub fn unfinished(&self) -> Option<String> {
         match &self.ending {
             Ending::Unfinished(unfinished) => Some(unfinished.describe()),
-            Ending::Finished | Ending::CutOff => None,
+            Ending::Finished | Ending::Limit { .. } => None,
         }
     }
 
@@ -99,7 +103,13 @@ impl<'a> Turn<'a> {
         // Made only for calls that share an id.
         let mut spellings: Vec<OnceCell<String>> = Vec::new();
         for (index, json) in self.calls.iter().enumerate() {
-            let is_cut_off = matches!(self.ending, Ending::CutOff) && index + 1 == self.calls.len();
+            let is_cut_off = matches!(
+                self.ending,
+                Ending::Limit {
+                    cuts_last_call: true,
+                    ..
+                }
+            ) && index + 1 == self.calls.len();
             let call = read_call(self.format, json, is_cut_off)
                 .map_err(|error| error.at(format!("call {index}")))?;
             let spelling = OnceCell::new();

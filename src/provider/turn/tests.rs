@@ -415,6 +415,21 @@ fn only_what_awaits_the_program_is_unhandled() {
             "failed",
         ),
         (
+            Format::Openai,
+            json!({"choices": [{"finish_reason": "length", "message": {"role": "assistant"}}]}),
+            "length",
+        ),
+        (
+            Format::Anthropic,
+            json!({"stop_reason": "max_tokens", "content": [{"type": "thinking"}]}),
+            "max_tokens",
+        ),
+        (
+            Format::Anthropic,
+            json!({"stop_reason": "stop_sequence", "content": [{"type": "text"}]}),
+            "",
+        ),
+        (
             Format::Gemini,
             json!({"promptFeedback": {"blockReason": "SAFETY"}}),
             "SAFETY",

@@ -130,6 +130,11 @@ fn an_object_becomes_text_only_where_the_schema_shows_a_document() {
         v | {"description":"Settings as JSON","anyOf":[{"type":"string"},{"type":"null"}]} | [{"a":1}] | y
         v | {"description":"Path to the JSON document"} | [{"a":1}] | n
         v | {"description":"The JSON file to read"} | [{"a":1}] | n
+        document | {"description":"The id of the document"} | [{"a":1}] | n
+        v | {"description":"Email address to send the JSON report to"} | [{"a":1}] | n
+        v | {"description":"Table to load the JSON into"} | [{"a":1}] | n
+        v | {"description":"Content language, such as en"} | [{"a":1}] | n
+        v | {"description":"Subject line (not the body)"} | [{"a":1}] | n
         v | {"description":"A JSON path"} | [{"a":1}] | n
         v | {"description":"The address of whoever is sent the content"} | [{"a":1}] | n
         "#,

@@ -13,6 +13,7 @@ CREATE TABLE waits (
     answered BIGINT NOT NULL
 );
 CREATE INDEX waits_by_stem ON waits (agent, stem);
+CREATE INDEX waits_by_request ON waits (agent, request_id);
 
 CREATE TABLE cancellations (
     agent KEY_TEXT NOT NULL,
