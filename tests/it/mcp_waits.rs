@@ -82,9 +82,16 @@ async fn a_cancellation_that_crossed_the_answer_leaves_the_result_owed_across_a_
 #[tokio::test]
 async fn a_repeat_takes_the_place_of_a_cancelled_request_that_is_still_open() {
     let executor = Executor::start().await;
-    let gate = guarded(Setup::new(), &executor).await;
+    let gate = guarded(Setup::new().on_sqlite(), &executor).await;
+    // A call is seen as held just before its request's wait is stored, which no route shows.
+    let database = rusqlite::Connection::open(gate.setup.path("toolgate.db")).unwrap();
+    let is_waiting = async || {
+        database
+            .query_row("SELECT 1 FROM waits", [], |_| Ok(()))
+            .ok()
+    };
     let meanwhile = async {
-        held(&gate).await;
+        eventually("the wait", is_waiting).await;
         cancel(&gate.agent(), 1).await;
         tokio::join!(ask(&gate, 2), approve_the_held_call(&gate)).0
     };
