@@ -83,14 +83,15 @@ impl Pipeline {
         let (Some(unless), text) = (&tool.sources.unless, arguments.as_str()) else {
             return false;
         };
-        let Ok(parameters) = self.compiled(&tool.sources.parameters).await else {
+        let (Ok(unless), Ok(parameters)) = (
+            self.compiled(unless).await,
+            self.compiled(&tool.sources.parameters).await,
+        ) else {
             return false;
         };
-        self.with_schema(unless, text.len(), |unless| {
-            unless.exempts(text, &parameters)
-        })
-        .await
-        .unwrap_or(false)
+        let is_costly = unless.is_costly() || parameters.is_costly();
+        let exempts = || unless.exempts(text, &parameters);
+        self.lanes.run(text.len(), is_costly, exempts).await
     }
 }
 

@@ -20,6 +20,11 @@ pub fn same_key(a: &str, b: &str) -> bool {
     letters(a).eq(letters(b))
 }
 
+/// Whether `word` is, by [`same_key`], one of the words of `list`.
+pub fn is_listed(word: &str, list: &str) -> bool {
+    list.split(' ').any(|known| same_key(known, word))
+}
+
 /// The items of an array, or `None` for anything else.
 pub fn items(json: &RawValue) -> Option<Vec<&RawValue>> {
     serde_json::from_str(json.get()).ok()

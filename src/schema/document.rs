@@ -17,7 +17,7 @@ const NEGATION: &str = "not no non never without";
 const LINKS: &str = "of to for in into from with as at on by that which where when whose or and";
 const READ_WORDS: usize = 100;
 
-fn is_among(word: &str, list: &str) -> bool {
+pub fn is_among(word: &str, list: &str) -> bool {
     list.split(' ')
         .any(|known| known.eq_ignore_ascii_case(word))
 }

@@ -81,7 +81,8 @@ fn has_below(places: &[Place], value: Node) -> bool {
     let names: Vec<_> = places.iter().map(Place::names).collect();
     let cost = names.iter().map(Vec::len).sum();
     let is_miscased = |key: &str| {
-        let knowing = |names: &&Vec<&str>| names.iter().any(|name| folded(name).eq(folded(key)));
+        let knowing =
+            |names: &&Vec<&str>| names.iter().any(|name| caseless(name).eq(caseless(key)));
         (names.iter().find(knowing)).is_some_and(|names| !names.contains(&key))
     };
     let within = |inner: Node, step: &dyn for<'g> Fn(&Place<'g>) -> Place<'g>| {
@@ -96,7 +97,7 @@ fn has_below(places: &[Place], value: Node) -> bool {
 }
 
 /// Through both cases, as decoders also take `ſ` for `s`, the Kelvin sign for `k`, and `İ` for `i`.
-fn folded(name: &str) -> impl Iterator<Item = char> {
+fn caseless(name: &str) -> impl Iterator<Item = char> {
     name.chars()
         .flat_map(char::to_uppercase)
         .filter_map(|letter| letter.to_lowercase().next())

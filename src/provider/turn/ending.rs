@@ -5,11 +5,11 @@
 
 use serde_json::value::RawValue;
 
-use super::locate::streamed;
+use super::locate::{RESPONSES_CALLS, streamed};
 use crate::model::printable;
 use crate::provider::{
     Format, FormatError,
-    object::{Object, same_key},
+    object::{Object, is_listed, same_key},
 };
 
 /// The providers' own words, those of servers that imitate them, and Gemini's as protobuf numbers.
@@ -57,21 +57,7 @@ pub fn ending(format: Format, body: &RawValue) -> Result<Ending, FormatError> {
                 found => Ok(judge(found)),
             }
         }
-        Format::Anthropic => {
-            let cuts_last_call = ends_in(&body, "content", &["tool_use"]);
-            let is_limit = |reason: &str| match reason {
-                "max_tokens" | "model_context_window_exceeded" => true,
-                "stop_sequence" => cuts_last_call,
-                _ => false,
-            };
-            match reason(&body, "stop_reason")? {
-                Some(why) if is_limit(&why.reason) => Ok(Ending::Limit {
-                    why,
-                    cuts_last_call,
-                }),
-                found => Ok(judge(found)),
-            }
-        }
+        Format::Anthropic => message(&body),
         Format::Gemini => {
             let candidate = last(&body, "candidates");
             match (candidate, body.object("promptFeedback")?) {
@@ -82,6 +68,22 @@ pub fn ending(format: Format, body: &RawValue) -> Result<Ending, FormatError> {
         Format::OpenaiResponses => response(&body),
         Format::Native | Format::Mcp => Ok(Ending::Finished),
     }
+}
+
+fn message(body: &Object) -> Result<Ending, FormatError> {
+    let ends_in_call = || ends_in(body, "content", &["tool_use"]);
+    let is_limit = |reason: &str| match reason {
+        "max_tokens" | "model_context_window_exceeded" => true,
+        "stop_sequence" => ends_in_call(),
+        _ => false,
+    };
+    Ok(match reason(body, "stop_reason")? {
+        Some(why) if is_limit(&why.reason) => Ending::Limit {
+            why,
+            cuts_last_call: ends_in_call(),
+        },
+        found => judge(found),
+    })
 }
 
 fn response(body: &Object) -> Result<Ending, FormatError> {
@@ -97,7 +99,7 @@ fn response(body: &Object) -> Result<Ending, FormatError> {
     {
         Some(why) if why.reason == "max_output_tokens" => Ok(Ending::Limit {
             why,
-            cuts_last_call: ends_in(body, "output", &["function_call", "custom_tool_call"]),
+            cuts_last_call: ends_in(body, "output", &RESPONSES_CALLS),
         }),
         // The user's next input stopped it between two items.
         Some(why) if why.reason == "steered" => Ok(Ending::Finished),
@@ -132,7 +134,7 @@ fn judge(found: Option<Unfinished>) -> Ending {
             .next()
             .unwrap_or_default()
             .replace('-', "_");
-        FINISHED.split(' ').any(|known| same_key(known, &word))
+        is_listed(&word, FINISHED)
     };
     found
         .filter(|found| !is_finished(found))

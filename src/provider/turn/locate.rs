@@ -7,6 +7,9 @@ use crate::provider::{
     object::{Object, items},
 };
 
+/// The types of the Responses items that the gate runs.
+pub const RESPONSES_CALLS: [&str; 2] = ["function_call", "custom_tool_call"];
+
 /// The calls of a turn, or `None` if the body is not a turn of this format.
 pub type Located<'a> = Result<Option<Vec<&'a RawValue>>, FormatError>;
 
@@ -95,8 +98,7 @@ fn responses(output: Vec<&RawValue>) -> Option<Vec<&RawValue>> {
     let is_item = |item: &Object| {
         item.has("type") && !item.is("type", "function") && !item.is("type", "tool_use")
     };
-    let is_call =
-        |item: &Object| item.is("type", "function_call") || item.is("type", "custom_tool_call");
+    let is_call = |item: &Object| RESPONSES_CALLS.iter().any(|kind| item.is("type", kind));
     output
         .iter()
         .all(|item| matches(item, is_item))

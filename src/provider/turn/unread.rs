@@ -5,10 +5,11 @@ use std::collections::HashSet;
 
 use serde_json::value::RawValue;
 
+use super::locate::RESPONSES_CALLS;
 use crate::model::{Unhandled, printable};
 use crate::provider::{
     Format,
-    object::{Object, items, same_key},
+    object::{Object, is_listed, items, same_key},
 };
 
 /// The members that lead from a reply to its parts. Others hold tools, history or a model's own JSON.
@@ -23,9 +24,7 @@ const BUILT_IN_CALLS: &str = "shell_call local_shell_call apply_patch_call compu
 
 fn is_call_word(word: &str) -> bool {
     let singular = word.strip_suffix('s').unwrap_or(word).replace('-', "_");
-    CALL_WORDS
-        .split(' ')
-        .any(|known| same_key(known, &singular))
+    is_listed(&singular, CALL_WORDS)
 }
 
 /// What shows that a turn, in which `format` found no call, has one in some other shape.
@@ -50,8 +49,7 @@ fn search(format: Format, json: &RawValue, depth: usize) -> Option<String> {
                 if is_call_word(key) && !(format == Format::Gemini && same_key(key, "toolCall")) {
                     holds_objects(value).then(|| key.to_owned())
                 } else {
-                    let is_envelope = ENVELOPES.split(' ').any(|known| same_key(known, key));
-                    is_envelope.then(|| search(format, value, below))?
+                    is_listed(key, ENVELOPES).then(|| search(format, value, below))?
                 }
             })
         })
@@ -76,7 +74,8 @@ pub fn built_in_calls(body: &RawValue) -> Vec<Unhandled> {
         let wants_answer = BUILT_IN_CALLS.split(' ').any(|known| known == kind)
             || kind.ends_with("_call")
                 && call_id.is_some()
-                && !["function_call", "custom_tool_call", "clock_call"].contains(&kind.as_str())
+                && !RESPONSES_CALLS.contains(&kind.as_str())
+                && kind != "clock_call"
                 && !item.is("execution", "server");
         Some((kind, call_id.or_else(|| text("id")), wants_answer))
     };

@@ -8,7 +8,7 @@ use super::{Fixed, Mender, is_empty};
 use crate::schema::{
     budget,
     change::{Change, Kind},
-    document::words,
+    document::{is_among, words},
     graph::{Id, Rule, Sub},
     nearest::{folded, meant},
     report::Path,
@@ -33,11 +33,7 @@ const QUALIFIERS: &str = "not no non nor never none neq ne exclude excluded exce
 /// Whether `key` may be a wrapper that says nothing. Around all the arguments, that is mostly the
 /// name of the tool or of its model class.
 fn is_neutral(key: &str, path: &Path) -> bool {
-    let qualifies = |word: &str| {
-        QUALIFIERS
-            .split(' ')
-            .any(|known| known.eq_ignore_ascii_case(word))
-    };
+    let qualifies = |word| is_among(word, QUALIFIERS);
     ENVELOPES.contains(&key)
         || match path {
             Path::Root => key.starts_with(char::is_alphabetic) && !words(key).any(qualifies),
