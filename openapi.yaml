@@ -80,7 +80,7 @@ paths:
       tags:
       - Calls
       summary: Read the audit trail
-      description: "Newest first: who asked, the arguments as sent and as run, who decided and why, attempts and times."
+      description: "Newest first: who asked and for whom, the arguments as sent and as run, the rules that applied, who decided and why, attempts and times."
       operationId: list_calls
       parameters:
       - name: name
@@ -111,6 +111,47 @@ paths:
           - rejected
           - failed
           - unknown
+        allowEmptyValue: true
+      - name: user
+        in: query
+        description: The `user` of the context.
+        required: false
+        schema:
+          type: string
+        allowEmptyValue: true
+      - name: session
+        in: query
+        description: The `session` of the context.
+        required: false
+        schema:
+          type: string
+        allowEmptyValue: true
+      - name: code
+        in: query
+        required: false
+        schema:
+          type: string
+          enum:
+          - UNKNOWN_TOOL
+          - ARGUMENTS_PARSE_ERROR
+          - VALIDATION_ERROR
+          - POLICY_DENIED
+          - APPROVAL_DENIED
+          - APPROVAL_TIMEOUT
+          - CANCELLED
+          - UNFINISHED_TURN
+          - CIRCUIT_OPEN
+          - RATE_LIMITED
+          - EXECUTION_FAILURE
+          - OUTPUT_INVALID
+          - OUTCOME_UNKNOWN
+        allowEmptyValue: true
+      - name: rule
+        in: query
+        description: A rule that applied, enforced or observed.
+        required: false
+        schema:
+          type: string
         allowEmptyValue: true
       - name: since
         in: query
@@ -186,6 +227,13 @@ paths:
         schema:
           type: string
         allowEmptyValue: true
+      - name: Toolgate-Context
+        in: header
+        description: "Who the call is for, form-encoded: `user=u_17&session=s9`. At most 32 entries and 4 KiB."
+        required: false
+        schema:
+          type: string
+          pattern: ^([^&=]+=[^&]*(&[^&=]+=[^&]*)*)?$
       - name: Idempotency-Key
         in: header
         description: A repeat under this key joins the same call.
@@ -197,7 +245,7 @@ paths:
         content:
           application/json:
             schema:
-              $ref: "#/components/schemas/CallRequest"
+              $ref: "#/components/schemas/NewCall"
         required: true
       responses:
         "200":
@@ -227,8 +275,8 @@ paths:
       - Calls
       summary: Read a call
       description: >-
-        An agent sees its own calls. Admins see all, and approvers those that their
-        filter passes, with their history.
+        An agent sees its own calls. Admins see all, and approvers those of their
+        filter and groups, with their history.
       operationId: get_call
       parameters:
       - name: id
@@ -376,6 +424,13 @@ paths:
         schema:
           type: string
         allowEmptyValue: true
+      - name: Toolgate-Context
+        in: header
+        description: "Who the call is for, form-encoded: `user=u_17&session=s9`. At most 32 entries and 4 KiB."
+        required: false
+        schema:
+          type: string
+          pattern: ^([^&=]+=[^&]*(&[^&=]+=[^&]*)*)?$
       - name: Idempotency-Key
         in: header
         description: A repeat under this key joins the same batch.
@@ -463,8 +518,8 @@ paths:
       - Approvals
       summary: List held or decided calls
       description: >-
-        An approver whose key has a filter sees only the calls of the tools that it
-        passes.
+        An approver sees a call only if its key's filter passes the tool, and it is in
+        one of the groups that the call's needs name, if they name any.
       operationId: list_approvals
       parameters:
       - name: decided
@@ -540,7 +595,9 @@ paths:
       tags:
       - Approvals
       summary: Approve or deny a held call
-      description: Of racing decisions one wins, and the others get 409.
+      description: >-
+        An approval counts toward every need that its key qualifies for. One denial
+        ends the call. A call that is no longer held answers 409.
       operationId: decide_call
       parameters:
       - name: id
@@ -572,7 +629,7 @@ paths:
               schema:
                 $ref: "#/components/schemas/Call"
         "202":
-          description: The call is approved and running
+          description: The call is running, or is still held for other approvals
           content:
             application/json:
               schema:
@@ -591,7 +648,9 @@ paths:
       tags:
       - Approvals
       summary: Try an edit
-      description: The verdict on other arguments for a call, without deciding it.
+      description: >-
+        The verdict of the schema and the rules on other arguments for a call, without
+        deciding it.
       operationId: validate_edit
       parameters:
       - name: id
@@ -665,6 +724,154 @@ paths:
       security:
       - key:
         - approver
+      - key:
+        - admin
+  "/v1/approvals/{id}/related":
+    get:
+      tags:
+      - Approvals
+      summary: Find the calls that resemble one
+      description: >-
+        For a warning before a repeat is approved. It looks at the agent's latest 200
+        calls to the tool for that user.
+      operationId: list_related
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          description: Those that this key may see
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RelatedCalls"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+      security:
+      - key:
+        - approver
+      - key:
+        - admin
+  /v1/grants:
+    get:
+      tags:
+      - Approvals
+      summary: List the grants
+      description: >-
+        Those that have not expired, newest first. An approver sees a grant if it could
+        see the call that made it.
+      operationId: list_grants
+      parameters:
+      - name: cursor
+        in: query
+        description: The previous page's `next_cursor`.
+        required: false
+        schema:
+          type: string
+          pattern: ^(grant_[0-9a-f]{32})?$
+        allowEmptyValue: true
+      - name: limit
+        in: query
+        description: 100 unless given.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          maximum: 1000
+          minimum: 1
+        allowEmptyValue: true
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/GrantPage"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+      security:
+      - key:
+        - approver
+      - key:
+        - admin
+  "/v1/grants/{id}":
+    delete:
+      tags:
+      - Approvals
+      summary: End a grant
+      description: No call is released with it afterwards, not even one that is queued.
+      operationId: end_grant
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        "204":
+          description: Ended
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+      security:
+      - key:
+        - approver
+      - key:
+        - admin
+  /v1/rules/impact:
+    post:
+      tags:
+      - Rules
+      summary: Try rules on the recorded calls
+      description: >-
+        The rules in force play no part, and an observed rule counts as enforced.
+        Nothing is changed or sent.
+      operationId: rule_impact
+      parameters:
+      - name: since
+        in: query
+        description: Only calls made at this time or later.
+        required: false
+        schema:
+          type: string
+          format: date-time
+        allowEmptyValue: true
+      - name: limit
+        in: query
+        description: How many of the newest calls to look at; 10,000 unless given.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          maximum: 100000
+          minimum: 1
+        allowEmptyValue: true
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/RuleImpactRequest"
+        required: true
+      responses:
+        "200":
+          description: What they would do
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RuleImpact"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+      security:
       - key:
         - admin
   /v1/tools:
@@ -1134,6 +1341,13 @@ paths:
         schema:
           type: string
         allowEmptyValue: true
+      - name: Toolgate-Context
+        in: header
+        description: "Who the call is for, form-encoded: `user=u_17&session=s9`. At most 32 entries and 4 KiB."
+        required: false
+        schema:
+          type: string
+          pattern: ^([^&=]+=[^&]*(&[^&=]+=[^&]*)*)?$
       requestBody:
         content:
           application/json:
@@ -1404,6 +1618,10 @@ components:
           description: >-
             The final arguments. Its agent gets them if the call is cleared, repaired or
             edited.
+        context:
+          oneOf:
+          - $ref: "#/components/schemas/Context"
+          - type: "null"
         expires_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
@@ -1413,6 +1631,47 @@ components:
           oneOf:
           - $ref: "#/components/schemas/Decision"
           - type: "null"
+        rules:
+          type: array
+          items:
+            type: string
+          description: The enforced rules that have applied to it.
+        observed_rules:
+          type: array
+          items:
+            type: string
+          description: The observed rules that would have.
+        rule_errors:
+          type: array
+          items:
+            $ref: "#/components/schemas/RuleError"
+          description: Those of either kind that applied because they could not be evaluated.
+        needs:
+          type: array
+          items:
+            $ref: "#/components/schemas/Need"
+        approvals:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/Vote"
+          description: Those given since its last edit.
+        revision:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: >-
+            Starts at 0. Once an edit or a new need has raised it, an approval must carry
+            it.
+          minimum: 0
+          maximum: 4294967295
+        edited_by:
+          type:
+          - string
+          - "null"
+          description: Who last changed the arguments.
         agent:
           type:
           - string
@@ -1587,6 +1846,10 @@ components:
           description: >-
             The final arguments. Its agent gets them if the call is cleared, repaired or
             edited.
+        context:
+          oneOf:
+          - $ref: "#/components/schemas/Context"
+          - type: "null"
         expires_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
@@ -1596,6 +1859,47 @@ components:
           oneOf:
           - $ref: "#/components/schemas/Decision"
           - type: "null"
+        rules:
+          type: array
+          items:
+            type: string
+          description: The enforced rules that have applied to it.
+        observed_rules:
+          type: array
+          items:
+            type: string
+          description: The observed rules that would have.
+        rule_errors:
+          type: array
+          items:
+            $ref: "#/components/schemas/RuleError"
+          description: Those of either kind that applied because they could not be evaluated.
+        needs:
+          type: array
+          items:
+            $ref: "#/components/schemas/Need"
+        approvals:
+          type:
+          - array
+          - "null"
+          items:
+            $ref: "#/components/schemas/Vote"
+          description: Those given since its last edit.
+        revision:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: >-
+            Starts at 0. Once an edit or a new need has raised it, an approval must carry
+            it.
+          minimum: 0
+          maximum: 4294967295
+        edited_by:
+          type:
+          - string
+          - "null"
+          description: Who last changed the arguments.
         agent:
           type:
           - string
@@ -1724,6 +2028,15 @@ components:
       enum:
       - approve
       - deny
+    Context:
+      type: object
+      description: >-
+        At most 32 entries and 4 KiB. `user` and `session` are searchable; other names
+        are free.
+      additionalProperties:
+        type: string
+      propertyNames:
+        type: string
     Decision:
       type: object
       required:
@@ -1736,7 +2049,9 @@ components:
           $ref: "#/components/schemas/Choice"
         by:
           type: string
-          description: The name of the key that decided.
+          description: >-
+            The name of the key that denied it, or that gave the last approval that it
+            needed.
         at:
           $ref: "#/components/schemas/Timestamp"
         reason:
@@ -1745,7 +2060,7 @@ components:
           - "null"
         edited:
           type: boolean
-          description: Whether the approver changed the arguments.
+          description: Whether it approves arguments that an approver changed.
     DecisionRequest:
       type: object
       required:
@@ -1760,7 +2075,24 @@ components:
           description: The model reads the reason for a denial.
         arguments:
           $ref: "#/components/schemas/Json"
-          description: Runs the call with these instead. If they are not valid, it stays held.
+          description: >-
+            Replaces the call's arguments, and discards its earlier approvals. If they are
+            not valid, or a rule denies them, nothing changes.
+        revision:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: >-
+            The call's `revision`, as its approver saw it. An approval needs it once that
+            is more than 0.
+          minimum: 0
+          maximum: 4294967295
+        remember:
+          type:
+          - boolean
+          - "null"
+          description: Makes a grant for later calls of the same session, once this one is released.
       additionalProperties: false
     Draft:
       type: string
@@ -1780,12 +2112,18 @@ components:
             An object, or a string of JSON text. Without it, the call's own arguments are
             judged.
       additionalProperties: false
+    Effect:
+      type: string
+      enum:
+      - hold
+      - deny
     ErrorCode:
       type: string
       enum:
       - UNKNOWN_TOOL
       - ARGUMENTS_PARSE_ERROR
       - VALIDATION_ERROR
+      - POLICY_DENIED
       - APPROVAL_DENIED
       - APPROVAL_TIMEOUT
       - CANCELLED
@@ -1827,12 +2165,99 @@ components:
           oneOf:
           - $ref: "#/components/schemas/WebhookBody"
           - type: "null"
+        forward_context:
+          type:
+          - boolean
+          - "null"
+          description: Whether a call's context is also sent as the header `Toolgate-Context`.
       additionalProperties: false
     Finding:
       type: string
       enum:
       - succeeded
       - failed
+    Grant:
+      type: object
+      description: Meets one rule's need in later calls of the same agent, tool, user and session.
+      required:
+      - id
+      - rule
+      - agent
+      - tool
+      - session
+      - by
+      - call_id
+      - created_at
+      - expires_at
+      - uses
+      properties:
+        id:
+          type: string
+        rule:
+          type: string
+        agent:
+          type: string
+        tool:
+          type: string
+        user:
+          type:
+          - string
+          - "null"
+        session:
+          type: string
+        by:
+          type: string
+          description: Whose approval it remembers.
+        call_id:
+          type: string
+          description: The call that they approved.
+        created_at:
+          $ref: "#/components/schemas/Timestamp"
+        expires_at:
+          $ref: "#/components/schemas/Timestamp"
+        uses:
+          type: integer
+          format: int64
+          description: How many calls have been released with it.
+    GrantPage:
+      type: object
+      required:
+      - grants
+      properties:
+        grants:
+          type: array
+          items:
+            $ref: "#/components/schemas/Grant"
+        next_cursor:
+          type:
+          - string
+          - "null"
+          description: Null on the last page.
+    GrantUse:
+      type: object
+      required:
+      - id
+      - by
+      properties:
+        id:
+          type: string
+        by:
+          type: string
+          description: Whose approval was remembered.
+    IdenticalCall:
+      type: object
+      required:
+      - id
+      - status
+      properties:
+        id:
+          type: string
+        status:
+          $ref: "#/components/schemas/Status"
+        ended_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+          - type: "null"
     Impact:
       type: object
       description: What a schema would have done to a tool's recorded calls.
@@ -1940,6 +2365,7 @@ components:
       required:
       - calls
       - held
+      - groups
       - now
       properties:
         calls:
@@ -1969,6 +2395,11 @@ components:
           - string
           - "null"
           description: The name of the key that asks; null on a server without keys.
+        groups:
+          type: array
+          items:
+            type: string
+          description: That key's groups.
         now:
           $ref: "#/components/schemas/Timestamp"
           description: The server's clock, against which `expires_at` counts.
@@ -1988,6 +2419,16 @@ components:
           type: string
         status:
           $ref: "#/components/schemas/Status"
+        user:
+          type:
+          - string
+          - "null"
+          description: The first 128 characters of its context's `user`.
+        approved_by:
+          type: array
+          items:
+            type: string
+          description: "For a held call: who has approved it so far."
         expires_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
@@ -2097,6 +2538,73 @@ components:
         inputSchema: {}
         outputSchema: {}
         annotations: {}
+    Mode:
+      type: string
+      description: An observed rule is recorded, and changes nothing.
+      enum:
+      - enforce
+      - observe
+    Need:
+      type: object
+      description: Approvals that a call must have.
+      required:
+      - approvers
+      - quorum
+      - have
+      properties:
+        rule:
+          type:
+          - string
+          - "null"
+          description: Null for the tool's own `approval`.
+        message:
+          type:
+          - string
+          - "null"
+        approvers:
+          type: array
+          items:
+            type: string
+          description: Groups; empty for any approver.
+        quorum:
+          type: integer
+          format: int64
+          minimum: 0
+          maximum: 4294967295
+        have:
+          type: integer
+          format: int64
+          description: How many approvals count toward it.
+          minimum: 0
+          maximum: 4294967295
+        remember_ms:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: How long an approval of it can be remembered.
+          minimum: 0
+        grant:
+          oneOf:
+          - $ref: "#/components/schemas/GrantUse"
+            description: The grant that meets it.
+          - type: "null"
+    NewCall:
+      type: object
+      required:
+      - name
+      properties:
+        name:
+          type: string
+        arguments:
+          $ref: "#/components/schemas/Json"
+          description: An object, or a string of JSON text. Absent, null or blank means `{}`.
+        context:
+          oneOf:
+          - $ref: "#/components/schemas/Context"
+            description: In place of the header `Toolgate-Context`.
+          - type: "null"
+      additionalProperties: false
     Omitted:
       type: object
       description: Issues past the limit of one message.
@@ -2158,6 +2666,8 @@ components:
       - METHOD_NOT_ALLOWED
       - REQUEST_TIMEOUT
       - ALREADY_DECIDED
+      - ALREADY_APPROVED
+      - CHANGED
       - NOT_RESOLVABLE
       - TOOL_READ_ONLY
       - CHANGE_REFUSED
@@ -2166,6 +2676,8 @@ components:
       - INVALID_SCHEMA
       - INVALID_EXECUTOR
       - INVALID_EDIT
+      - INVALID_RULE
+      - CANNOT_REMEMBER
       - IDEMPOTENCY_KEY_REUSED
       - INTERNAL_ERROR
       - UNAVAILABLE
@@ -2187,6 +2699,25 @@ components:
           minimum: 1
           maximum: 4294967295
       additionalProperties: false
+    RelatedCalls:
+      type: object
+      required:
+      - similar
+      properties:
+        identical:
+          oneOf:
+          - $ref: "#/components/schemas/IdenticalCall"
+            description: >-
+              The latest call of the same agent, tool, user and arguments that is running, or
+              ran in the last hour.
+          - type: "null"
+        similar:
+          type: array
+          items:
+            $ref: "#/components/schemas/InboxRow"
+          description: >-
+            Up to 200 other held calls of the same agent, tool and session, newest first.
+            Without a session, of the same user.
     Repair:
       type: object
       description: One change made to the arguments.
@@ -2233,6 +2764,185 @@ components:
           - string
           - "null"
           description: How that was found out. The model reads it if the call failed.
+      additionalProperties: false
+    Rule:
+      type: object
+      description: Holds or denies the calls that it applies to.
+      required:
+      - then
+      properties:
+        tools:
+          type:
+          - array
+          - "null"
+          items:
+            type: string
+          description: Names, with `*` and `?` as wildcards. All tools if left out.
+        when:
+          type:
+          - string
+          - "null"
+          description: A CEL expression. Always, if left out.
+        total:
+          oneOf:
+          - $ref: "#/components/schemas/TotalLimit"
+          - type: "null"
+        then:
+          $ref: "#/components/schemas/Effect"
+        approvers:
+          type:
+          - array
+          - "null"
+          items:
+            type: string
+          description: Groups. Any approver, if left out.
+        quorum:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: How many different people must approve; 1 if left out.
+          minimum: 1
+          maximum: 4294967295
+        message:
+          type:
+          - string
+          - "null"
+          description: For the approvers of a held call, or the model of a denied one.
+        timeout_ms:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: How long a call that it holds may wait.
+          minimum: 1
+          maximum: 4294967295
+        remember_ms:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: How long an approval may be remembered.
+          minimum: 1
+        mode:
+          oneOf:
+          - $ref: "#/components/schemas/Mode"
+          - type: "null"
+      additionalProperties: false
+    RuleCount:
+      type: object
+      required:
+      - rule
+      - then
+      - calls
+      - errors
+      - example_ids
+      properties:
+        rule:
+          type: string
+        then:
+          $ref: "#/components/schemas/Effect"
+        calls:
+          type: integer
+          format: int64
+          description: The calls that it applies to.
+          minimum: 0
+          maximum: 4294967295
+        errors:
+          type: integer
+          format: int64
+          description: Those of `calls` for which it could not be evaluated.
+          minimum: 0
+          maximum: 4294967295
+        error:
+          type:
+          - string
+          - "null"
+          description: Why, for the newest of them.
+        example_ids:
+          type: array
+          items:
+            type: string
+          description: The newest few.
+    RuleError:
+      type: object
+      required:
+      - rule
+      - message
+      properties:
+        rule:
+          type: string
+        message:
+          type: string
+    RuleImpact:
+      type: object
+      description: >-
+        What rules would have done to recorded calls, if they had been the only ones,
+        and all enforced.
+      required:
+      - limit
+      - truncated
+      - replayed
+      - skipped
+      - would_hold
+      - would_deny
+      - rules
+      - warnings
+      properties:
+        limit:
+          type: integer
+          format: int64
+          description: The most calls that are looked at, newest first.
+          minimum: 0
+          maximum: 4294967295
+        truncated:
+          type: boolean
+          description: >-
+            Whether older calls were left out, for the limit or for time. Totals then start
+            too low.
+        replayed:
+          type: integer
+          format: int64
+          minimum: 0
+          maximum: 4294967295
+        skipped:
+          type: integer
+          format: int64
+          description: "Calls that no rule would judge: those without a tool or without valid arguments."
+          minimum: 0
+          maximum: 4294967295
+        would_hold:
+          type: integer
+          format: int64
+          description: Calls that a rule would hold, and none would deny.
+          minimum: 0
+          maximum: 4294967295
+        would_deny:
+          type: integer
+          format: int64
+          minimum: 0
+          maximum: 4294967295
+        rules:
+          type: array
+          items:
+            $ref: "#/components/schemas/RuleCount"
+        warnings:
+          type: array
+          items:
+            type: string
+          description: What `toolgate check` would say of the rules, beside the tools in force.
+    RuleImpactRequest:
+      type: object
+      required:
+      - rules
+      properties:
+        rules:
+          type: object
+          description: At most 100, by name, as in the config file.
+          additionalProperties:
+            $ref: "#/components/schemas/Rule"
+          propertyNames:
+            type: string
       additionalProperties: false
     Secret:
       type: string
@@ -2483,6 +3193,32 @@ components:
         warnings:
           description: Ignored, except that a `name` must be the tool's own.
       additionalProperties: false
+    TotalLimit:
+      type: object
+      description: Makes a rule apply only when a sum over recent calls is too high.
+      required:
+      - window_ms
+      - above
+      properties:
+        of:
+          type:
+          - string
+          - "null"
+          description: A CEL expression for what a call adds; 1 if left out.
+        per:
+          type:
+          - string
+          - "null"
+          description: A CEL expression. Calls for which it has the same value share a total.
+        window_ms:
+          type: integer
+          format: int64
+          minimum: 1
+        above:
+          type: number
+          format: double
+          minimum: 0
+      additionalProperties: false
     Unhandled:
       type: object
       description: >-
@@ -2634,6 +3370,20 @@ components:
         arguments:
           $ref: "#/components/schemas/Json"
           description: The repaired arguments.
+    Vote:
+      type: object
+      required:
+      - by
+      - at
+      properties:
+        by:
+          type: string
+        at:
+          $ref: "#/components/schemas/Timestamp"
+        reason:
+          type:
+          - string
+          - "null"
     Warning:
       type: object
       description: Something in a schema that was rewritten, or that its author may not have meant.

@@ -11,6 +11,7 @@ mod app;
 mod provider;
 
 mod audit;
+mod grants;
 mod pipeline;
 mod tools;
 
@@ -20,6 +21,7 @@ mod upstream;
 mod telemetry;
 mod validation;
 
+mod policy;
 mod registry;
 
 mod dispatch;

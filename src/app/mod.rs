@@ -5,13 +5,17 @@ mod sweep;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde_json::json;
+
 use crate::audit::Audit;
 use crate::config::Settings;
 use crate::dispatch::{DestinationError, Dispatcher};
+use crate::grants::Grants;
 use crate::identity::Access;
 use crate::model::Wording;
 use crate::notify::Notifier;
 use crate::pipeline::{Dependencies, Joiner, Pipeline};
+use crate::policy::Policy;
 use crate::registry::{Registry, Tool, ToolSource};
 use crate::runtime::{CpuLimiter, Tasks};
 use crate::schema::Schemas;
@@ -45,6 +49,7 @@ pub struct Services {
     pub joiner: Joiner,
     pub tools: Tools,
     pub audit: Audit,
+    pub grants: Grants,
     pub upstreams: Upstreams,
     notifier: Arc<Notifier>,
     metrics: Arc<Metrics>,
@@ -58,6 +63,7 @@ impl Services {
         settings: Settings,
         schemas: Schemas,
         from_files: Vec<Tool>,
+        policy: Policy,
     ) -> Result<Arc<Self>, StartError> {
         let (tasks, cpu) = (Tasks::default(), Arc::new(CpuLimiter::default()));
         let access = Arc::new(Access::new(&settings));
@@ -72,12 +78,18 @@ impl Services {
             .map(|(name, upstream)| (name.clone(), upstream.clone() as Arc<dyn ToolSource>))
             .collect();
         let allow_list = dispatcher.clients.allow_list.clone();
+        let rules = (settings.rules.iter())
+            .map(|(name, own)| Declaration::settings("rules", name, &json!(own)));
         let declared = (settings.upstreams.iter())
             .map(|(name, own)| Declaration::settings("upstreams", name, &own.tool_settings()))
+            .chain(rules)
             .collect();
         let registry = Registry::open(store.clone(), allow_list, from_files, sources, declared);
         let registry = Arc::new(registry.await?);
         let metrics = Arc::new(Metrics::new(registry.clone())?);
+        for rule in policy.rules() {
+            metrics.declare_rule(&rule.name, rule.is_enforced());
+        }
         let notifier = Arc::new(Notifier::start(
             &settings,
             store.clone(),
@@ -89,6 +101,7 @@ impl Services {
             access: access.clone(),
             registry: registry.clone(),
             validator: validator.clone(),
+            policy: policy.into(),
             store: store.clone(),
             dispatcher: dispatcher.clone(),
             notifier: notifier.clone(),
@@ -108,7 +121,14 @@ impl Services {
                 cpu.clone(),
                 tasks.clone(),
             ),
-            audit: Audit::new(&settings.limits, store.clone(), cpu.clone(), tasks.clone()),
+            audit: Audit::new(
+                &settings.limits,
+                store.clone(),
+                access.clone(),
+                cpu.clone(),
+                tasks.clone(),
+            ),
+            grants: Grants::new(store.clone()),
             upstreams: Upstreams::start(upstreams, registry.clone(), &dispatcher, &validator, &cpu),
             settings,
             tasks,

@@ -41,6 +41,12 @@ pub(super) fn start(services: &Arc<Services>) {
     repeat(services, "purge notifications", PURGE, |it| async move {
         until_done(|| it.notifier.purge()).await
     });
+    repeat(services, "purge totals", PURGE, |it| async move {
+        until_done(|| it.store.purge_totals()).await
+    });
+    repeat(services, "purge grants", PURGE, |it| async move {
+        until_done(|| it.store.purge_grants()).await
+    });
     repeat(services, "purge metrics", PURGE, |it| async move {
         it.cpu
             .run(0, true, || it.metrics.forget_deleted_tools())

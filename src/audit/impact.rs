@@ -1,36 +1,22 @@
-//! Replays a tool's recorded calls against a proposed schema. One page of calls is in memory at a time.
+//! Replays a tool's recorded calls against a proposed schema.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::time::Instant;
 
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::Audit;
-use crate::model::{Call, ErrorCode, State, Timestamp};
-use crate::runtime::Unavailable;
+use super::{Audit, Recent, ReplayError};
+use crate::model::{Call, ErrorCode, State};
 use crate::schema::{Arguments, Issue, Schema, Warning};
-use crate::store::{AuditFilter, CallQuery, StoreError};
 
-const PAGE_CALLS: u32 = 200;
 /// Keys that a model made up could otherwise open a group each.
 const MAX_GROUPS: usize = 1000;
 const EXAMPLES: usize = 5;
 
-#[derive(Debug, thiserror::Error)]
-pub enum ReplayError {
-    #[error(transparent)]
-    Unavailable(#[from] Unavailable),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-}
-
-pub struct Replay<'a> {
+pub struct ProposedSchema<'a> {
     pub tool: &'a str,
     pub schema: &'a Schema,
     pub repair: bool,
-    pub since: Option<Timestamp>,
-    pub limit: u32,
 }
 
 /// What a schema would have done to a tool's recorded calls.
@@ -101,38 +87,14 @@ struct Tally {
 }
 
 impl Audit {
-    pub async fn impact(&self, replay: Replay<'_>) -> Result<Impact, ReplayError> {
-        let query = CallQuery::Audit(AuditFilter {
-            name: Some(replay.tool.to_owned()),
-            agent: None,
-            status: None,
-            since: replay.since,
-            until: None,
-        });
-        let (mut tally, mut cursor, mut left) = (Tally::default(), None, replay.limit);
-        let deadline = Instant::now() + self.impact_timeout;
-        let truncated = loop {
-            self.tasks.ensure_serving()?;
-            let page = self
-                .store
-                .list_calls(&query, cursor.as_ref(), left.min(PAGE_CALLS))
-                .await?;
-            let largest = page
-                .items
-                .iter()
-                .map(|call| call.raw_arguments.as_str().len())
-                .max();
-            let work = || {
-                let in_time = page.items.iter().take_while(|_| Instant::now() < deadline);
-                in_time.inspect(|call| tally.add(call, &replay)).count()
-            };
-            let is_late = self.cpu.run(largest.unwrap_or(0), true, work).await < page.items.len();
-            left = left.saturating_sub(page.items.len() as u32);
-            cursor = page.next;
-            if is_late || left == 0 || cursor.is_none() {
-                break is_late || cursor.is_some();
-            }
-        };
+    pub async fn impact(
+        &self,
+        proposed: ProposedSchema<'_>,
+        recent: Recent,
+    ) -> Result<Impact, ReplayError> {
+        let mut tally = Tally::default();
+        let add = |call: &Call| tally.add(call, &proposed);
+        let truncated = self.replay(Some(proposed.tool), recent, add).await?;
         let group = |(kind, (calls, example_ids))| IssueGroup {
             kind,
             calls,
@@ -141,17 +103,17 @@ impl Audit {
         let mut issues: Vec<_> = tally.groups.into_iter().map(group).collect();
         issues.sort_by_key(|group| std::cmp::Reverse(group.calls));
         Ok(Impact {
-            limit: replay.limit,
+            limit: recent.limit,
             truncated,
             issues,
-            warnings: replay.schema.warnings().to_vec(),
+            warnings: proposed.schema.warnings().to_vec(),
             ..tally.impact
         })
     }
 }
 
 impl Tally {
-    fn add(&mut self, call: &Call, replay: &Replay) {
+    fn add(&mut self, call: &Call, proposed: &ProposedSchema) {
         let (impact, Some(has_passed)) = (&mut self.impact, recorded_verdict(call)) else {
             self.impact.skipped += 1;
             return;
@@ -159,9 +121,9 @@ impl Tally {
         // As in the pipeline: what the model sent may be repaired, and an approver's edit may not.
         let (arguments, repair) = match call.arguments.as_ref().filter(|_| call.is_edited()) {
             Some(edit) => (edit, false),
-            None => (&call.raw_arguments, replay.repair),
+            None => (&call.raw_arguments, proposed.repair),
         };
-        let failure = replay
+        let failure = proposed
             .schema
             .check(Arguments::from_json(arguments.as_str()), repair)
             .failure;
@@ -199,6 +161,7 @@ fn recorded_verdict(call: &Call) -> Option<bool> {
         call.outcome.error.as_ref().map(|error| error.code),
     ) {
         (_, Some(ErrorCode::ValidationError)) => Some(false),
+        (_, Some(ErrorCode::PolicyDenied)) => Some(true),
         // A key's rate limit, unlike a tool's, rejects a call before its arguments are read.
         (_, Some(ErrorCode::CircuitOpen | ErrorCode::RateLimited)) => {
             call.arguments.as_ref().map(|_| true)

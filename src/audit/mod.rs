@@ -1,14 +1,19 @@
 //! Reading the record: lists of calls, the inbox, and the trail of changes to tools. Nothing here writes.
 
 mod impact;
+mod related;
+mod replay;
+mod rule_impact;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use impact::{Impact, Replay, ReplayError};
+pub use impact::{Impact, ProposedSchema};
+pub use replay::{Recent, ReplayError};
+pub use rule_impact::RuleImpact;
 
 use crate::config::Limits;
-use crate::identity::Caller;
+use crate::identity::{Access, Caller};
 use crate::model::{Call, Change};
 use crate::runtime::{CpuLimiter, Tasks};
 use crate::store::{AuditFilter, CallQuery, Cursor, Page, Store, StoreError, Summary};
@@ -17,6 +22,7 @@ const INBOX_PAGE: usize = 50;
 
 pub struct Audit {
     store: Arc<Store>,
+    access: Arc<Access>,
     cpu: Arc<CpuLimiter>,
     tasks: Tasks,
     impact_timeout: Duration,
@@ -32,10 +38,17 @@ pub struct Inbox {
 }
 
 impl Audit {
-    pub fn new(limits: &Limits, store: Arc<Store>, cpu: Arc<CpuLimiter>, tasks: Tasks) -> Self {
+    pub fn new(
+        limits: &Limits,
+        store: Arc<Store>,
+        access: Arc<Access>,
+        cpu: Arc<CpuLimiter>,
+        tasks: Tasks,
+    ) -> Self {
         let impact_timeout = Duration::from_millis(limits.impact_ms.into());
         Self {
             store,
+            access,
             cpu,
             tasks,
             impact_timeout,
@@ -50,7 +63,7 @@ impl Audit {
         limit: u32,
     ) -> Result<Page<Call>, StoreError> {
         self.store
-            .list_calls(&CallQuery::Audit(filter), cursor, limit)
+            .list_calls(&CallQuery::Audit(&filter, None), cursor, limit)
             .await
     }
 
@@ -80,11 +93,12 @@ impl Audit {
             .store
             .list_summaries(&query, cursor, INBOX_PAGE)
             .await?;
-        let watched = (self.store.progress_of(watched).await?)
-            .filter(|call| caller.may_read_call_of(&call.agent, call.tool.as_deref()));
+        let watched = (self.store.progress_of(watched).await?).filter(|call| {
+            caller.may_read_call_of(&call.agent, call.tool.as_deref(), &call.audience)
+        });
         Ok(Inbox {
             page,
-            held: self.store.held_count(caller.call_filter()).await?,
+            held: self.store.held_count(caller.viewer()).await?,
             watched_version: watched.map(|call| call.row_version),
         })
     }
@@ -102,8 +116,8 @@ impl Audit {
 
 fn held_or_decided(caller: &Caller, decided: bool) -> CallQuery<'_> {
     if decided {
-        CallQuery::Decided(caller.call_filter())
+        CallQuery::Decided(caller.viewer())
     } else {
-        CallQuery::Held(caller.call_filter())
+        CallQuery::Held(caller.viewer())
     }
 }

@@ -2,6 +2,7 @@
 
 mod call_lines;
 mod check;
+mod checker;
 mod healthcheck;
 mod locate;
 mod serve;

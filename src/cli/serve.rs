@@ -99,6 +99,7 @@ async fn serve(
         mut settings,
         schemas,
         tools,
+        policy,
         warnings,
     }: Setup,
     address: SocketAddr,
@@ -122,7 +123,7 @@ async fn serve(
         listen(address).map_err(|error| format!("cannot listen on {address}: {error}"))?;
     // Port 0 has become a real one, for the links in notifications.
     settings.listen = listener.local_addr()?.to_string();
-    let services = Services::start(settings, schemas, tools).await?;
+    let services = Services::start(settings, schemas, tools, policy).await?;
     tracing::info!(
         tools = services.tools.catalog().len(),
         "listening on http://{}",

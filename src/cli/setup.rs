@@ -1,4 +1,4 @@
-//! Reads the settings and the tools that they declare, and reports all that is wrong in one run.
+//! Reads the settings, and the tools and rules that they declare, and reports all that is wrong in one run.
 
 use std::path::PathBuf;
 
@@ -8,6 +8,7 @@ use super::tool_files::{Reader, files_at};
 use crate::config::{self, CONFIG_VARIABLE, ConfigErrors, Loaded, NotificationFormat, Settings};
 use crate::dispatch::{AllowList, Receiver};
 use crate::model::printable;
+use crate::policy::Policy;
 use crate::registry::Tool;
 use crate::schema::Schemas;
 use crate::upstream::Upstream;
@@ -25,6 +26,7 @@ pub struct Setup {
     pub settings: Settings,
     pub schemas: Schemas,
     pub tools: Vec<Tool>,
+    pub policy: Policy,
     pub warnings: Vec<String>,
 }
 
@@ -140,6 +142,18 @@ impl ConfigFile {
             }
             tools.push(tool);
         }
+        let (policy, rule_errors) = Policy::compile(&settings.rules, &settings.limits);
+        errors.extend(rule_errors.iter().map(ToString::to_string));
+        for shortfall in policy.shortfalls(&settings) {
+            match shortfall.variables_could_meet {
+                true => missing_secrets.push(shortfall.message),
+                false => errors.push(shortfall.message),
+            }
+        }
+        let sources = tools
+            .iter()
+            .map(|tool| (tool.name.as_str(), &tool.sources.parameters));
+        warnings.extend(policy.warnings(&settings, &policy.schemas(sources, &schemas)));
         // Names come from files, and must not break a line or colour a terminal.
         for messages in [&mut errors, &mut missing_secrets, &mut warnings] {
             for message in messages {
@@ -151,6 +165,7 @@ impl ConfigFile {
                 settings,
                 schemas,
                 tools,
+                policy,
                 warnings,
             },
             errors,

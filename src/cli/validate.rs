@@ -1,37 +1,36 @@
-//! `toolgate validate`: the verdicts of `/v1/validate`, offline. One call is in memory at a time.
+//! `toolgate validate`: the verdicts of `/v1/validate` and of the rules, offline. One call is in
+//! memory at a time.
 
 use std::error::Error;
 use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
 
 use super::CommandResult;
-use super::call_lines::{CallLines, CallTooLarge};
+use super::call_lines::CallLines;
+use super::checker::{Action, Asker, Checked, Checker, NotACall};
 use super::setup::{ConfigFile, Findings};
 use crate::config::ConfigErrors;
-use crate::http::VerdictView;
-use crate::identity::{Access, Scope};
+use crate::http::{RulesView, VerdictView};
 use crate::model::Wording;
-use crate::registry::Catalog;
-use crate::schema::{RequestError, Schemas};
-use crate::validation::ValidationResult;
 
-/// Validate calls against tool files, offline
+/// Validate calls against tool files and rules, offline
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   toolgate validate --tools tools.json --call '{"name":"create_file","arguments":{"path":"a"}}'
   toolgate validate --tools tools/ calls.jsonl
   toolgate validate --config toolgate.toml --json < calls.jsonl
+  toolgate validate --config policy.toml --agent trainee --context user=u_17 calls.jsonl
 
-A call is {"name", "arguments"}, as for POST /v1/validate. No database and no secret is needed.
+A call is {"name", "arguments", "context"?}, as for POST /v1/calls. No database and no secret is needed.
+With rules, an agent or a context, it also says whether each call would run, be held or be denied.
 
-Exit codes: 0 if every call is valid; 1 if any is invalid or any line is broken; 2 if it could not run."#)]
+Exit codes: 0 if every call is valid; 1 if any is invalid or denied, or any line is broken; 2 if it could not run."#)]
 pub struct Validate {
     #[command(flatten)]
     file: ConfigFile,
@@ -44,18 +43,15 @@ pub struct Validate {
     /// One call, instead of a file
     #[arg(long, value_name = "JSON", conflicts_with = "calls")]
     call: Option<String>,
-    /// See only the tools that this filter of the config passes
-    #[arg(long, value_name = "NAME")]
-    filter: Option<String>,
+    #[command(flatten)]
+    asker: Asker,
     /// Print every verdict as a line of JSON, rather than the failures as text
     #[arg(long)]
     json: bool,
 }
 
-struct Checker {
-    catalog: Catalog,
-    scope: Scope,
-    schemas: Schemas,
+struct Job {
+    checker: Checker,
     wording: Wording,
     max_bytes: usize,
 }
@@ -65,31 +61,62 @@ struct Tally {
     valid: u64,
     invalid: u64,
     broken: u64,
+    /// These two are among the valid.
+    held: u64,
+    denied: u64,
 }
 
 #[derive(Serialize)]
-struct Numbered<T> {
+struct Line<'a> {
     line: u64,
     #[serde(flatten)]
-    verdict: T,
+    verdict: VerdictView<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    action: Option<Action>,
+    #[serde(flatten)]
+    rules: Option<RulesView<'a>>,
+}
+
+impl Tally {
+    fn add(&mut self, checked: &Result<Checked, NotACall>) {
+        let Ok(checked) = checked else {
+            self.broken += 1;
+            return;
+        };
+        match (checked.action(), &checked.verdict.error) {
+            (action @ Some(Action::Deny), _) | (action, None) => {
+                self.valid += 1;
+                self.held += u64::from(action == Some(Action::Hold));
+                self.denied += u64::from(action == Some(Action::Deny));
+            }
+            (_, Some(_)) => self.invalid += 1,
+        }
+    }
 }
 
 impl Validate {
     pub fn run(self) -> CommandResult {
-        let checker = self.checker()?;
+        let mut job = self.job()?;
         let (input, bar) = self.open()?;
         let mut tally = Tally::default();
-        let ending = self.report(&checker, input, &bar, &mut tally);
+        let ending = self.report(&mut job, input, &bar, &mut tally);
         bar.finish_and_clear();
         let Tally {
             valid,
             invalid,
             broken,
+            held,
+            denied,
         } = tally;
-        let has_failed = invalid + broken > 0;
+        let has_failed = invalid + broken + denied > 0;
         match ending {
             Ok(()) => {
-                let summary = format!("valid: {valid}, invalid: {invalid}, broken lines: {broken}");
+                let rules = match job.checker.is_dry_run() {
+                    true => format!(" (held: {held}, denied: {denied})"),
+                    false => String::new(),
+                };
+                let summary =
+                    format!("valid: {valid}{rules}, invalid: {invalid}, broken lines: {broken}");
                 let _ = writeln!(io::stderr(), "{summary}");
                 Ok(ExitCode::from(u8::from(has_failed)))
             }
@@ -101,27 +128,18 @@ impl Validate {
         }
     }
 
-    fn checker(&self) -> Result<Checker, Box<dyn Error>> {
-        let Findings {
-            mut setup, errors, ..
-        } = self.file.examine(json!({}), &self.tools);
+    fn job(&self) -> Result<Job, Box<dyn Error>> {
+        let Findings { setup, errors, .. } = self.file.examine(json!({}), &self.tools);
         if !errors.is_empty() {
             return Err(ConfigErrors(errors).into());
         }
         if setup.tools.is_empty() {
             return Err("there are no tools: name their files with --tools or in --config".into());
         }
-        setup.settings.keys.clear();
-        let access = Access::new(&setup.settings);
-        let scope = access
-            .anonymous()
-            .and_then(|caller| access.scope(Arc::clone(caller), self.filter.as_deref()));
-        Ok(Checker {
-            scope: scope.ok_or("--filter: the config has no filter of that name")?,
-            catalog: setup.tools.into_iter().collect(),
-            schemas: setup.schemas,
+        Ok(Job {
             wording: Wording::new(&setup.settings),
             max_bytes: setup.settings.limits.request_bytes,
+            checker: Checker::new(setup, &self.asker)?,
         })
     }
 
@@ -159,24 +177,20 @@ impl Validate {
 
     fn report(
         &self,
-        checker: &Checker,
+        job: &mut Job,
         input: impl Read,
         bar: &ProgressBar,
         tally: &mut Tally,
     ) -> io::Result<()> {
         let shares_screen = io::stdout().is_terminal();
         let mut output = BufWriter::new(io::stdout().lock());
-        let mut calls = CallLines::new(input, checker.max_bytes, self.call.is_some());
+        let mut calls = CallLines::new(input, job.max_bytes, self.call.is_some());
         while let Some((line, call)) = calls.next_call()? {
-            let verdict = call
+            let checked = call
                 .map_err(NotACall::from)
-                .and_then(|call| checker.verdict(call));
-            *match &verdict {
-                Ok(ValidationResult { error: None, .. }) => &mut tally.valid,
-                Ok(_) => &mut tally.invalid,
-                Err(_) => &mut tally.broken,
-            } += 1;
-            match self.render(line, &verdict, checker.wording)? {
+                .and_then(|call| job.checker.check(call));
+            tally.add(&checked);
+            match self.render(line, &checked, job.wording)? {
                 Some(text) if shares_screen => {
                     bar.suspend(|| writeln!(output, "{text}").and_then(|()| output.flush()))?
                 }
@@ -194,40 +208,30 @@ impl Validate {
     fn render(
         &self,
         line: u64,
-        verdict: &Result<ValidationResult, NotACall>,
+        checked: &Result<Checked, NotACall>,
         wording: Wording,
     ) -> serde_json::Result<Option<String>> {
-        Ok(match (verdict, self.json) {
+        Ok(match (checked, self.json) {
             (Ok(checked), true) => {
-                let verdict = VerdictView::new(checked, wording);
+                let line = Line {
+                    line,
+                    verdict: VerdictView::new(&checked.verdict, wording),
+                    action: checked.action(),
+                    rules: checked.call.as_ref().map(|call| (&call.review).into()),
+                };
                 // Arguments keep their own spacing, where a line break is never more than a space.
-                Some(serde_json::to_string(&Numbered { line, verdict })?.replace(['\r', '\n'], " "))
+                Some(serde_json::to_string(&line)?.replace(['\r', '\n'], " "))
             }
-            (Ok(checked), false) => checked
-                .error
-                .as_ref()
-                .map(|error| format!("line {line}: {}", wording.error(&checked.name, error))),
+            (Ok(checked @ Checked { verdict, .. }), false) => {
+                let error =
+                    (verdict.error.as_ref()).map(|error| wording.error(&verdict.name, error));
+                let parts: Vec<_> = checked.describe().into_iter().chain(error).collect();
+                (!parts.is_empty()).then(|| format!("line {line}: {}", parts.join("\n")))
+            }
             (Err(problem), true) => Some(
                 json!({ "line": line, "ok": false, "problem": problem.to_string() }).to_string(),
             ),
             (Err(problem), false) => Some(format!("line {line}: {problem}")),
         })
     }
-}
-
-impl Checker {
-    fn verdict(&self, call: &[u8]) -> Result<ValidationResult, NotACall> {
-        ValidationResult::of_request(call, &self.catalog, &self.scope, &self.schemas)
-            .map_err(NotACall::from)
-    }
-}
-
-/// Why a line of the input is no call at all.
-#[derive(Debug, thiserror::Error)]
-enum NotACall {
-    #[error(transparent)]
-    TooLarge(#[from] CallTooLarge),
-    /// Reworded, since the server's message speaks of a request's body and counts its lines.
-    #[error("{}", .0.to_string().replacen("the body", "the call", 1).replace(" at line 1 column ", " at column "))]
-    Malformed(#[from] RequestError),
 }

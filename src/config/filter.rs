@@ -57,9 +57,10 @@ impl TryFrom<String> for Pattern {
     }
 }
 
+/// Tools' names, and patterns of them.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(from = "Vec<Pattern>")]
-struct Names {
+pub struct Names {
     exact: BTreeSet<String>,
     patterns: Vec<Pattern>,
 }
@@ -84,13 +85,21 @@ impl Serialize for Pattern {
 
 impl Serialize for Names {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let patterns = self.patterns.iter().map(|pattern| pattern.0.pattern());
-        serializer.collect_seq(self.exact.iter().cloned().chain(patterns))
+        serializer.collect_seq(self.entries())
     }
 }
 
 impl Names {
-    fn contains(&self, name: &str) -> bool {
+    pub fn entries(&self) -> impl Iterator<Item = String> {
+        let patterns = self.patterns.iter().map(|pattern| pattern.0.pattern());
+        self.exact.iter().cloned().chain(patterns)
+    }
+
+    pub fn has_wildcards(&self) -> bool {
+        !self.patterns.is_empty()
+    }
+
+    pub fn contains(&self, name: &str) -> bool {
         self.exact.contains(name) || self.patterns.iter().any(|pattern| pattern.0.matches(name))
     }
 }

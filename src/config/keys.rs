@@ -33,6 +33,8 @@ pub struct Key {
     pub role: Role,
     pub token: Secret,
     pub filter: Option<String>,
+    #[serde(default)]
+    pub groups: Vec<String>,
     pub rate_limit: Option<RateLimit>,
 }
 

@@ -22,6 +22,8 @@ pub struct Limits {
     pub cached_validator_bytes: usize,
     /// Processor time for one verdict; a value that needs more is rejected.
     pub validation_ms: u64,
+    /// Processor time for one expression of a rule; if it needs more, the rule applies.
+    pub rule_ms: u64,
     /// The time after which a replay of recorded calls answers with what it has.
     pub impact_ms: u32,
 }
@@ -39,6 +41,7 @@ impl Default for Limits {
             cached_validators: 16_384,
             cached_validator_bytes: 256 * MIB,
             validation_ms: 1000,
+            rule_ms: 100,
             impact_ms: 10_000,
         }
     }

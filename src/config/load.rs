@@ -230,10 +230,15 @@ impl Settings {
         let of_keys = self
             .keys
             .iter()
-            .map(|(name, key)| ("keys", name, &key.filter));
-        let of_notifications =
-            (self.notifications.iter()).map(|(name, own)| ("notifications", name, &own.filter));
-        for (section, name, filter) in of_keys.chain(of_notifications) {
+            .map(|(name, key)| ("keys", name, &key.filter, &key.groups));
+        let of_notifications = (self.notifications.iter())
+            .map(|(name, own)| ("notifications", name, &own.filter, &own.groups));
+        for (section, name, filter, groups) in of_keys.chain(of_notifications) {
+            require(
+                groups.iter().all(|group| is_name(group)),
+                &format!("{section}.{name}.groups"),
+                NAME_RULE,
+            );
             if let Some(filter) = filter {
                 require(
                     self.filters.contains_key(filter),

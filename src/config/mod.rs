@@ -9,6 +9,7 @@ mod keys;
 mod limits;
 mod load;
 mod notifications;
+mod rules;
 mod secret;
 mod server;
 pub mod strict;
@@ -25,11 +26,12 @@ use serde_json::{Map, Value};
 pub use addresses::{AddressClass, AddressRule, Executors};
 pub use document::{ParseError, ReadError, line_at, parse_json, parse_toml, parse_yaml, read_text};
 pub use environment::CONFIG_VARIABLE;
-pub use filter::Filter;
+pub use filter::{Filter, Names};
 pub use keys::{Key, RateLimit, Role};
 pub use limits::Limits;
 pub use load::{ConfigErrors, Loaded, load};
 pub use notifications::{Notification, NotificationFormat, Trigger};
+pub use rules::{Effect, Rule};
 pub use secret::{Secret, resolve_secrets};
 pub use server::Http;
 pub use upstreams::{Mcp, Upstream};
@@ -63,6 +65,8 @@ pub struct Settings {
     #[serde(skip_serializing)]
     pub filters: BTreeMap<String, Filter>,
     #[serde(skip_serializing)]
+    pub rules: BTreeMap<String, Rule>,
+    #[serde(skip_serializing)]
     pub notifications: BTreeMap<String, Notification>,
     #[serde(skip_serializing)]
     pub upstreams: BTreeMap<String, Upstream>,
@@ -93,6 +97,7 @@ impl Default for Settings {
             mcp: Mcp::default(),
             keys: BTreeMap::new(),
             filters: BTreeMap::new(),
+            rules: BTreeMap::new(),
             notifications: BTreeMap::new(),
             upstreams: BTreeMap::new(),
             tools: Map::new(),
@@ -131,7 +136,7 @@ pub enum LogFormat {
     Json,
 }
 
-/// Whether `name` may name a tool, a key or a filter.
+/// Whether `name` may name a tool, a key, a filter, a rule or a group.
 pub fn is_name(name: &str) -> bool {
     (1..=128).contains(&name.len()) && name.bytes().all(is_name_byte)
 }

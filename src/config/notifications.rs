@@ -17,7 +17,10 @@ pub struct Notification {
     pub on: Vec<Trigger>,
     /// The name of a filter. Only calls to the tools that it passes are notified.
     pub filter: Option<String>,
-    /// Adds the arguments, and the texts that may repeat them.
+    /// A call that only some groups may see is notified only if one of them is here.
+    #[serde(default)]
+    pub groups: Vec<String>,
+    /// Adds the arguments and the context, and the texts that may repeat them.
     #[serde(default)]
     pub include_arguments: bool,
 }

@@ -47,6 +47,8 @@ pub struct Upstream {
     pub filter: Filter,
     /// The deadline of a call.
     pub timeout_ms: NonZeroU32,
+    /// Whether a call's context is sent along, in `_meta`.
+    pub forward_context: bool,
     /// How often the tools are listed again.
     pub refresh_ms: NonZeroU32,
     /// Fields of a tool's definition, for every tool.
@@ -59,6 +61,11 @@ pub struct Upstream {
 }
 
 impl Upstream {
+    /// What goes before each tool's name, if the upstream is called `name`.
+    pub fn prefix(&self, name: &str) -> String {
+        self.prefix.clone().unwrap_or_else(|| format!("{name}_"))
+    }
+
     /// The settings that choose and shape its tools. They hold no secret.
     pub fn tool_settings(&self) -> Value {
         json!({
@@ -82,6 +89,7 @@ impl Default for Upstream {
             prefix: None,
             filter: Filter::default(),
             timeout_ms: const { NonZeroU32::new(30_000).unwrap() },
+            forward_context: false,
             refresh_ms: const { NonZeroU32::new(60_000).unwrap() },
             defaults: Map::new(),
             read_only: Map::new(),

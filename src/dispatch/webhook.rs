@@ -13,24 +13,30 @@ use super::client::{POOLED_BODY_BYTES, cause};
 use super::destination::{Destination, DestinationError};
 use super::headers::header_map;
 use super::{AllowList, Attempt, Dispatcher};
-use crate::model::{Call, CallError, ErrorCode, Executor, Json, Outcome, WebhookBody};
+use crate::model::{Call, CallError, Context, ErrorCode, Executor, Json, Outcome, WebhookBody};
 use crate::schema;
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
+const CONTEXT: HeaderName = HeaderName::from_static(Context::HEADER);
 const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 
 pub struct Webhook {
     destination: Destination,
     body: WebhookBody,
+    forward_context: bool,
     pub(super) timeout: Duration,
 }
 
 impl Webhook {
     pub fn new(executor: &Executor, allow_list: &AllowList) -> Result<Self, DestinationError> {
-        let (secret, headers) = (executor.secret.as_ref(), header_map(&executor.headers)?);
+        let (secret, mut headers) = (executor.secret.as_ref(), header_map(&executor.headers)?);
+        if executor.forward_context {
+            headers.remove(CONTEXT);
+        }
         Ok(Self {
             destination: Destination::new(&executor.url, secret, headers, allow_list)?,
             body: executor.body,
+            forward_context: executor.forward_context,
             timeout: Duration::from_millis(executor.timeout_ms.get().into()),
         })
     }
@@ -39,15 +45,22 @@ impl Webhook {
         let (id, name, agent) = (&call.id, &call.name, &call.agent.name);
         let arguments = call.arguments.as_ref().map_or("{}", Json::as_str);
         let body = match self.body {
-            // The names of tools and keys hold nothing that JSON escapes.
-            WebhookBody::Envelope => format!(
-                r#"{{"id":"{id}","name":"{name}","arguments":{arguments},"agent":"{agent}"}}"#
-            ),
+            WebhookBody::Envelope => {
+                let member = |context: &Context| format!(r#","context":{}"#, context.to_json());
+                let context = call.context.as_ref().map(member).unwrap_or_default();
+                // The names of tools and keys hold nothing that JSON escapes.
+                format!(
+                    r#"{{"id":"{id}","name":"{name}","arguments":{arguments},"agent":"{agent}"{context}}}"#
+                )
+            }
             WebhookBody::Arguments => arguments.to_owned(),
         };
         self.destination.request(id, body, |mut request| {
             if let Some(traceparent) = &call.traceparent {
                 request = request.header(TRACEPARENT, traceparent);
+            }
+            if let Some(context) = call.context.as_ref().filter(|_| self.forward_context) {
+                request = request.header(CONTEXT, context.to_form());
             }
             request.header(IDEMPOTENCY_KEY, id)
         })

@@ -74,12 +74,13 @@ impl<'a> ApprovalItem<'a> {
     }
 }
 
-async fn verdict_if_held(app: &App, call: &Call) -> Option<ValidationResult> {
-    let arguments = call
-        .arguments
-        .as_ref()
-        .filter(|_| call.state == model::State::Held)?;
-    Some(app.pipeline.preview(call, arguments).await)
+async fn verdict_if_held(app: &App, call: &Call) -> Result<Option<ValidationResult>, Problem> {
+    match (&call.arguments, call.state) {
+        (Some(arguments), model::State::Held) => {
+            Ok(Some(app.pipeline.preview(call, arguments).await?))
+        }
+        _ => Ok(None),
+    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -91,7 +92,7 @@ pub struct ApprovalPage<'a> {
 
 /// List held or decided calls
 ///
-/// An approver whose key has a filter sees only the calls of the tools that it passes.
+/// An approver sees a call only if its key's filter passes the tool, and it is in one of the groups that the call's needs name, if they name any.
 #[utoipa::path(get, path = "/v1/approvals", tag = "Approvals",
     security(("key" = ["approver"]), ("key" = ["admin"])),
     params(ApprovalsQuery),
@@ -111,7 +112,7 @@ pub async fn list_approvals(
     let Page { items: calls, next } = listed.await?;
     let mut verdicts = Vec::new();
     for call in &calls {
-        verdicts.push(verdict_if_held(&app, call).await);
+        verdicts.push(verdict_if_held(&app, call).await?);
     }
     let catalog = app.tools.catalog();
     let items = calls
@@ -141,7 +142,7 @@ pub async fn get_approval(
     Segment(id): Segment,
 ) -> Result<Response, Problem> {
     let call = app.pipeline.call(&caller, &id).await?;
-    let verdict = verdict_if_held(&app, &call).await;
+    let verdict = verdict_if_held(&app, &call).await?;
     let catalog = app.tools.catalog();
     let render = || {
         json(&ApprovalItem::new(
@@ -163,7 +164,7 @@ pub struct EditRequest {
 
 /// Try an edit
 ///
-/// The verdict on other arguments for a call, without deciding it.
+/// The verdict of the schema and the rules on other arguments for a call, without deciding it.
 #[utoipa::path(post, path = "/v1/approvals/{id}/validate", tag = "Approvals",
     security(("key" = ["approver"]), ("key" = ["admin"])),
     params(("id" = String, Path)), request_body = EditRequest,
@@ -185,7 +186,7 @@ pub async fn validate_edit(
                 .or(call.arguments.as_ref())
                 .unwrap_or(&call.raw_arguments),
         )
-        .await;
+        .await?;
     Ok(json(&VerdictView::new(&result, app.wording)))
 }
 
@@ -196,19 +197,23 @@ pub struct DecisionBody {
     decision: Choice,
     /// The model reads the reason for a denial.
     reason: Option<String>,
-    /// Runs the call with these instead. If they are not valid, it stays held.
+    /// Replaces the call's arguments, and discards its earlier approvals. If they are not valid, or a rule denies them, nothing changes.
     arguments: Option<Json>,
+    /// The call's `revision`, as its approver saw it. An approval needs it once that is more than 0.
+    revision: Option<u32>,
+    /// Makes a grant for later calls of the same session, once this one is released.
+    remember: Option<bool>,
 }
 
 /// Approve or deny a held call
 ///
-/// Of racing decisions one wins, and the others get 409.
+/// An approval counts toward every need that its key qualifies for. One denial ends the call. A call that is no longer held answers 409.
 #[utoipa::path(post, path = "/v1/approvals/{id}", tag = "Approvals",
     security(("key" = ["approver"]), ("key" = ["admin"])),
     params(("id" = String, Path), WaitQuery), request_body = DecisionBody,
     responses(
         (status = 200, description = "The call has ended", body = CallView),
-        (status = 202, description = "The call is approved and running", body = CallView)))]
+        (status = 202, description = "The call is running, or is still held for other approvals", body = CallView)))]
 pub async fn decide_call(
     State(app): State<App>,
     Approver(caller): Approver,
@@ -220,18 +225,28 @@ pub async fn decide_call(
         decision,
         reason,
         arguments,
+        revision,
+        remember,
     } = body.fields(&app).await?;
-    if decision == Choice::Deny && arguments.is_some() {
-        return Err(ProblemCode::InvalidRequest
-            .because("`arguments` goes with `approve` only")
-            .at("/arguments"));
+    let remember = remember.unwrap_or_default();
+    for (field, is_given) in [("arguments", arguments.is_some()), ("remember", remember)] {
+        if decision == Choice::Deny && is_given {
+            return Err(ProblemCode::InvalidRequest
+                .because(format!("`{field}` goes with `approve` only"))
+                .at(&format!("/{field}")));
+        }
     }
     let request = DecisionRequest {
         choice: decision,
         reason: reason.filter(|reason| !reason.trim().is_empty()),
         arguments,
+        revision: revision.unwrap_or_default(),
+        remember,
     };
-    let call = app.pipeline.decide(caller, id, request).await?;
-    let call = app.pipeline.wait(call, Wait::or_none(query.wait)).await;
+    let call = app.pipeline.decide(caller.clone(), id, request).await?;
+    let call = app
+        .pipeline
+        .wait_as(&caller, call, Wait::or_none(query.wait))
+        .await;
     Ok(call_response(&app, &call, true).await)
 }

@@ -11,7 +11,7 @@ use super::extract::Query;
 use super::paging::{read_cursor, read_limit};
 use super::problem::Problem;
 use super::views::{CallView, json};
-use crate::model::{Call, Status, Timestamp, printable};
+use crate::model::{Call, ErrorCode, Status, Timestamp, printable};
 use crate::store::{AuditFilter, Page};
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -24,6 +24,14 @@ pub struct AuditQuery {
     agent: Option<String>,
     #[param(inline)]
     status: Option<Status>,
+    /// The `user` of the context.
+    user: Option<String>,
+    /// The `session` of the context.
+    session: Option<String>,
+    #[param(inline)]
+    code: Option<ErrorCode>,
+    /// A rule that applied, enforced or observed.
+    rule: Option<String>,
     /// Calls made at this time or later.
     #[param(inline)]
     since: Option<Timestamp>,
@@ -46,7 +54,7 @@ pub struct CallPage<'a> {
 
 /// Read the audit trail
 ///
-/// Newest first: who asked, the arguments as sent and as run, who decided and why, attempts and times.
+/// Newest first: who asked and for whom, the arguments as sent and as run, the rules that applied, who decided and why, attempts and times.
 #[utoipa::path(get, path = "/v1/calls", tag = "Calls",
     security(("key" = ["admin"])),
     params(AuditQuery),
@@ -60,6 +68,10 @@ pub async fn list_calls(
         name,
         agent,
         status,
+        user,
+        session,
+        code,
+        rule,
         since,
         until,
         cursor,
@@ -70,6 +82,10 @@ pub async fn list_calls(
         name: as_stored(name),
         agent: as_stored(agent),
         status,
+        user,
+        session,
+        code,
+        rule: as_stored(rule),
         since,
         until,
     };

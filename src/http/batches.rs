@@ -10,11 +10,11 @@ use utoipa::{IntoParams, ToSchema};
 use super::App;
 use super::auth::{Agent, Anyone};
 use super::calls::WaitQuery;
-use super::extract::{JsonBody, Query, Segment, Wait, request_meta, scope};
+use super::extract::{ContextHeader, JsonBody, Query, Segment, Wait, request_meta, scope};
 use super::problem::{Problem, ProblemCode};
 use super::views::{CallView, accepted, json};
 use crate::model::{self, Batch, Call, Json, Unhandled, Wording};
-use crate::pipeline::{ToolCall, Turn, WaitMode};
+use crate::pipeline::{ToolCall, Turn};
 use crate::provider::{self, Answer, Format};
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -51,7 +51,7 @@ pub struct BatchView<'a> {
 #[utoipa::path(post, path = "/v1/batches", tag = "Batches",
     security(("key" = ["agent"]), ("key" = ["admin"])),
     request_body = Object,
-    params(BatchQuery, ("Idempotency-Key" = Option<String>, Header, description = "A repeat under this key joins the same batch.")),
+    params(BatchQuery, ContextHeader, ("Idempotency-Key" = Option<String>, Header, description = "A repeat under this key joins the same batch.")),
     responses(
         (status = 200, description = "Every call has ended", body = BatchView),
         (status = 202, description = "Some calls are held or running; `Location` is where to ask", body = BatchView)))]
@@ -74,7 +74,10 @@ pub async fn create_batch(
         })
         .await?;
     let batch = app.pipeline.submit_batch(meta, turn).await?;
-    Ok(answer(&app, batch, Wait::or_for_executor(query.wait)).await)
+    let batch = app
+        .pipeline
+        .wait_for_batch(batch, Wait::or_for_executor(query.wait));
+    Ok(answer(&app, batch.await).await)
 }
 
 fn read_turn(format: Format, body: &JsonBody, max_calls: usize) -> Result<Turn, Problem> {
@@ -116,16 +119,15 @@ pub async fn get_batch(
     Segment(id): Segment,
     Query(query): Query<WaitQuery>,
 ) -> Result<Response, Problem> {
-    Ok(answer(
-        &app,
-        app.pipeline.batch(&caller, &id).await?,
-        Wait::or_none(query.wait),
-    )
-    .await)
+    let batch = app.pipeline.batch(&caller, &id).await?;
+    let batch = app
+        .pipeline
+        .wait_for_batch_as(&caller, batch, Wait::or_none(query.wait));
+    Ok(answer(&app, batch.await).await)
 }
 
-async fn answer(app: &App, batch: Batch, mode: WaitMode) -> Response {
-    let (batch, wording) = (app.pipeline.wait_for_batch(batch, mode).await, app.wording);
+async fn answer(app: &App, batch: Batch) -> Response {
+    let wording = app.wording;
     let done = batch.calls.iter().all(|call| call.state.has_ended());
     let render = || {
         let calls = batch

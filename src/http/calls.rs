@@ -8,11 +8,11 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::auth::{Admin, Agent, Anyone};
-use super::extract::{JsonBody, Query, Segment, Wait, request_meta, scope};
+use super::extract::{ContextHeader, JsonBody, Query, Segment, Wait, request_meta, scope};
 use super::problem::{Problem, ProblemCode};
 use super::views::{CallView, call_response};
 use crate::config::Role;
-use crate::model::{CallError, ErrorCode, Json, Outcome};
+use crate::model::{CallError, Context, ContextError, ErrorCode, Json, Outcome};
 use crate::pipeline::ToolCall;
 use crate::schema;
 
@@ -26,6 +26,20 @@ pub struct CallRequest {
     name: String,
     /// An object, or a string of JSON text. Absent, null or blank means `{}`.
     arguments: Option<Json>,
+}
+
+#[derive(ToSchema)]
+#[serde(deny_unknown_fields)]
+#[expect(
+    dead_code,
+    reason = "it documents the request that `create_call` reads in one scan"
+)]
+struct NewCall {
+    name: String,
+    /// An object, or a string of JSON text. Absent, null or blank means `{}`.
+    arguments: Option<Json>,
+    /// In place of the header `Toolgate-Context`.
+    context: Option<Context>,
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -54,8 +68,8 @@ pub struct WaitQuery {
 /// failures included.
 #[utoipa::path(post, path = "/v1/calls", tag = "Calls",
     security(("key" = ["agent"]), ("key" = ["admin"])),
-    request_body = CallRequest,
-    params(CallQuery, ("Idempotency-Key" = Option<String>, Header, description = "A repeat under this key joins the same call.")),
+    request_body = NewCall,
+    params(CallQuery, ContextHeader, ("Idempotency-Key" = Option<String>, Header, description = "A repeat under this key joins the same call.")),
     responses(
         (status = 200, description = "The call has ended", body = CallView),
         (status = 202, description = "The call is held or running; `Location` is where to ask", body = CallView)))]
@@ -66,15 +80,24 @@ pub async fn create_call(
     headers: HeaderMap,
     JsonBody(body): JsonBody,
 ) -> Result<Response, Problem> {
-    let meta = request_meta(scope(&app, caller, query.filter.as_deref())?, &headers)?;
+    let mut meta = request_meta(scope(&app, caller, query.filter.as_deref())?, &headers)?;
     let read = || {
-        schema::read_call(&body, |name, arguments| ToolCall {
-            name: name.to_owned(),
-            namespace: None,
-            arguments: Json::from_text(arguments.as_sent()),
+        schema::read_call_with(&body, ["context"], |name, arguments, [context]| {
+            let request = ToolCall {
+                name: name.to_owned(),
+                namespace: None,
+                arguments: Json::from_text(arguments.as_sent()),
+            };
+            (request, context.map(Context::from_json))
         })
     };
-    let request = app.cpu.run(body.len(), false, read).await?;
+    let (request, context) = app.cpu.run(body.len(), false, read).await?;
+    if let Some(context) = context {
+        let context = meta
+            .context
+            .map_or(context, |_| Err(ContextError::GivenTwice));
+        meta.context = context.map_err(|error| Problem::from(error).at("/context"))?;
+    }
     // A long poll must not hold on to the request.
     drop((body, headers));
     let call = app
@@ -86,7 +109,7 @@ pub async fn create_call(
 
 /// Read a call
 ///
-/// An agent sees its own calls. Admins see all, and approvers those that their filter passes, with their history.
+/// An agent sees its own calls. Admins see all, and approvers those of their filter and groups, with their history.
 #[utoipa::path(get, path = "/v1/calls/{id}", tag = "Calls",
     security(("key" = ["agent"]), ("key" = ["approver"]), ("key" = ["admin"])),
     params(("id" = String, Path), WaitQuery),
@@ -100,7 +123,10 @@ pub async fn get_call(
     Query(query): Query<WaitQuery>,
 ) -> Result<Response, Problem> {
     let call = app.pipeline.call(&caller, &id).await?;
-    let call = app.pipeline.wait(call, Wait::or_none(query.wait)).await;
+    let call = app
+        .pipeline
+        .wait_as(&caller, call, Wait::or_none(query.wait))
+        .await;
     Ok(call_response(&app, &call, caller.acts_as(Role::Approver)).await)
 }
 

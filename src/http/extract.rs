@@ -13,12 +13,13 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::problem::{Problem, ProblemCode};
 use crate::config::strict::FieldError;
 use crate::identity::{Caller, Scope};
+use crate::model::{Context, ContextError};
 use crate::pipeline::{RepeatKey, RequestMeta, WaitMode};
 use crate::schema;
 
@@ -209,7 +210,27 @@ pub fn request_meta(scope: Scope, headers: &HeaderMap) -> Result<RequestMeta, Pr
         scope,
         key: idempotency_key(headers)?.map(RepeatKey::Given),
         traceparent: traceparent(headers),
+        context: context(headers)?,
     })
+}
+
+fn context(headers: &HeaderMap) -> Result<Option<Context>, ContextError> {
+    let mut values = headers.get_all(Context::HEADER).iter();
+    match (values.next(), values.next()) {
+        (None, _) => Ok(None),
+        (Some(value), None) => Context::from_form(value.as_bytes()),
+        (Some(_), Some(_)) => Err(ContextError::GivenTwice),
+    }
+}
+
+/// A header of the routes that make calls.
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header)]
+#[expect(dead_code, reason = "it documents what `request_meta` reads")]
+pub struct ContextHeader {
+    /// Who the call is for, form-encoded: `user=u_17&session=s9`. At most 32 entries and 4 KiB.
+    #[param(rename = "Toolgate-Context")]
+    context: Option<String>,
 }
 
 /// Bare, or quoted as a structured field.

@@ -8,11 +8,11 @@ use utoipa::{IntoParams, ToSchema};
 use super::App;
 use super::approvals::flag;
 use super::auth::Approver;
-use super::extract::Query;
+use super::extract::{Query, Segment};
 use super::paging::read_cursor;
 use super::problem::Problem;
 use super::views::json;
-use crate::model::{Choice, Status, Timestamp};
+use crate::model::{Choice, Status, Timestamp, printable};
 use crate::store::Summary;
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -35,6 +35,13 @@ pub struct InboxRow {
     name: String,
     agent: String,
     status: Status,
+    /// The first 128 characters of its context's `user`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    user: Option<String>,
+    /// For a held call: who has approved it so far.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    approved_by: Vec<String>,
     expires_at: Option<Timestamp>,
     decision: Option<Choice>,
     decided_by: Option<String>,
@@ -45,7 +52,14 @@ pub struct InboxRow {
 
 impl From<Summary> for InboxRow {
     fn from(call: Summary) -> Self {
+        let user = call.context.as_ref().and_then(|context| context.user());
+        let review = call
+            .review
+            .filter(|_| !call.state.has_ended() && call.decision.is_none());
+        let votes = review.into_iter().flat_map(|review| review.approvals);
         Self {
+            user: user.map(|user| printable(user, 128)),
+            approved_by: votes.map(|vote| vote.by.name.clone()).collect(),
             id: call.id,
             name: call.name,
             agent: call.agent,
@@ -71,6 +85,8 @@ pub struct Inbox<'a> {
     watched: Option<i64>,
     /// The name of the key that asks; null on a server without keys.
     key: Option<&'a str>,
+    /// That key's groups.
+    groups: &'a [String],
     /// The server's clock, against which `expires_at` counts.
     now: Timestamp,
 }
@@ -103,6 +119,46 @@ pub async fn poll_inbox(
             .watched_version
             .map(|version| version + app.tools.catalog().revision),
         key: (!caller.is_anonymous()).then(|| caller.name()),
+        groups: &caller.principal.groups,
         now: Timestamp::now(),
+    }))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct RelatedCalls<'a> {
+    /// The latest call of the same agent, tool, user and arguments that is running, or ran in the last hour.
+    identical: Option<IdenticalCall<'a>>,
+    /// Up to 200 other held calls of the same agent, tool and session, newest first. Without a session, of the same user.
+    similar: Vec<InboxRow>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct IdenticalCall<'a> {
+    id: &'a str,
+    status: Status,
+    ended_at: Option<Timestamp>,
+}
+
+/// Find the calls that resemble one
+///
+/// For a warning before a repeat is approved. It looks at the agent's latest 200 calls to the tool for that user.
+#[utoipa::path(get, path = "/v1/approvals/{id}/related", tag = "Approvals",
+    security(("key" = ["approver"]), ("key" = ["admin"])),
+    params(("id" = String, Path)),
+    responses((status = 200, description = "Those that this key may see", body = RelatedCalls)))]
+pub async fn list_related(
+    State(app): State<App>,
+    Approver(caller): Approver,
+    Segment(id): Segment,
+) -> Result<Response, Problem> {
+    let call = app.pipeline.call(&caller, &id).await?;
+    let related = app.audit.related(&caller, &call).await?;
+    Ok(json(&RelatedCalls {
+        identical: related.identical.as_ref().map(|call| IdenticalCall {
+            id: &call.id,
+            status: call.state.status(),
+            ended_at: call.ended_at,
+        }),
+        similar: related.similar.into_iter().map(InboxRow::from).collect(),
     }))
 }

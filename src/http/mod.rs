@@ -7,12 +7,14 @@ mod batches;
 mod calls;
 mod changes;
 mod extract;
+mod grants;
 mod impact;
 mod inbox;
 mod mcp;
 mod origin;
 mod paging;
 mod problem;
+mod review;
 mod server;
 mod service;
 mod spec;
@@ -28,6 +30,7 @@ use axum::Router;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
+pub use review::RulesView;
 pub use server::serve;
 pub use views::VerdictView;
 
@@ -50,6 +53,10 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(approvals::get_approval, approvals::decide_call))
         .routes(routes!(approvals::validate_edit))
         .routes(routes!(inbox::poll_inbox))
+        .routes(routes!(inbox::list_related))
+        .routes(routes!(grants::list_grants))
+        .routes(routes!(grants::end_grant))
+        .routes(routes!(impact::rule_impact))
         .routes(routes!(tools::list_tools, tools::import_tools))
         .routes(routes!(
             tools::get_tool,

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use crate::audit::ReplayError;
 use crate::config::strict::FieldError;
-use crate::model::{CallError, printable};
+use crate::model::{CallError, ContextError, printable};
 use crate::pipeline::PipelineError;
 use crate::provider::FormatError;
 use crate::registry::{ChangeError, ToolErrorKind};
@@ -34,6 +34,8 @@ pub enum ProblemCode {
     MethodNotAllowed,
     RequestTimeout,
     AlreadyDecided,
+    AlreadyApproved,
+    Changed,
     NotResolvable,
     ToolReadOnly,
     ChangeRefused,
@@ -42,6 +44,8 @@ pub enum ProblemCode {
     InvalidSchema,
     InvalidExecutor,
     InvalidEdit,
+    InvalidRule,
+    CannotRemember,
     IdempotencyKeyReused,
     InternalError,
     Unavailable,
@@ -61,6 +65,8 @@ impl ProblemCode {
             Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             Self::RequestTimeout => StatusCode::REQUEST_TIMEOUT,
             Self::AlreadyDecided
+            | Self::AlreadyApproved
+            | Self::Changed
             | Self::NotResolvable
             | Self::ToolReadOnly
             | Self::ChangeRefused => StatusCode::CONFLICT,
@@ -69,6 +75,8 @@ impl ProblemCode {
             Self::InvalidSchema
             | Self::InvalidExecutor
             | Self::InvalidEdit
+            | Self::InvalidRule
+            | Self::CannotRemember
             | Self::IdempotencyKeyReused => StatusCode::UNPROCESSABLE_ENTITY,
             Self::InternalError => StatusCode::INTERNAL_SERVER_ERROR,
             Self::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
@@ -163,17 +171,22 @@ impl From<PipelineError> for Problem {
             PipelineError::NoSuchCall | PipelineError::NoSuchBatch => {
                 ProblemCode::NotFound.because(detail)
             }
-            PipelineError::OwnCall | PipelineError::OutsideFilter => {
-                ProblemCode::Forbidden.because(detail)
-            }
+            PipelineError::OwnCall
+            | PipelineError::OutsideFilter
+            | PipelineError::OutsideGroups => ProblemCode::Forbidden.because(detail),
             PipelineError::AlreadyDecided => ProblemCode::AlreadyDecided.because(detail),
+            PipelineError::AlreadyApproved => ProblemCode::AlreadyApproved.because(detail),
+            PipelineError::Changed => ProblemCode::Changed.because(detail),
+            PipelineError::CannotRemember => {
+                ProblemCode::CannotRemember.because(detail).at("/remember")
+            }
             PipelineError::NotUnknown => ProblemCode::NotResolvable.because(detail),
             PipelineError::KeyReused => ProblemCode::IdempotencyKeyReused.because(detail),
             PipelineError::Contended
             | PipelineError::NotRecorded
             | PipelineError::Unavailable(_) => ProblemCode::Unavailable.because(detail),
-            PipelineError::InvalidEdit(result) => Self {
-                error: result.error.map(Box::new),
+            PipelineError::InvalidEdit(error) => Self {
+                error: Some(error),
                 ..ProblemCode::InvalidEdit.because(detail)
             },
             PipelineError::Store(error) => error.into(),
@@ -228,6 +241,12 @@ impl From<Unavailable> for Problem {
 
 impl From<InvalidCursor> for Problem {
     fn from(error: InvalidCursor) -> Self {
+        ProblemCode::InvalidRequest.because(error)
+    }
+}
+
+impl From<ContextError> for Problem {
+    fn from(error: ContextError) -> Self {
         ProblemCode::InvalidRequest.because(error)
     }
 }

@@ -11,8 +11,9 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::problem::ProblemCode;
+use super::review::{ApprovalsView, RulesView};
 use crate::model::{
-    Call, CallError, Choice, Decision, Json, Resolution, State, Status, Timestamp, Wording,
+    Call, CallError, Choice, Context, Decision, Json, Resolution, State, Status, Timestamp, Wording,
 };
 use crate::schema::{self, Repair};
 use crate::validation::ValidationResult;
@@ -103,11 +104,11 @@ impl<'a> VerdictView<'a> {
 #[schema(as = Decision)]
 struct DecisionView<'a> {
     decision: Choice,
-    /// The name of the key that decided.
+    /// The name of the key that denied it, or that gave the last approval that it needed.
     by: &'a str,
     at: Timestamp,
     reason: Option<&'a str>,
-    /// Whether the approver changed the arguments.
+    /// Whether it approves arguments that an approver changed.
     edited: bool,
 }
 
@@ -143,6 +144,8 @@ pub struct CallView<'a> {
     /// The final arguments. Its agent gets them if the call is cleared, repaired or edited.
     #[serde(skip_serializing_if = "Option::is_none")]
     arguments: Option<&'a Json>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    context: Option<&'a Context>,
     /// When a held call is rejected.
     #[serde(skip_serializing_if = "Option::is_none")]
     expires_at: Option<Timestamp>,
@@ -175,6 +178,10 @@ struct History<'a> {
     ended_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     resolution: Option<&'a Resolution>,
+    #[serde(flatten)]
+    rules: RulesView<'a>,
+    #[serde(flatten)]
+    approvals: ApprovalsView<'a>,
 }
 
 impl<'a> CallView<'a> {
@@ -191,6 +198,7 @@ impl<'a> CallView<'a> {
             error: call.outcome.error.as_ref(),
             repairs: &call.repairs,
             arguments: call.arguments.as_ref().filter(|_| needs_arguments),
+            context: call.context.as_ref(),
             expires_at: call.expires_at.filter(|_| call.state == State::Held),
             decision: call.decision.as_ref().map(DecisionView::from),
             history: History::default(),
@@ -215,6 +223,8 @@ impl<'a> CallView<'a> {
             started_at: call.started_at,
             ended_at: call.ended_at,
             resolution: call.resolution.as_ref(),
+            rules: (&call.review).into(),
+            approvals: (&call.review).into(),
         };
         Self {
             arguments: call.arguments.as_ref(),

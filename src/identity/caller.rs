@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::config::{Filter, Role};
-use crate::model::{Call, Principal};
+use crate::model::{Call, Principal, Viewer, admits};
 use crate::runtime::RateLimiter;
 
 /// A principal that is making requests to this process.
@@ -32,11 +32,17 @@ impl Caller {
         (self.filter.as_ref()).is_none_or(|filter| filter.passes(tool))
     }
 
-    /// The filter that limits which calls it may read. An admin's does not.
-    pub fn call_filter(&self) -> Option<&Filter> {
-        self.filter
-            .as_deref()
-            .filter(|_| !self.acts_as(Role::Admin))
+    /// What limits the calls that it may read as an approver. Nothing does for an admin.
+    pub fn viewer(&self) -> Option<Viewer<'_>> {
+        (!self.acts_as(Role::Admin)).then(|| Viewer {
+            filter: self.filter.as_deref(),
+            groups: &self.principal.groups,
+        })
+    }
+
+    /// Whether it is in one of the groups that `call` is for, if there are any.
+    pub fn qualifies_for(&self, call: &Call) -> bool {
+        admits(&call.audience, &self.principal.groups)
     }
 
     /// Whether it may read any calls of `agent`.
@@ -45,15 +51,15 @@ impl Caller {
     }
 
     pub fn may_read(&self, call: &Call) -> bool {
-        self.may_read_call_of(&call.agent.name, call.tool())
+        self.may_read_call_of(&call.agent.name, call.tool(), &call.audience)
     }
 
-    /// `tool` is none for a call that found no tool. A filter hides such a call, since the name
-    /// that it asked for may be the alias of a hidden tool.
-    pub fn may_read_call_of(&self, agent: &str, tool: Option<&str>) -> bool {
-        let passes = |filter: &Filter| tool.is_some_and(|tool| filter.passes(tool));
+    /// `tool` is none for a call that found no tool.
+    pub fn may_read_call_of(&self, agent: &str, tool: Option<&str>, audience: &[String]) -> bool {
         match self.acts_as(Role::Approver) {
-            true => self.call_filter().is_none_or(passes),
+            true => self
+                .viewer()
+                .is_none_or(|viewer| viewer.sees(tool, audience)),
             false => self.name() == agent,
         }
     }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub use caller::{Caller, Scope};
 use token::TokenDigest;
 
-use crate::config::{Filter, Settings};
+use crate::config::{Filter, Role, Settings};
 use crate::model::{Call, Principal};
 use crate::runtime::RateLimiter;
 
@@ -38,8 +38,9 @@ impl Access {
             let principal = Principal {
                 name: name.clone(),
                 role: Some(key.role),
+                groups: key.groups.clone(),
                 filter: key.filter.clone(),
-                ..Principal::default()
+                issuer: None,
             };
             if let Some(caller) = access.caller(principal.into(), RateLimiter::new(key.rate_limit))
             {
@@ -93,18 +94,34 @@ impl Access {
         })
     }
 
-    /// What the agent of a stored call sees today; none if its key or a filter is gone.
+    pub fn key(&self, name: &str) -> Option<&Arc<Caller>> {
+        self.by_name.get(name)
+    }
+
+    /// A stored principal as it is today; none if its key or its filter is gone.
     ///
-    /// A key is looked up again, so that removing it or narrowing its filter applies to its calls.
+    /// A key is looked up again, so that removing or narrowing it applies to what it has begun.
     /// Nothing here knows of another issuer's principals, so those count as they were stored.
+    pub fn today(&self, principal: &Arc<Principal>) -> Option<Arc<Caller>> {
+        match principal.issuer {
+            None => self.key(&principal.name).cloned(),
+            Some(_) => self.caller(Arc::clone(principal), RateLimiter::new(None)),
+        }
+    }
+
+    /// What the agent of a stored call sees today; none if its key or a filter is gone.
     pub fn scope_of(&self, call: &Call) -> Option<Scope> {
-        let caller = match call.agent.issuer {
-            None => Arc::clone(self.by_name.get(&call.agent.name)?),
-            Some(_) => self.caller(Arc::clone(&call.agent), RateLimiter::new(None))?,
-        };
         Some(Scope {
             executors_only: call.executors_only,
-            ..self.scope(caller, call.filter.as_deref())?
+            ..self.scope(self.today(&call.agent)?, call.filter.as_deref())?
+        })
+    }
+
+    /// Whether one who approved a call to `tool` could do so today, with every group that it had.
+    pub fn still_approves(&self, approver: &Arc<Principal>, tool: &str) -> bool {
+        self.today(approver).is_some_and(|now| {
+            let is_kept = |group| now.principal.groups.contains(group);
+            now.acts_as(Role::Approver) && now.passes(tool) && approver.groups.iter().all(is_kept)
         })
     }
 }

@@ -6,7 +6,7 @@
 //! ```
 //!
 //! A new call enters at the first state that applies. Two steps lead back: a queued call is held if
-//! its tool has come to need approval, and an idempotent one is queued again after a crash.
+//! it has come to need an approval, and an idempotent one is queued again after a crash.
 
 use std::sync::Arc;
 
@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{CallError, IdKind, Json, Principal, Timestamp, printable};
+use super::{CallError, Context, IdKind, Json, Principal, Review, Timestamp, printable};
 use crate::schema::Repair;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -98,6 +98,7 @@ pub enum Choice {
     Deny,
 }
 
+/// A denial, or the approval that met a call's last need.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Decision {
     pub decision: Choice,
@@ -105,7 +106,7 @@ pub struct Decision {
     pub by: Arc<Principal>,
     pub at: Timestamp,
     pub reason: Option<String>,
-    /// Whether the approver changed the arguments.
+    /// Whether it approves arguments that an approver changed.
     pub edited: bool,
 }
 
@@ -168,6 +169,7 @@ pub struct Call {
     pub executors_only: bool,
     pub batch: Option<BatchPosition>,
     pub traceparent: Option<String>,
+    pub context: Option<Context>,
     /// The `arguments` member as it arrived.
     pub raw_arguments: Json,
     pub created_at: Timestamp,
@@ -180,6 +182,9 @@ pub struct Call {
     pub repairs: Vec<Repair>,
     pub tool_version: Option<i64>,
     pub expires_at: Option<Timestamp>,
+    pub review: Review,
+    /// The groups whose approvers may see it; empty for all.
+    pub audience: Vec<String>,
     pub decision: Option<Decision>,
     /// Tells the latest claim from all others, so that only its owner records a result.
     pub claim: Option<i64>,
@@ -201,6 +206,7 @@ impl Call {
             executors_only: false,
             batch: None,
             traceparent: None,
+            context: None,
             raw_arguments,
             created_at,
             state: State::Queued,
@@ -209,6 +215,8 @@ impl Call {
             repairs: Vec::new(),
             tool_version: None,
             expires_at: None,
+            review: Review::default(),
+            audience: Vec::new(),
             decision: None,
             claim: None,
             attempts: 0,
@@ -246,7 +254,20 @@ impl Call {
     }
 
     pub fn is_edited(&self) -> bool {
-        self.decision.as_ref().is_some_and(|made| made.edited)
+        self.review.edited_by.is_some()
+    }
+
+    /// Whether it has been claimed or cleared.
+    pub fn was_released(&self) -> bool {
+        self.attempts > 0 || self.state == State::Cleared || self.review.is_counted
+    }
+
+    pub fn user(&self) -> Option<&str> {
+        self.context.as_ref()?.user()
+    }
+
+    pub fn session(&self) -> Option<&str> {
+        self.context.as_ref()?.session()
     }
 }
 

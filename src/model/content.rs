@@ -156,6 +156,7 @@ impl Wording {
             ErrorCode::UnknownTool => ("There is no such tool", "工具不存在"),
             ErrorCode::ArgumentsParseError => ("The arguments could not be read", "参数解析失败"),
             ErrorCode::ValidationError => ("Invalid arguments", "参数验证失败"),
+            ErrorCode::PolicyDenied => ("A rule does not allow this call", "规则不允许此调用"),
             ErrorCode::ApprovalDenied => ("A person denied this call", "审批人拒绝了此调用"),
             ErrorCode::ApprovalTimeout => (
                 "Nobody approved this call in time, so it did not run",
@@ -193,6 +194,10 @@ impl Wording {
         let (english, chinese) = match error.code {
             _ if error.retryable => return None,
             ErrorCode::ApprovalDenied => ("Do not repeat it unchanged.", "请勿原样重试。"),
+            ErrorCode::PolicyDenied => (
+                "Do not repeat it, or try to get around the rule: tell the user.",
+                "请勿重试或设法绕过此规则; 请告知用户。",
+            ),
             ErrorCode::OutputInvalid => (
                 "Do not repeat the call: it would run again.",
                 "请勿重复调用, 否则会再次执行。",

@@ -9,6 +9,7 @@ pub enum IdKind {
     Call,
     Batch,
     Change,
+    Grant,
     Notification,
 }
 
@@ -18,6 +19,7 @@ impl IdKind {
             Self::Call => "call_",
             Self::Batch => "batch_",
             Self::Change => "change_",
+            Self::Grant => "grant_",
             Self::Notification => "notification_",
         }
     }

@@ -4,14 +4,19 @@ mod alias;
 mod call;
 mod change;
 mod content;
+mod context;
 mod error;
+mod grant;
 mod id;
 mod json;
 mod mcp;
 mod principal;
+mod review;
 mod time;
 mod tool;
+mod total;
 mod transition;
+mod viewer;
 
 pub use alias::alias;
 pub use call::{
@@ -19,14 +24,21 @@ pub use call::{
 };
 pub use change::{Change, ChangeAction, SourceKind};
 pub use content::Wording;
+pub use context::{Context, ContextError};
 pub use error::{CallError, ErrorCode};
+pub use grant::Grant;
 pub use id::IdKind;
 pub use json::Json;
 pub use mcp::{MIRROR_KEYWORD, McpTool, result_text};
 pub use principal::Principal;
+pub use review::{AppliedRule, GrantUse, Need, NeedView, Remember, Review, Vote};
 pub use time::Timestamp;
-pub use tool::{BreakerSettings, Executor, ToolDefinition, UnknownArguments, WebhookBody};
-pub use transition::{IdempotencyKey, Precondition, Transition};
+pub use tool::{
+    Approval, BreakerSettings, Executor, ToolDefinition, UnknownArguments, WebhookBody,
+};
+pub use total::{Total, TotalEntry};
+pub use transition::{IdempotencyKey, Precondition, Release, Transition};
+pub use viewer::{Viewer, admits};
 
 /// Text from outside, made fit for one line of a message, a log or an index.
 pub fn printable(text: &str, max_chars: usize) -> String {
@@ -46,4 +58,11 @@ pub fn printable(text: &str, max_chars: usize) -> String {
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> ring::digest::Digest {
     ring::digest::digest(&ring::digest::SHA256, bytes.as_ref())
+}
+
+/// A short key for an index, in place of text that may be long or hold any character.
+pub fn short_digest(text: impl AsRef<[u8]>) -> String {
+    let mut digest = hex::encode(sha256(text));
+    digest.truncate(32);
+    digest
 }

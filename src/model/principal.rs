@@ -31,6 +31,11 @@ impl Principal {
         })
     }
 
+    /// Whether both are one person, whatever their groups were at the time.
+    pub fn is_same(&self, other: &Self) -> bool {
+        (&self.issuer, &self.name) == (&other.issuer, &other.name)
+    }
+
     /// Reads a principal, or the bare name that formats before 4 stored in its place.
     pub(super) fn deserialize_or_name<'de, D: Deserializer<'de>>(
         deserializer: D,

@@ -85,6 +85,9 @@ pub struct Executor {
     pub headers: BTreeMap<String, Secret>,
     #[serde(default)]
     pub body: WebhookBody,
+    /// Whether a call's context is also sent as the header `Toolgate-Context`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub forward_context: bool,
 }
 
 impl Executor {
@@ -114,6 +117,8 @@ pub struct Approval {
 }
 
 impl Approval {
+    pub const DEFAULT_TIMEOUT_MS: u32 = 900_000;
+
     pub fn timeout_ms(&self) -> u64 {
         self.timeout_ms.get().into()
     }
@@ -125,7 +130,7 @@ impl Default for Approval {
             required: true,
             unless: None,
             precheck: false,
-            timeout_ms: const { NonZeroU32::new(900_000).unwrap() },
+            timeout_ms: const { NonZeroU32::new(Self::DEFAULT_TIMEOUT_MS).unwrap() },
         }
     }
 }

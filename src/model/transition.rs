@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Call, CallError, Outcome, State, Timestamp};
+use super::{AppliedRule, Call, CallError, Grant, Outcome, State, Timestamp, TotalEntry};
 
 /// An idempotency key, and a digest of the request that used it.
 #[derive(Clone, Debug)]
@@ -22,6 +22,21 @@ pub enum Precondition {
     InTime,
 }
 
+/// What is stored with the transition that first claims or clears a call.
+#[derive(Clone, Debug, Default)]
+pub struct Release {
+    pub entries: Vec<TotalEntry>,
+    /// The ids of the grants that it relies on, which must still be in force.
+    pub used_grants: Vec<String>,
+    pub new_grants: Vec<Grant>,
+}
+
+impl Release {
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty() && self.used_grants.is_empty() && self.new_grants.is_empty()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Transition {
     /// The call as it will be stored.
@@ -33,12 +48,22 @@ pub struct Transition {
     pub due_in: Option<Duration>,
     /// The catalog that it was worked out from. It does not apply if the call's tool is newer.
     pub catalog_revision: Option<i64>,
+    /// Whether the call stays held, so that `due_in` can only bring its deadline forward.
+    pub keeps_deadline: bool,
+    /// Prepared by the assessment, and stored only if the call is then claimed or cleared.
+    pub on_release: Option<Box<Release>>,
+    from_revision: u32,
+    known_rules: usize,
 }
 
 impl Transition {
     /// Begins the first transition of a new call.
     pub fn create(call: Call) -> Self {
         Self {
+            from_revision: call.review.revision,
+            known_rules: call.review.rules.len(),
+            keeps_deadline: false,
+            on_release: None,
             call,
             from: None,
             precondition: Precondition::New(None),
@@ -72,8 +97,20 @@ impl Transition {
     }
 
     pub fn hold(mut self, timeout_ms: u64) -> Self {
+        self.call.decision = None;
         self.call.expires_at = Some(Timestamp::now().plus(timeout_ms));
         self.enter(State::Held, Some(Duration::from_millis(timeout_ms)))
+    }
+
+    /// Leaves a held call held, until its deadline or for `timeout_ms`, whichever ends first.
+    pub fn stay_held(mut self, timeout_ms: Option<u64>) -> Self {
+        let sooner = timeout_ms.map(|ms| Timestamp::now().plus(ms));
+        if sooner.is_some() && sooner < self.call.expires_at {
+            self.call.expires_at = sooner;
+        }
+        self.call.decision = None;
+        self.keeps_deadline = true;
+        self.enter(State::Held, timeout_ms.map(Duration::from_millis))
     }
 
     pub fn queue(self) -> Self {
@@ -121,8 +158,29 @@ impl Transition {
         self.from == Some(State::Unknown)
     }
 
+    /// Whether it raises the call's revision.
+    pub fn revises(&self) -> bool {
+        self.call.review.revision != self.from_revision
+    }
+
+    /// Whether it puts something before approvers that they have not seen.
+    pub fn asks_approvers(&self) -> bool {
+        self.call.state == State::Held && (self.from != Some(State::Held) || self.revises())
+    }
+
+    /// The rules that apply to the call for the first time.
+    pub fn new_rules(&self) -> &[AppliedRule] {
+        (self.call.review.rules.get(self.known_rules..)).unwrap_or_default()
+    }
+
+    pub fn release(&self) -> Option<&Release> {
+        let releases = matches!(self.call.state, State::Running | State::Cleared);
+        self.on_release.as_deref().filter(|_| releases)
+    }
+
     fn enter(mut self, state: State, due_in: Option<Duration>) -> Self {
         self.call.state = state;
+        self.call.review.is_counted |= self.release().is_some();
         self.call.ended_at = state.has_ended().then(Timestamp::now);
         Self { due_in, ..self }
     }

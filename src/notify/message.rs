@@ -1,11 +1,13 @@
-//! What a receiver is told. Without `include_arguments`, it holds no text that a model, an executor
-//! or an approver wrote.
+//! What a receiver is told. Without `include_arguments`, it holds no text that a model, an executor,
+//! an approver or a calling program wrote.
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::config::{Notification, NotificationFormat};
-use crate::model::{Call, Choice, ErrorCode, Json, State, Status, Timestamp, Wording, printable};
+use crate::model::{
+    Call, Choice, Context, ErrorCode, Json, NeedView, State, Status, Timestamp, Wording, printable,
+};
 
 /// Larger arguments are left out, so that the outbox stays small.
 const ARGUMENTS_BYTES: usize = 64 * 1024;
@@ -31,6 +33,15 @@ struct Facts<'a> {
     expires_at: Option<Timestamp>,
     decision: Option<Choice>,
     decided_by: Option<&'a str>,
+    /// The messages of the rules that hold or have denied it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<String>,
+    /// For a call that a rule holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    needs: Option<Vec<NeedView<'a>>>,
+    /// What an approval must carry, once that is more than 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    revision: Option<u32>,
     #[serde(flatten)]
     details: Option<Details<'a>>,
 }
@@ -39,10 +50,14 @@ struct Facts<'a> {
 struct Details<'a> {
     arguments: Option<&'a Json>,
     content: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    context: Option<&'a Context>,
 }
 
 pub fn body(call: &Call, settings: &Notification, inbox_url: &str, wording: Wording) -> String {
     let (is_held, decision) = (call.state == State::Held, call.decision.as_ref());
+    let review = &call.review;
+    let is_held_by_rule = is_held && review.needs.iter().any(|need| need.rule.is_some());
     let data = Facts {
         id: &call.id,
         name: call.tool(),
@@ -53,10 +68,14 @@ pub fn body(call: &Call, settings: &Notification, inbox_url: &str, wording: Word
         expires_at: call.expires_at.filter(|_| is_held),
         decision: decision.map(|made| made.decision),
         decided_by: decision.map(|made| made.by.name.as_str()),
+        message: rule_messages(call),
+        needs: is_held_by_rule.then(|| review.need_views()),
+        revision: (is_held && review.revision > 0).then_some(review.revision),
         details: settings.include_arguments.then(|| Details {
             arguments: (call.arguments.as_ref())
                 .filter(|json| json.as_str().len() <= ARGUMENTS_BYTES),
             content: (!is_held).then(|| wording.call(call)),
+            context: call.context.as_ref(),
         }),
     };
     let body = match settings.format {
@@ -68,6 +87,18 @@ pub fn body(call: &Call, settings: &Notification, inbox_url: &str, wording: Word
         }),
     };
     body.unwrap_or_default()
+}
+
+fn rule_messages(call: &Call) -> Option<String> {
+    if let Some(error) = &call.outcome.error {
+        return (error.message.clone()).filter(|_| error.code == ErrorCode::PolicyDenied);
+    }
+    let messages: Vec<_> = call
+        .review
+        .unmet()
+        .filter_map(|need| need.message.as_deref())
+        .collect();
+    (!messages.is_empty()).then(|| messages.join(" "))
 }
 
 /// Only names that an admin chose go into markup. All else is `plain_text`, and escaped as well.
@@ -91,13 +122,18 @@ fn slack(facts: &Facts, state: State) -> Value {
         escaped(&facts.url)
     );
     let section = |text: Value| json!({ "type": "section", "text": text });
-    let details = facts.details.iter().flat_map(|details| {
-        [
-            ("Arguments", details.arguments.map(Json::as_str)),
-            ("Result", details.content.as_deref()),
-        ]
-    });
-    let plain = details.filter_map(|(label, text)| {
+    let details = facts.details.as_ref();
+    let context = details.and_then(|it| it.context).map(Context::to_json);
+    let texts = [
+        ("Rule", facts.message.as_deref()),
+        ("Context", context.as_deref()),
+        (
+            "Arguments",
+            details.and_then(|it| it.arguments).map(Json::as_str),
+        ),
+        ("Result", details.and_then(|it| it.content.as_deref())),
+    ];
+    let plain = texts.into_iter().filter_map(|(label, text)| {
         let line = escaped(text?).replace(['\n', '\r', '\t'], " ");
         let text = format!("{label}: {}", printable(&line, SLACK_CHARS));
         Some(json!({ "type": "plain_text", "text": text, "emoji": false }))

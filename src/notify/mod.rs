@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 
 use crate::config::{self, Filter, Settings, Trigger};
 use crate::dispatch::{DestinationError, Dispatcher, Receiver};
-use crate::model::{IdKind, State, Timestamp, Transition, Wording};
+use crate::model::{IdKind, State, Timestamp, Transition, Wording, admits};
 use crate::runtime::Tasks;
 use crate::store::{Notification, Store, StoreError};
 use crate::telemetry::Metrics;
@@ -35,13 +35,15 @@ impl Subscription {
     fn wants(&self, transition: &Transition) -> bool {
         let call = &transition.call;
         let applies = |trigger: &Trigger| match trigger {
-            Trigger::Held => call.state == State::Held,
+            Trigger::Held => transition.asks_approvers(),
             Trigger::Ended => call.state.has_ended(),
             Trigger::EndedAfterHold => call.state.has_ended() && call.expires_at.is_some(),
             Trigger::Failed => call.state == State::Failed,
             Trigger::Unknown => call.state == State::Unknown || transition.settles_unknown(),
         };
-        self.settings.on.iter().any(applies) && self.filter.passes(&call.name)
+        self.settings.on.iter().any(applies)
+            && self.filter.passes(&call.name)
+            && admits(&call.audience, &self.settings.groups)
     }
 }
 

@@ -85,7 +85,7 @@ impl Pipeline {
         let allowances =
             allowances.get_or_init(|| tools.iter().map(|_| caller.rate_limiter.take()).collect());
 
-        let mut transitions = Vec::new();
+        let mut begun = Vec::new();
         let calls = (0..).zip(&turn.calls).zip(tools).zip(allowances);
         for (((position, request), tool), allowance) in calls {
             let mut new = Transition::create(meta.new_call(request));
@@ -94,22 +94,32 @@ impl Pipeline {
                 position,
                 sequential,
             });
-            transitions.push(
+            begun.push(
                 match (allowance, &turn.unfinished, tool, &request.namespace) {
-                    (Err(wait), ..) => new.reject(CallError::rate_limited(*wait)),
-                    (_, Some(why), ..) => {
-                        new.reject(CallError::because(ErrorCode::UnfinishedTurn, why))
-                    }
-                    (_, _, None, Some(namespace)) => not_in_namespace(new, namespace),
+                    (Err(wait), ..) => (new.reject(CallError::rate_limited(*wait)), None),
+                    (_, Some(why), ..) => (
+                        new.reject(CallError::because(ErrorCode::UnfinishedTurn, why)),
+                        None,
+                    ),
+                    (_, _, None, Some(namespace)) => (not_in_namespace(new, namespace), None),
                     (_, _, tool, _) => {
                         if let Some(tool) = tool {
                             new.call.name.clone_from(&tool.name);
                         }
-                        self.assessor.assess(&new.call, &catalog).await.apply(new)
+                        let assessment = self.assessor.assess(&new.call, &catalog).await;
+                        (new, Some(assessment))
                     }
                 },
             );
         }
+        let assessments: Vec<_> = begun.iter().filter_map(|(_, it)| it.as_ref()).collect();
+        let (mut snapshot, totals_turn) = self.snapshot_in_turn(&assessments).await?;
+        let transitions: Vec<_> = (begun.into_iter())
+            .map(|(new, assessment)| match assessment {
+                Some(assessment) => assessment.apply(new, &mut snapshot),
+                None => new,
+            })
+            .collect();
         let batch = Batch {
             id,
             agent: caller.name().to_owned(),
@@ -121,6 +131,7 @@ impl Pipeline {
         Ok(Plan {
             batch: Some(NewBatch::new(&batch, key)?),
             transitions,
+            turn: totals_turn,
             answer: batch,
         })
     }
@@ -131,11 +142,18 @@ impl Pipeline {
             .store
             .batch(id)
             .await?
-            .filter(|batch| {
-                caller.oversees(&batch.agent)
-                    && batch.calls.iter().all(|call| caller.may_read(call))
-            })
+            .filter(|batch| may_read(caller, batch))
             .ok_or(PipelineError::NoSuchBatch)
+    }
+
+    /// Like [`Self::wait_for_batch`]. If it is hidden from `caller` meanwhile, the answer is as before.
+    pub async fn wait_for_batch_as(&self, caller: &Caller, batch: Batch, mode: WaitMode) -> Batch {
+        let later = self.wait_for_batch(batch.clone(), mode).await;
+        if may_read(caller, &later) {
+            later
+        } else {
+            batch
+        }
     }
 
     pub async fn wait_for_batch(&self, mut batch: Batch, mode: WaitMode) -> Batch {
@@ -158,6 +176,10 @@ impl Pipeline {
             .flatten()
             .unwrap_or(batch)
     }
+}
+
+fn may_read(caller: &Caller, batch: &Batch) -> bool {
+    caller.oversees(&batch.agent) && batch.calls.iter().all(|call| caller.may_read(call))
 }
 
 fn tool_of<'c>(request: &ToolCall, catalog: &'c Catalog, scope: &Scope) -> Option<&'c Arc<Tool>> {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::ledger::TotalsTurn;
 use super::path::Plan;
 use super::{Pipeline, PipelineError};
 use crate::config::Role;
@@ -11,13 +12,27 @@ use crate::model::{
     Timestamp, Transition,
 };
 use crate::registry::Catalog;
-use crate::schema::{self, Arguments};
 
 pub struct DecisionRequest {
     pub choice: Choice,
     pub reason: Option<String>,
     /// An approver's edit.
     pub arguments: Option<Json>,
+    /// Of the call as its approver saw it.
+    pub revision: u32,
+    pub remember: bool,
+}
+
+impl DecisionRequest {
+    pub(super) fn decision(&self, caller: &Caller, call: &Call) -> Decision {
+        Decision {
+            decision: self.choice,
+            by: Arc::clone(&caller.principal),
+            at: Timestamp::now(),
+            reason: self.reason.clone(),
+            edited: self.choice == Choice::Approve && call.is_edited(),
+        }
+    }
 }
 
 impl Pipeline {
@@ -35,7 +50,12 @@ impl Pipeline {
                 if request.choice == Choice::Approve {
                     ensure_may_approve(caller, &call)?;
                 }
-                let decide = |held| pipeline.apply_decision(held, caller, request, &catalog);
+                let decide = |held| async {
+                    match request.choice {
+                        Choice::Approve => pipeline.approve(held, caller, request, &catalog).await,
+                        Choice::Deny => Ok((deny(held, caller, request), TotalsTurn::default())),
+                    }
+                };
                 pipeline.plan_while_held(call, &catalog, decide).await
             };
             pipeline
@@ -60,7 +80,10 @@ impl Pipeline {
                     return Err(PipelineError::NoSuchCall);
                 }
                 let cancel = |held: Transition| async {
-                    Ok(held.reject(CallError::new(ErrorCode::Cancelled)))
+                    Ok((
+                        held.reject(CallError::new(ErrorCode::Cancelled)),
+                        TotalsTurn::default(),
+                    ))
                 };
                 pipeline.plan_while_held(call, &catalog, cancel).await
             };
@@ -108,7 +131,7 @@ impl Pipeline {
         change: impl FnOnce(Transition) -> F,
     ) -> Result<Plan<Option<Call>>, PipelineError>
     where
-        F: Future<Output = Result<Transition, PipelineError>>,
+        F: Future<Output = Result<(Transition, TotalsTurn), PipelineError>>,
     {
         if call.state != State::Held {
             return Ok(Plan::answer(None));
@@ -116,65 +139,30 @@ impl Pipeline {
         if let Some(overdue) = self.deps.store.overdue_call(&call.id).await? {
             return Ok(Plan::answer(None).with(self.settle_overdue(overdue, catalog).await));
         }
-        let transition = change(Transition::update(call).provided(Precondition::InTime)).await?;
-        Ok(Plan::answer(Some(transition.call.clone())).with(transition))
-    }
-
-    async fn apply_decision(
-        &self,
-        mut held: Transition,
-        caller: &Caller,
-        request: &DecisionRequest,
-        catalog: &Catalog,
-    ) -> Result<Transition, PipelineError> {
-        let (call, mut edited) = (&mut held.call, false);
-        if let Some(edit) = &request.arguments {
-            let result = self.assessor.preview(call, edit, catalog).await;
-            match (&result.error, &result.arguments) {
-                (None, Some(arguments)) => {
-                    edited = self.differ(call.arguments.as_ref(), arguments).await
-                }
-                // No edit can help a call whose tool is gone. The assessment below ends it.
-                (Some(error), _) if error.code == ErrorCode::UnknownTool => {}
-                _ => return Err(PipelineError::InvalidEdit(result.into())),
-            }
-            if edited {
-                call.arguments = result.arguments;
-            }
-        }
-        call.decision = Some(Decision {
-            decision: request.choice,
-            by: Arc::clone(&caller.principal),
-            at: Timestamp::now(),
-            reason: request.reason.clone(),
-            edited,
-        });
-        Ok(match request.choice {
-            Choice::Approve => self.assessor.assess(call, catalog).await.apply(held),
-            Choice::Deny => held.reject(CallError {
-                message: request.reason.clone(),
-                ..CallError::new(ErrorCode::ApprovalDenied)
-            }),
-        })
-    }
-
-    /// Spacing does not count. The order of keys does: to an executor it may be the order of a sort.
-    async fn differ(&self, shown: Option<&Json>, edit: &Json) -> bool {
-        let compact = |json: &Json| schema::compact(Arguments::from_json(json.as_str()));
-        let bytes = edit.as_str().len() + shown.map_or(0, |shown| shown.as_str().len());
-        self.deps
-            .cpu
-            .run(bytes, false, || shown.map(compact) != Some(compact(edit)))
-            .await
+        let (transition, turn) =
+            change(Transition::update(call).provided(Precondition::InTime)).await?;
+        Ok(Plan::answer(Some(transition.call.clone()))
+            .with(transition)
+            .in_turn(turn))
     }
 }
 
+fn deny(mut held: Transition, caller: &Caller, request: &DecisionRequest) -> Transition {
+    held.call.decision = Some(request.decision(caller, &held.call));
+    held.reject(CallError {
+        message: request.reason.clone(),
+        ..CallError::new(ErrorCode::ApprovalDenied)
+    })
+}
+
 fn ensure_may_approve(caller: &Caller, call: &Call) -> Result<(), PipelineError> {
-    if !caller.is_anonymous() && caller.name() == call.agent.name {
+    if !caller.is_anonymous() && caller.principal.is_same(&call.agent) {
         Err(PipelineError::OwnCall)
-    } else if caller.passes(&call.name) {
-        Ok(())
-    } else {
+    } else if !caller.passes(&call.name) {
         Err(PipelineError::OutsideFilter)
+    } else if !caller.qualifies_for(call) {
+        Err(PipelineError::OutsideGroups)
+    } else {
+        Ok(())
     }
 }

@@ -13,7 +13,6 @@ use std::time::Duration;
 use scopeguard::ScopeGuard;
 use tokio::time::Instant;
 
-use super::request::fingerprint;
 use super::{Pipeline, PipelineError, RepeatKey, RequestMeta, ToolCall, WaitMode};
 use crate::config::Mcp;
 use crate::identity::Caller;
@@ -37,7 +36,7 @@ pub struct Joined {
 /// The request that is being answered.
 struct ClientRequest {
     agent: String,
-    /// Stands for the tool and arguments that it asks for.
+    /// Stands for the tool, arguments and context that it asks for.
     stem: String,
     request_id: String,
     began: Instant,
@@ -75,7 +74,9 @@ impl Joiner {
             meta.scope.filter_name().unwrap_or_default(),
         );
         let prefix = format!("{filter}{FINGERPRINT_SUFFIX}");
-        let fingerprint = fingerprint(&deps.cpu, &prefix, std::slice::from_ref(&request)).await;
+        let fingerprint = meta
+            .fingerprint(&deps.cpu, &prefix, std::slice::from_ref(&request))
+            .await;
         let client = ClientRequest {
             agent: meta.scope.caller.name().to_owned(),
             stem: format!("{KEY_PREFIX}{fingerprint}"),

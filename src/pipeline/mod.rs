@@ -1,13 +1,17 @@
 //! The life of a call. HTTP, batches and MCP all use it. Start reading at `path.rs`.
 //!
-//! - A call is assessed against one catalog, and stored on condition that its tool has not changed.
+//! - A call is assessed against one catalog, and stored on condition that its tool, and the totals
+//!   and grants that it relies on, have not changed.
 //! - It is sent only after its claim is stored. A result's write is retried, and never its send.
 //! - Whatever writes runs in a tracked task, so a client that hangs up interrupts nothing.
 
+mod approve;
 mod assess;
 mod batch;
 mod decide;
+mod dry_run;
 mod join;
+mod ledger;
 mod path;
 mod queue;
 mod recovery;
@@ -20,6 +24,7 @@ use std::time::Duration;
 use assess::Assessor;
 pub use batch::Turn;
 pub use decide::DecisionRequest;
+pub use dry_run::DryRun;
 pub use join::{Joined, Joiner};
 pub use request::{RepeatKey, RequestMeta, ToolCall};
 pub use waiting::WaitMode;
@@ -27,13 +32,14 @@ pub use waiting::WaitMode;
 use crate::config::Settings;
 use crate::dispatch::Dispatcher;
 use crate::identity::{Access, Caller};
-use crate::model::{Call, Json};
+use crate::model::{Call, CallError};
 use crate::notify::Notifier;
+use crate::policy::Policy;
 use crate::registry::Registry;
 use crate::runtime::{CpuLimiter, Tasks, Unavailable};
 use crate::store::{Store, StoreError};
 use crate::telemetry::Metrics;
-use crate::validation::{ValidationResult, Validator};
+use crate::validation::Validator;
 
 /// An error of the calling program, or of the server. What a model should read is a [`Call`].
 #[derive(Debug, thiserror::Error)]
@@ -47,16 +53,28 @@ pub enum PipelineError {
     #[error("this key's filter does not pass the call's tool, so it cannot approve the call")]
     OutsideFilter,
     #[error(
+        "this key is in none of the groups that the call is for, so it cannot approve the call"
+    )]
+    OutsideGroups,
+    #[error("the call has changed: read it again, and send its `revision` with the approval")]
+    Changed,
+    #[error("this key has approved the call already; it is waiting for someone else")]
+    AlreadyApproved,
+    #[error(
+        "this approval cannot be remembered, so it was not recorded: the call needs a `session` in its context, and a need with `remember_ms` that this key qualifies for"
+    )]
+    CannotRemember,
+    #[error(
         "the call is not waiting for a decision: it has been decided or cancelled, has expired, or needed none"
     )]
     AlreadyDecided,
     #[error("only a call whose status is `unknown` can be resolved")]
     NotUnknown,
-    #[error("the edited arguments are not valid, so the call is still held")]
-    InvalidEdit(Box<ValidationResult>),
+    #[error("the edited arguments are not valid or not allowed, so the call is still held")]
+    InvalidEdit(Box<CallError>),
     #[error("this Idempotency-Key was used for another request")]
     KeyReused,
-    #[error("the tool keeps changing; nothing was sent")]
+    #[error("the tool, or a total, keeps changing; nothing was sent")]
     Contended,
     #[error("the request was interrupted; nothing was sent")]
     NotRecorded,
@@ -71,6 +89,7 @@ pub struct Dependencies {
     pub access: Arc<Access>,
     pub registry: Arc<Registry>,
     pub validator: Arc<Validator>,
+    pub policy: Arc<Policy>,
     pub store: Arc<Store>,
     pub dispatcher: Arc<Dispatcher>,
     pub notifier: Arc<Notifier>,
@@ -84,6 +103,7 @@ pub struct Pipeline {
     assessor: Assessor,
     waiters: Arc<waiting::Waiters>,
     in_flight: queue::InFlight,
+    total_locks: ledger::TotalLocks,
     /// How long past a call's deadline its claim stays valid.
     lease_margin: Duration,
 }
@@ -92,13 +112,18 @@ impl Pipeline {
     /// Settles what the last run left in flight.
     pub async fn start(settings: &Settings, deps: Dependencies) -> Result<Arc<Self>, StoreError> {
         let pipeline = Arc::new(Self {
-            assessor: Assessor::new(Arc::clone(&deps.access), Arc::clone(&deps.validator)),
+            assessor: Assessor::new(
+                Arc::clone(&deps.access),
+                Arc::clone(&deps.validator),
+                Arc::clone(&deps.policy),
+            ),
             waiters: waiting::Waiters::start(
                 settings.http.max_long_polls,
                 &deps.store,
                 &deps.tasks,
             ),
             in_flight: queue::InFlight::default(),
+            total_locks: ledger::TotalLocks::default(),
             lease_margin: Duration::from_millis(settings.lease_margin_ms.into()),
             deps,
         });
@@ -118,9 +143,9 @@ impl Pipeline {
         self.waiters.wait(call, mode).await
     }
 
-    /// The verdict that `arguments` would get if `call` were approved with them now.
-    pub async fn preview(&self, call: &Call, arguments: &Json) -> ValidationResult {
-        let catalog = self.deps.registry.snapshot();
-        self.assessor.preview(call, arguments, &catalog).await
+    /// Like [`Self::wait`]. If the call is hidden from `caller` meanwhile, the answer is as before.
+    pub async fn wait_as(&self, caller: &Caller, call: Call, mode: WaitMode) -> Call {
+        let later = self.wait(call.clone(), mode).await;
+        if caller.may_read(&later) { later } else { call }
     }
 }

@@ -15,14 +15,15 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 
+use super::ledger::TotalsTurn;
 use super::request::repeat_of;
 use super::{Pipeline, PipelineError, RepeatKey, RequestMeta, ToolCall, WaitMode};
 use crate::dispatch::not_sent;
 use crate::model::{Call, CallError, IdempotencyKey, Outcome, Precondition, State, Transition};
-use crate::registry::{Catalog, Permit};
+use crate::registry::{Catalog, Permit, Tool};
 use crate::store::{Hint, NewBatch, StoreError};
 
-/// How often a plan is made again because a call or its tool changed before the commit.
+/// How often a plan is made again because something that it read changed before the commit.
 const MAX_ATTEMPTS: usize = 64;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
@@ -33,6 +34,7 @@ pub(super) struct Plan<T> {
     pub answer: T,
     pub batch: Option<NewBatch>,
     pub transitions: Vec<Transition>,
+    pub turn: TotalsTurn,
 }
 
 impl<T> Plan<T> {
@@ -42,12 +44,17 @@ impl<T> Plan<T> {
             answer,
             batch: None,
             transitions: Vec::new(),
+            turn: TotalsTurn::default(),
         }
     }
 
     pub fn with(mut self, transition: Transition) -> Self {
         self.transitions.push(transition);
         self
+    }
+
+    pub fn in_turn(self, turn: TotalsTurn) -> Self {
+        Self { turn, ..self }
     }
 }
 
@@ -137,18 +144,28 @@ impl Pipeline {
             }
         }
         let new = Transition::create(meta.new_call(request));
-        let (transition, permit) = match *allowance.get_or_init(|| caller.rate_limiter.take()) {
-            Err(wait) => (new.reject(CallError::rate_limited(wait)), None),
-            Ok(()) => {
-                let assessment = self.assessor.assess(&new.call, &catalog).await;
-                let permit = assessment.tool_to_send().and_then(|tool| tool.try_permit());
-                self.claim(assessment.apply(new), permit)
-            }
-        };
+        let ((transition, permit), turn) =
+            match *allowance.get_or_init(|| caller.rate_limiter.take()) {
+                Err(wait) => (
+                    (new.reject(CallError::rate_limited(wait)), None),
+                    TotalsTurn::default(),
+                ),
+                Ok(()) => {
+                    let assessment = self.assessor.assess(&new.call, &catalog).await;
+                    let (mut snapshot, turn) = self.snapshot_in_turn(&[&assessment]).await?;
+                    let assessed = assessment.apply(new, &mut snapshot);
+                    let permit = assessment
+                        .tool_to_send(&assessed)
+                        .and_then(Tool::try_permit);
+                    (self.claim(assessed, permit), turn)
+                }
+            };
         let is_held = transition.call.state == State::Held;
         let key = key.filter(|_| is_held || matches!(meta.key, Some(RepeatKey::Given(_))));
         let transition = transition.provided(Precondition::New(key.cloned()));
-        Ok(Plan::answer((transition.call.clone(), permit)).with(transition))
+        Ok(Plan::answer((transition.call.clone(), permit))
+            .with(transition)
+            .in_turn(turn))
     }
 
     /// Claims an assessed call that got a permit, and rejects one that was refused a permit.
@@ -168,7 +185,7 @@ impl Pipeline {
     }
 
     /// The one loop through which every call changes. `plan` reads and assesses, and writes nothing.
-    /// If a call or a tool that it read has changed by the commit, it runs again.
+    /// If anything that it read has changed by the commit, it runs again.
     pub(super) async fn assess_and_commit<T, F>(
         self: &Arc<Self>,
         mut plan: impl FnMut(Arc<Catalog>) -> F,
@@ -181,6 +198,7 @@ impl Pipeline {
                 answer,
                 batch,
                 transitions,
+                turn,
             } = plan(self.deps.registry.snapshot()).await?;
             if (batch.is_none() && transitions.is_empty())
                 || self.commit(batch, &transitions).await?
@@ -188,7 +206,7 @@ impl Pipeline {
                 return Ok(answer);
             }
             // It may hold a permit that another call is waiting for.
-            drop(answer);
+            drop((answer, turn));
             Box::pin(self.deps.registry.refresh()).await?;
         }
         Err(PipelineError::Contended)
@@ -230,6 +248,7 @@ impl Pipeline {
 
     fn after_commit(self: &Arc<Self>, transition: &Transition) {
         let call = &transition.call;
+        self.deps.metrics.count_rules(transition.new_rules());
         if call.state == State::Running {
             return;
         }

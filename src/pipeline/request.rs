@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use ring::digest::{Context, SHA256};
+use ring::digest::{self, SHA256};
 
 use super::PipelineError;
 use crate::identity::Scope;
-use crate::model::{Call, IdempotencyKey, Json};
+use crate::model::{Call, Context, IdempotencyKey, Json};
 use crate::runtime::CpuLimiter;
 use crate::schema::{self, Arguments};
 
@@ -25,6 +25,7 @@ pub struct RequestMeta {
     pub scope: Scope,
     pub key: Option<RepeatKey>,
     pub traceparent: Option<String>,
+    pub context: Option<Context>,
 }
 
 /// What a repeat of the request is found by.
@@ -44,6 +45,7 @@ impl RequestMeta {
             filter: self.scope.filter_name().map(String::from),
             executors_only: self.scope.executors_only,
             traceparent: self.traceparent.clone(),
+            context: self.context.clone(),
             ..Call::new(agent, &request.name, request.arguments.clone())
         }
     }
@@ -56,28 +58,39 @@ impl RequestMeta {
         calls: &[ToolCall],
     ) -> Option<IdempotencyKey> {
         let (RepeatKey::Given(text) | RepeatKey::Derived(text)) = self.key.clone()?;
-        let fingerprint = fingerprint(cpu, prefix, calls).await;
+        let fingerprint = self.fingerprint(cpu, prefix, calls).await;
         Some(IdempotencyKey { text, fingerprint })
     }
-}
 
-/// A digest of `calls` in which spacing and the order of keys do not count. Digests are stored, so
-/// the way that they are made must never change.
-pub(super) async fn fingerprint(cpu: &CpuLimiter, prefix: &str, calls: &[ToolCall]) -> String {
-    let digest = || {
-        let mut digest = Context::new(&SHA256);
-        digest.update(prefix.as_bytes());
-        for call in calls {
-            let arguments = schema::canonical(Arguments::from_json(call.arguments.as_str()));
-            for part in [&call.name, &arguments] {
+    /// A digest of `calls` and their context, in which spacing and the order of keys do not count.
+    /// Digests are stored, so the way that they are made must never change.
+    pub(super) async fn fingerprint(
+        &self,
+        cpu: &CpuLimiter,
+        prefix: &str,
+        calls: &[ToolCall],
+    ) -> String {
+        let digest = || {
+            let mut digest = digest::Context::new(&SHA256);
+            digest.update(prefix.as_bytes());
+            let mut add = |part: &str| {
                 digest.update(&(part.len() as u64).to_be_bytes());
                 digest.update(part.as_bytes());
+            };
+            for call in calls {
+                add(&call.name);
+                add(&schema::canonical(Arguments::from_json(
+                    call.arguments.as_str(),
+                )));
             }
-        }
-        hex::encode(digest.finish())
-    };
-    let bytes = calls.iter().map(|call| call.arguments.as_str().len()).sum();
-    cpu.run(bytes, false, digest).await
+            if let Some(context) = &self.context {
+                add(&context.to_json());
+            }
+            hex::encode(digest.finish())
+        };
+        let bytes = calls.iter().map(|call| call.arguments.as_str().len()).sum();
+        cpu.run(bytes, false, digest).await
+    }
 }
 
 /// What was `found` under `key`, provided that it came from the same request.

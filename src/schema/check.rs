@@ -9,11 +9,12 @@ use super::{
     Arguments, Failure, FailureKind, Issue, Omitted, Options, SchemaError, Verdict, Warning,
     budget::{self, StopReason},
     change::{self, Change},
+    declared::{self, Gap, Step},
     dialect::Standard,
     engine::Engine,
     explain::{Issues, Walker},
     graph::{self, Graph, Id, ROOT, Rule, Types},
-    miscased::has_miscased_key,
+    miscased::miscased_key,
     pattern::MAX_BACKTRACKING_BYTES,
     repair,
     report::Path,
@@ -167,11 +168,37 @@ impl Schema {
     /// the check cannot be completed.
     pub fn exempts(&self, json_text: &str, parameters: &Self) -> bool {
         let is_exempt = |value: Node| {
-            let search = || has_miscased_key(&[&parameters.graph, &self.graph], value);
+            let search = || miscased_key(&[&parameters.graph, &self.graph], value);
             matches!(self.is_valid(value), Ok(true))
-                && matches!(budget::within(self.time, search), (false, None))
+                && matches!(budget::within(self.time, search), (None, None))
         };
         text::with_value(json_text, self.nesting, is_exempt).unwrap_or(false)
+    }
+
+    /// Lets `read` look at arguments that have passed.
+    pub fn read<R>(
+        &self,
+        json_text: &str,
+        read: impl FnOnce(Node) -> Result<R, Failure>,
+    ) -> Result<R, Failure> {
+        text::with_value(json_text, self.nesting, read).map_err(parse_failure)?
+    }
+
+    /// Fails if an executor could take one of the value's keys for another.
+    pub fn check_letter_case(&self, value: Node) -> Result<(), Failure> {
+        match budget::within(self.time, || miscased_key(&[&self.graph], value)) {
+            (None, None) => Ok(()),
+            (Some(issue), None) => Err(Failure::new(FailureKind::Invalid, vec![issue])),
+            (_, Some(stop)) => Err(self.stopped(stop, value)),
+        }
+    }
+
+    pub fn gaps(&self, path: &[Step]) -> Vec<(usize, Gap)> {
+        declared::gaps(&self.graph, path)
+    }
+
+    pub fn has_property(&self, name: &str) -> bool {
+        declared::has_property(&self.graph, name)
     }
 
     pub fn warnings(&self) -> &[Warning] {

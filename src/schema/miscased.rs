@@ -8,14 +8,15 @@ use jsonschema::json::Node as _;
 use super::{
     budget,
     graph::{Graph, Id, ROOT, Rule, Subschema},
+    report::{Issue, Path, quoted},
     text::{self, Node},
 };
 
-/// Whether `value` has such a key, at any depth. The first of `graphs` that knows a name says how
-/// it is spelt.
-pub fn has_miscased_key(graphs: &[&Graph], value: Node) -> bool {
+/// The first such key in `value`, at any depth. The first of `graphs` that knows a name says how it
+/// is spelt. The answer means nothing if the budget has run out.
+pub fn miscased_key(graphs: &[&Graph], value: Node) -> Option<Issue> {
     let roots = graphs.iter().map(|graph| Applicable::of(graph, [ROOT]));
-    has_below(&roots.collect::<Vec<_>>(), value)
+    find_below(&roots.collect::<Vec<_>>(), value, &Path::Root)
 }
 
 /// Every subschema of one graph that may apply to one value.
@@ -76,26 +77,45 @@ impl<'g> Applicable<'g> {
     }
 }
 
-fn has_below(places: &[Applicable], value: Node) -> bool {
+fn find_below(places: &[Applicable], value: Node, path: &Path) -> Option<Issue> {
     if places.iter().all(|place| place.subschemas.is_empty()) {
-        return false;
+        return None;
     }
     let names: Vec<_> = places.iter().map(Applicable::names).collect();
     let cost = names.iter().map(Vec::len).sum();
-    let is_miscased = |key: &str| {
-        let knowing =
-            |names: &&Vec<&str>| names.iter().any(|name| caseless(name).eq(caseless(key)));
-        (names.iter().find(knowing)).is_some_and(|names| !names.contains(&key))
+    let miscased = |key: &str| {
+        let spelling = |names: &Vec<&str>| match names.contains(&key) {
+            true => Some(None),
+            false => (names.iter().find(|name| is_same_but_for_case(name, key)))
+                .map(|name| Some(quoted(name))),
+        };
+        let (name, key) = (names.iter().find_map(spelling)??, quoted(key));
+        let message =
+            format!("must NOT have property {key}: it differs from {name} only in letter case");
+        Some(Issue::new(path.pointer(), "propertyNames", message))
     };
-    let within = |inner: Node, step: &dyn for<'g> Fn(&Applicable<'g>) -> Applicable<'g>| {
-        (inner.as_object().is_some() || inner.as_array().is_some())
-            && budget::grow_stack(|| has_below(&places.iter().map(step).collect::<Vec<_>>(), inner))
-    };
-    text::members(value).any(|(key, member)| {
-        !budget::spend(cost) || is_miscased(&key) || within(member, &|place| place.member(&key))
-    }) || text::elements(value)
-        .enumerate()
-        .any(|(index, item)| !budget::spend(cost) || within(item, &|place| place.item(index)))
+    let within =
+        |inner: Node, path: Path, step: &dyn for<'g> Fn(&Applicable<'g>) -> Applicable<'g>| {
+            (inner.as_object().is_some() || inner.as_array().is_some()).then_some(())?;
+            let places: Vec<_> = places.iter().map(step).collect();
+            budget::grow_stack(|| find_below(&places, inner, &path))
+        };
+    for (key, member) in text::members(value).take_while(|_| budget::spend(cost)) {
+        let below = || within(member, Path::Key(path, &key), &|place| place.member(&key));
+        if let found @ Some(_) = miscased(&key).or_else(below) {
+            return found;
+        }
+    }
+    let items = text::elements(value).take_while(|_| budget::spend(cost));
+    (items.enumerate())
+        .find_map(|(at, item)| within(item, Path::Index(path, at), &|place| place.item(at)))
+}
+
+pub fn is_same_but_for_case(one: &str, other: &str) -> bool {
+    match one.is_ascii() && other.is_ascii() {
+        true => one.eq_ignore_ascii_case(other),
+        false => caseless(one).eq(caseless(other)),
+    }
 }
 
 /// Folds case through upper and then lower case, because decoders also match `ſ` to `s`, the Kelvin

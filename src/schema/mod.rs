@@ -1,10 +1,11 @@
 //! Schemas: dialects, the cache, issues and repair. Nothing here does I/O.
 
-mod budget;
+pub mod budget;
 mod cache;
 mod change;
 mod check;
 mod decimal;
+mod declared;
 mod dialect;
 mod document;
 mod engine;
@@ -21,11 +22,19 @@ mod unless;
 
 pub use cache::{CacheStats, Schemas, Source};
 pub use check::Schema;
+pub use decimal::Decimal;
+pub use declared::{Gap, Step};
+pub use miscased::is_same_but_for_case;
 pub use nearest::{meant, nearest};
 pub use options::{Draft, Options};
-pub use report::{Failure, FailureKind, Issue, Omitted, Repair, SchemaError, Verdict, Warning};
+pub use pattern::Pattern;
+pub use report::{
+    Failure, FailureKind, Issue, Omitted, Repair, SchemaError, Verdict, Warning, did_you_mean,
+    quoted,
+};
 pub use text::{
-    Arguments, JsonError, RequestError, canonical, check_text, compact, read_call, read_value,
+    Arguments, JsonError, MAX_NESTING, Node, RequestError, canonical, check_text, compact, raw,
+    read_call, read_call_with, read_value, with_value,
 };
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::StoreError;
 use super::row::{Cell, Row, Stored};
-use crate::model::{BatchPosition, Call, Json, Principal};
+use crate::model::{BatchPosition, Call, Json, Principal, Review, short_digest};
 
 pub struct Column {
     pub name: &'static str,
@@ -41,6 +41,13 @@ pub const FIXED: &[Column] = &[
     field!("filter_name", filter),
     field!("executors_only", executors_only),
     field!("traceparent", traceparent),
+    field!("context", context),
+    Column::derived("user_digest", |call| {
+        call.user().map(short_digest).to_cell()
+    }),
+    Column::derived("session_digest", |call| {
+        call.session().map(short_digest).to_cell()
+    }),
     field!("raw_arguments", raw_arguments),
     field!("created_at", created_at),
     Column::derived("agent", |call| call.agent.name.to_cell()),
@@ -85,6 +92,25 @@ pub const CHANGING: &[Column] = &[
     field!("tool_version", tool_version),
     field!("expires_at", expires_at),
     field!("decision", decision),
+    field!("audience", audience),
+    // Read after `expires_at` and `decision`.
+    Column {
+        name: "review",
+        write: |call| match call.review == Review::default() {
+            true => Ok(Review::NULL),
+            false => call.review.to_cell(),
+        },
+        read: |call, row| {
+            call.review = match (row.get("review")?, call.expires_at) {
+                (Some(review), _) => review,
+                (None, None) => Review::default(),
+                (None, Some(_)) => {
+                    Review::of_earlier_format(call.decision.as_ref().filter(|_| call.is_approved()))
+                }
+            };
+            Ok(())
+        },
+    },
     field!("claim", claim),
     field!("attempts", attempts),
     field!("started_at", started_at),
@@ -137,7 +163,7 @@ mod tests {
 
     use super::*;
     use crate::config::Role;
-    use crate::model::{CallError, IdKind, Outcome, State, Timestamp, Transition};
+    use crate::model::{CallError, Context, IdKind, Need, Outcome, State, Timestamp, Transition};
     use crate::store::{Statement, Store, testing};
 
     /// No `..`, so that a new field does not compile until it is given a value here.
@@ -153,7 +179,18 @@ mod tests {
         let decision = json!({"decision": "deny", "by": principal, "at": Timestamp(1), "reason": "No", "edited": true});
         let resolution = json!({"by": "admin", "at": Timestamp(2), "reason": "Found"});
         let repairs = json!([{"kind": "number", "path": "/a", "message": "Read"}]);
+        let review = json!({
+            "rules": [{"rule": "large", "is_enforced": true, "error": "when: no number"}],
+            "needs": [Need::of_tool(Some(12))],
+            "approvals": [{"by": principal, "at": Timestamp(13), "revision": 14, "remember": true}],
+            "revision": 14,
+            "edited_by": "approver",
+            "is_counted": true,
+        });
         Call {
+            context: Context::from_form(b"user=u%00&session=s").unwrap(),
+            review: serde_json::from_value(review).unwrap(),
+            audience: vec!["finance".into()],
             id: IdKind::Call.generate().0,
             agent: principal,
             name: "pay".into(),

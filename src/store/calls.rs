@@ -3,8 +3,7 @@
 use super::call_row::{self, NAMES};
 use super::row::Cell;
 use super::{Statement, Store, StoreError};
-use crate::config::Filter;
-use crate::model::{Call, IdKind, State, Timestamp};
+use crate::model::{Call, IdKind, State, Timestamp, Viewer};
 
 /// Calls removed by one purge, few enough that other writes hardly wait.
 const PURGE_STEP: i64 = 200;
@@ -117,22 +116,28 @@ impl Store {
         self.ids(statement).await
     }
 
-    /// With a filter, only the calls of the tools that it passes.
-    pub async fn held_count(&self, filter: Option<&Filter>) -> Result<i64, StoreError> {
+    /// With a viewer, only the calls that it sees.
+    pub async fn held_count(&self, viewer: Option<Viewer<'_>>) -> Result<i64, StoreError> {
         // Without names, the index alone answers.
-        let sql = match filter {
-            Some(_) => {
-                "SELECT count(*) AS held, name FROM calls WHERE state = 'pending_approval' GROUP BY name"
-            }
-            None => {
-                "SELECT count(*) AS held, '' AS name FROM calls WHERE state = 'pending_approval'"
-            }
+        let (name, grouping) = match viewer.and_then(|viewer| viewer.filter) {
+            Some(_) => ("name", "GROUP BY name"),
+            None => ("''", ""),
         };
+        // All of them, and then the restricted ones again, so that only those rows need be read.
+        let sql = format!(
+            "SELECT count(*) AS held, {name} AS name, CAST(NULL AS TEXT) AS audience FROM calls \
+             WHERE state = 'pending_approval' {grouping} UNION ALL SELECT count(*), name, audience FROM calls \
+             WHERE audience IS NOT NULL AND '' || state = 'pending_approval' GROUP BY name, audience"
+        );
         let mut total = 0;
         for row in self.database.read(Statement::new(sql, [])).await? {
-            let name: String = row.get("name")?;
-            if filter.is_none_or(|filter| filter.passes(&name)) {
-                total += row.get::<i64>("held")?;
+            let (name, held): (String, i64) = (row.get("name")?, row.get("held")?);
+            let audience: Vec<String> = row.get("audience")?;
+            let sees = |audience| viewer.is_none_or(|viewer| viewer.sees(Some(&name), audience));
+            match (sees(&[]), sees(&audience)) {
+                (true, false) => total -= held,
+                (true, true) if audience.is_empty() => total += held,
+                _ => {}
             }
         }
         Ok(total)
@@ -161,6 +166,18 @@ impl Store {
             "DELETE FROM calls WHERE id IN (SELECT id FROM calls WHERE id < ?1 AND ended_at < ?2 AND NOT EXISTS \
              (SELECT 1 FROM batches WHERE batches.id = calls.batch_id) ORDER BY id LIMIT ?3)",
         );
-        Ok(self.database.write(vec![batches]).await? | self.database.write(vec![calls]).await?)
+        let rules = Statement::new(
+            "DELETE FROM call_rules WHERE call_id IN (SELECT call_id FROM call_rules AS old WHERE call_id < ?1 \
+             AND NOT EXISTS (SELECT 1 FROM calls WHERE calls.id = old.call_id) ORDER BY call_id LIMIT ?2)",
+            [
+                IdKind::Call.floor(cutoff).as_str().into(),
+                PURGE_STEP.into(),
+            ],
+        );
+        let mut was_any = false;
+        for statement in [batches, calls, rules] {
+            was_any |= self.database.write(vec![statement]).await?;
+        }
+        Ok(was_any)
     }
 }

@@ -1,10 +1,11 @@
-//! The one write that changes calls: their transitions and notifications, in one transaction.
+//! The one write that changes calls: their transitions and all that follows from them, in one
+//! transaction.
 
 use std::sync::LazyLock;
 
 use super::call_row::{self, CHANGING, NAMES};
 use super::row::{Cell, Stored};
-use super::{Notification, Statement, Store, StoreError};
+use super::{Notification, Statement, Store, StoreError, grants, totals};
 use crate::model::{Batch, IdempotencyKey, Precondition, Transition};
 
 // Both statements begin with the same parameters: ?1 is the time until the call is due, ?2 the
@@ -26,20 +27,25 @@ static INSERT: LazyLock<String> = LazyLock::new(|| {
     )
 });
 
-static UPDATE: LazyLock<String> = LazyLock::new(|| {
+fn update(due_at: &str, condition: &str) -> String {
     let changes: Vec<_> = (FIRST_COLUMN..)
         .zip(CHANGING)
         .map(|(number, column)| format!("{} = ?{number}", column.name))
         .collect();
     format!(
-        "UPDATE calls SET due_at = now_ms() + ?1, {} WHERE id = ?4 AND row_version = ?5 AND {TOOL_UNCHANGED}",
+        "UPDATE calls SET due_at = {due_at}, {} WHERE id = ?4 AND row_version = ?5 AND {TOOL_UNCHANGED}{condition}",
         changes.join(", "),
     )
-});
+}
 
 /// `+ 0` keeps the planner on the primary key.
-static UPDATE_IN_TIME: LazyLock<String> =
-    LazyLock::new(|| format!("{} AND due_at + 0 > now_ms()", *UPDATE));
+const IN_TIME: &str = " AND due_at + 0 > now_ms()";
+const DUE_ANEW: &str = "now_ms() + ?1";
+const DUE_NO_LATER: &str = "CASE WHEN now_ms() + ?1 < due_at THEN now_ms() + ?1 ELSE due_at END";
+
+static UPDATE: LazyLock<String> = LazyLock::new(|| update(DUE_ANEW, ""));
+static UPDATE_IN_TIME: LazyLock<String> = LazyLock::new(|| update(DUE_ANEW, IN_TIME));
+static UPDATE_STILL_HELD: LazyLock<String> = LazyLock::new(|| update(DUE_NO_LATER, IN_TIME));
 
 /// The row of a batch whose calls are stored with it.
 pub struct NewBatch(Statement);
@@ -65,7 +71,7 @@ impl NewBatch {
 
 impl Store {
     /// Stores all of it. False, with nothing stored, if a precondition does not hold, a key is
-    /// taken, or a call's tool has changed.
+    /// taken, or a tool, total or grant that a call relies on has changed.
     pub async fn commit(
         &self,
         batch: Option<NewBatch>,
@@ -75,7 +81,11 @@ impl Store {
         let mut statements = Vec::from_iter(batch.map(|batch| batch.0));
         for transition in transitions {
             statements.push(statement(transition)?);
+            statements.extend(index_rules(transition));
         }
+        let releases: Vec<_> = transitions.iter().filter_map(Transition::release).collect();
+        statements.extend(totals::statements(&releases)?);
+        statements.extend(grants::statements(&releases)?);
         statements.extend(notifications.iter().map(Notification::insert));
         self.database.write(statements).await
     }
@@ -86,6 +96,7 @@ fn statement(transition: &Transition) -> Result<Statement, StoreError> {
     let read_version = || [call.id.as_str().into(), (call.row_version - 1).into()];
     let (sql, own, fixed) = match &transition.precondition {
         Precondition::New(key) => (&INSERT, key_cells(key.as_ref()), call_row::FIXED),
+        _ if transition.keeps_deadline => (&UPDATE_STILL_HELD, read_version(), &[][..]),
         Precondition::Unchanged => (&UPDATE, read_version(), &[][..]),
         Precondition::InTime => (&UPDATE_IN_TIME, read_version(), &[][..]),
     };
@@ -100,6 +111,16 @@ fn statement(transition: &Transition) -> Result<Statement, StoreError> {
         cells.push((column.write)(call)?);
     }
     Ok(Statement::new(sql.as_str(), cells))
+}
+
+fn index_rules(transition: &Transition) -> impl Iterator<Item = Statement> {
+    transition.new_rules().iter().map(|applied| {
+        // A rule that was observed and is now enforced has its row, and the statement must change one.
+        Statement::new(
+            "INSERT INTO call_rules (call_id, rule) VALUES (?1, ?2) ON CONFLICT (call_id, rule) DO UPDATE SET rule = ?2",
+            [transition.call.id.as_str().into(), applied.rule.as_str().into()],
+        )
+    })
 }
 
 fn key_cells(key: Option<&IdempotencyKey>) -> [Cell; 2] {

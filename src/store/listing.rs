@@ -8,7 +8,7 @@ use crate::model::Call;
 /// A page ends early once its rows hold this much, so that large values cannot exhaust memory.
 const PAGE_BYTES: i64 = 16 * 1024 * 1024;
 
-const SIZES: &str = "id, decided_at, name, CAST(octet_length(raw_arguments) + coalesce(octet_length(arguments), 0) \
+const SIZES: &str = "id, decided_at, name, audience, CAST(octet_length(raw_arguments) + coalesce(octet_length(arguments), 0) \
     + coalesce(octet_length(output), 0) + coalesce(octet_length(mcp_result), 0) \
     + coalesce(octet_length(error), 0) AS BIGINT) AS bytes";
 

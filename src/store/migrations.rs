@@ -8,6 +8,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0002_fewer_indexes.sql"),
     include_str!("migrations/0003_waits_and_namespaces.sql"),
     include_str!("migrations/0004_events_and_principals.sql"),
+    include_str!("migrations/0005_policy.sql"),
 ];
 
 /// The scripts that bring `format` up to date, each with the format that it leads to.

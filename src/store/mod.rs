@@ -4,6 +4,7 @@
 //! [`Database`] trait. A write returns only when it is durable, and every change of a call is one
 //! conditional statement, so that of two racing writers exactly one wins.
 
+mod audit_search;
 mod batches;
 mod call_row;
 mod calls;
@@ -12,6 +13,7 @@ mod commit;
 mod database;
 mod error;
 mod file_tools;
+mod grants;
 mod listing;
 mod migrations;
 mod notifications;
@@ -23,11 +25,13 @@ mod summaries;
 #[cfg(test)]
 pub mod testing;
 mod tools;
+mod totals;
 mod uncollected;
 mod waits;
 
 use tokio::sync::broadcast;
 
+pub use audit_search::AuditFilter;
 pub use commit::NewBatch;
 pub use database::Hint;
 use database::{Database, Statement};
@@ -35,7 +39,7 @@ pub use error::{OpenError, StoreError};
 pub use file_tools::Declaration;
 pub use listing::Page;
 pub use notifications::Notification;
-pub use query::{AuditFilter, CallQuery, Cursor, InvalidCursor};
+pub use query::{CallQuery, Cursor, InvalidCursor};
 pub use summaries::Summary;
 pub use tools::{StoredTool, ToolWrite};
 pub use waits::Wait;

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bigdecimal::BigDecimal;
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
 use super::StoreError;
 use crate::model::{
-    CallError, ChangeAction, Decision, Json, Principal, Resolution, SourceKind, State, Timestamp,
+    CallError, ChangeAction, Context, Decision, Grant, Json, Principal, Resolution, Review,
+    SourceKind, State, Timestamp,
 };
 
 /// A value. NULL has a type too, since PostgreSQL wants to know each parameter's.
@@ -182,6 +184,16 @@ impl Stored for Json {
     }
 }
 
+impl Stored for BigDecimal {
+    fn to_cell(&self) -> Result<Cell, StoreError> {
+        self.to_string().to_cell()
+    }
+
+    fn from_cell(cell: &Cell) -> Option<Self> {
+        cell.text()?.parse().ok()
+    }
+}
+
 impl Stored for State {
     fn to_cell(&self) -> Result<Cell, StoreError> {
         Ok(self.name().into())
@@ -224,7 +236,15 @@ macro_rules! stored_as_json {
     )*};
 }
 
-stored_as_json!(Arc<Principal>, CallError, Decision, Resolution);
+stored_as_json!(
+    Arc<Principal>,
+    CallError,
+    Context,
+    Decision,
+    Grant,
+    Resolution,
+    Review
+);
 
 macro_rules! stored_as_variant_name {
     ($($type:ty),*) => {$(

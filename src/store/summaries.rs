@@ -2,7 +2,7 @@
 
 use super::row::{Row, readable};
 use super::{CallQuery, Cursor, Page, Statement, Store, StoreError};
-use crate::model::{Decision, IdKind, State, Timestamp};
+use crate::model::{Context, Decision, IdKind, Review, State, Timestamp};
 
 const PREVIEW_CHARS: usize = 200;
 /// A database loads a whole value to cut it, so a larger call has no preview.
@@ -15,6 +15,8 @@ pub struct Summary {
     pub state: State,
     pub expires_at: Option<Timestamp>,
     pub decision: Option<Decision>,
+    pub context: Option<Context>,
+    pub review: Option<Review>,
     /// The start of the arguments' JSON text.
     pub preview: Option<String>,
 }
@@ -25,6 +27,7 @@ pub struct Progress {
     pub agent: String,
     /// None if the call found no tool.
     pub tool: Option<String>,
+    pub audience: Vec<String>,
 }
 
 fn read(row: &Row) -> Result<Summary, StoreError> {
@@ -35,6 +38,8 @@ fn read(row: &Row) -> Result<Summary, StoreError> {
         state: row.get("state")?,
         expires_at: row.get("expires_at")?,
         decision: row.get("decision")?,
+        context: row.get("context")?,
+        review: row.get("review")?,
         preview: row.get("preview")?,
     })
 }
@@ -47,7 +52,7 @@ impl Store {
         limit: usize,
     ) -> Result<Page<Summary>, StoreError> {
         let columns = format!(
-            "id, decided_at, name, agent, state, expires_at, decision, \
+            "id, decided_at, name, audience, agent, state, expires_at, decision, context, review, \
              CASE WHEN octet_length(raw_arguments) + octet_length(arguments) <= {PREVIEWED_BYTES} \
              THEN substr(coalesce(nullif(arguments, ''), raw_arguments), 1, {PREVIEW_CHARS}) END AS preview"
         );
@@ -64,7 +69,7 @@ impl Store {
         if !IdKind::Call.accepts(id) {
             return Ok(None);
         }
-        let sql = "SELECT row_version, agent, CASE WHEN tool_version IS NOT NULL THEN name END AS tool FROM calls WHERE id = ?1";
+        let sql = "SELECT row_version, agent, audience, CASE WHEN tool_version IS NOT NULL THEN name END AS tool FROM calls WHERE id = ?1";
         let row = self
             .database
             .read(Statement::new(sql, [id.into()]))
@@ -75,6 +80,7 @@ impl Store {
                 row_version: row.get("row_version")?,
                 agent: row.get("agent")?,
                 tool: row.get("tool")?,
+                audience: row.get("audience")?,
             })
         };
         row.map(read).transpose()

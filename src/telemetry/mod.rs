@@ -1,6 +1,6 @@
 //! Prometheus metrics, and each call's line in the log.
 //!
-//! Labels hold registered tools' names and words from fixed sets, never a model's text.
+//! Labels hold the names of registered tools and of rules, and words from fixed sets, never a model's text.
 
 mod gauges;
 
@@ -13,7 +13,7 @@ use prometheus::{HistogramOpts, HistogramVec, IntCounter, IntCounterVec, Opts, T
 
 pub use gauges::{Gauges, UpstreamGauges};
 
-use crate::model::{Call, CallError, ErrorCode};
+use crate::model::{AppliedRule, Call, CallError, ErrorCode};
 use crate::registry::{Catalog, Registry};
 use crate::schema::Repair;
 
@@ -32,6 +32,8 @@ pub struct Metrics {
     issues: IntCounterVec,
     repairs: IntCounterVec,
     notifications: IntCounterVec,
+    rules: IntCounterVec,
+    rule_errors: IntCounterVec,
 }
 
 fn registered<C: Collector + Clone + 'static>(
@@ -96,6 +98,16 @@ impl Metrics {
                 "Notifications that were delivered, failed or dropped.",
                 &["receiver", "outcome"],
             )?,
+            rules: counter(
+                "toolgate_rules_applied_total",
+                "Calls that a rule applied to, whether it is enforced or observed.",
+                &["rule", "mode"],
+            )?,
+            rule_errors: counter(
+                "toolgate_rule_errors_total",
+                "Calls that a rule applied to because it could not be evaluated.",
+                &["rule"],
+            )?,
             tools,
             registry,
         })
@@ -157,6 +169,28 @@ impl Metrics {
         );
     }
 
+    /// Gives a rule its series, so that its first match shows as an increase.
+    pub fn declare_rule(&self, rule: &str, is_enforced: bool) {
+        self.rules.with_label_values(&[rule, mode(is_enforced)]);
+        self.rule_errors.with_label_values(&[rule]);
+    }
+
+    pub fn count_rules(&self, rules: &[AppliedRule]) {
+        for AppliedRule {
+            rule,
+            is_enforced,
+            error,
+        } in rules
+        {
+            self.rules
+                .with_label_values(&[rule, mode(*is_enforced)])
+                .inc();
+            if error.is_some() {
+                self.rule_errors.with_label_values(&[rule]).inc();
+            }
+        }
+    }
+
     pub fn count_notification(&self, receiver: &str, outcome: &str) {
         self.notifications
             .with_label_values(&[receiver, outcome])
@@ -186,6 +220,10 @@ impl Metrics {
         let gauges = gauges.register(&self.tools.snapshot())?;
         TextEncoder.encode_to_string(&[self.registry.gather(), gauges.gather()].concat())
     }
+}
+
+fn mode(is_enforced: bool) -> &'static str {
+    if is_enforced { "enforce" } else { "observe" }
 }
 
 fn retain_tools<B: MetricVecBuilder>(metric: &MetricVec<B>, catalog: &Catalog) {

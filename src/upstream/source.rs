@@ -65,7 +65,7 @@ impl Upstream {
         Self {
             name: name.to_owned(),
             settings: settings.clone(),
-            server: Arc::new(McpServer::new(timeout)),
+            server: Arc::new(McpServer::new(timeout, settings.forward_context)),
             offers: ArcSwapOption::empty(),
             listed: ArcSwap::default(),
             overrides: ArcSwap::default(),
@@ -152,10 +152,7 @@ impl Upstream {
     }
 
     fn gate_name(&self, own_name: &str) -> String {
-        match &self.settings.prefix {
-            Some(prefix) => format!("{prefix}{own_name}"),
-            None => format!("{}_{own_name}", self.name),
-        }
+        self.settings.prefix(&self.name) + own_name
     }
 
     /// Each layer replaces whole fields, so that `approval = {}` asks for approval wherever it stands.

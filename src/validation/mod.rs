@@ -8,7 +8,9 @@ use crate::identity::Scope;
 use crate::model::{CallError, ErrorCode, Json, printable};
 use crate::registry::{Catalog, Registry, Tool};
 use crate::runtime::CpuLimiter;
-use crate::schema::{self, Arguments, Repair, RequestError, Schema, SchemaError, Schemas, Verdict};
+use crate::schema::{
+    self, Arguments, Failure, Repair, RequestError, Schema, SchemaError, Schemas, Verdict,
+};
 
 /// Searching more tools than this for a similar name takes too long for an async worker.
 const QUICKLY_SEARCHED_TOOLS: usize = 500;
@@ -25,23 +27,20 @@ pub struct ValidationResult {
 
 impl ValidationResult {
     /// What [`Validator::validate_request`] answers, for a caller that may block and has no server.
-    pub fn of_request(
-        request: &[u8],
+    pub fn of_call(
+        name: &str,
+        arguments: Arguments<'_>,
         catalog: &Catalog,
         scope: &Scope,
         schemas: &Schemas,
-    ) -> Result<Self, RequestError> {
-        schema::read_call(request, |name, arguments| {
-            let Some(tool) = catalog.find(name, scope) else {
-                return Self::failed(name, catalog.unknown_tool(name, scope));
-            };
-            match schemas.compile(&tool.sources.parameters) {
-                Ok(schema) => Self::bare(tool, &schema, arguments),
-                Err(error) => {
-                    Self::failed(name, unusable_schema(ErrorCode::ValidationError, &error))
-                }
-            }
-        })
+    ) -> Self {
+        let Some(tool) = catalog.find(name, scope) else {
+            return Self::failed(name, catalog.unknown_tool(name, scope));
+        };
+        match schemas.compile(&tool.sources.parameters) {
+            Ok(schema) => Self::bare(tool, &schema, arguments),
+            Err(error) => Self::failed(name, unusable_schema(ErrorCode::ValidationError, &error)),
+        }
     }
 
     fn bare(tool: &Tool, schema: &Schema, arguments: Arguments<'_>) -> Self {
@@ -167,6 +166,21 @@ impl Validator {
             }),
             Err(error) => Some(unusable_schema(ErrorCode::OutputInvalid, &error)),
         }
+    }
+
+    /// Runs `work` on the tool's schema and arguments that have passed it.
+    pub async fn with_parameters<T>(
+        &self,
+        tool: &Tool,
+        arguments: &Json,
+        is_costly: bool,
+        work: impl FnOnce(&Schema) -> Result<T, Failure>,
+    ) -> Result<T, Box<CallError>> {
+        let schema = self.compiled(&tool.sources.parameters).await;
+        let schema = schema.map_err(|it| unusable_schema(ErrorCode::ValidationError, &it))?;
+        let (bytes, is_costly) = (arguments.as_str().len(), is_costly || schema.is_costly());
+        let done = self.cpu.run(bytes, is_costly, || work(&schema)).await;
+        done.map_err(|failure| CallError::from(failure).into())
     }
 
     /// Whether the tool's `approval.unless` lets these arguments pass without a person.

@@ -19,6 +19,8 @@ pub use error::{EndpointError, McpError};
 use super::{Attempt, Dispatcher};
 use crate::model::{Call, Json};
 
+const CONTEXT_KEY: &str = "toolgate/context";
+
 #[derive(Clone)]
 pub enum ConnectionState {
     Connecting,
@@ -32,14 +34,16 @@ pub struct McpServer {
     /// Asks for a new listing, which also shows whether the connection still works.
     pub recheck: Arc<Notify>,
     pub(super) timeout: Duration,
+    forward_context: bool,
 }
 
 impl McpServer {
-    pub fn new(timeout: Duration) -> Self {
+    pub fn new(timeout: Duration, forward_context: bool) -> Self {
         Self {
             state: watch::Sender::new(ConnectionState::Connecting),
             recheck: Arc::default(),
             timeout,
+            forward_context,
         }
     }
 
@@ -69,6 +73,10 @@ impl McpServer {
             Ok(arguments) => CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments),
             Err(error) => return Attempt::NotSent(error.to_string()),
         };
+        if let Some(context) = call.context.as_ref().filter(|_| self.forward_context) {
+            let meta = params.meta.get_or_insert_default();
+            meta.insert(CONTEXT_KEY.into(), context.entries().collect());
+        }
         let Ok(Some(connection)) = timeout_at(deadline, self.connection()).await else {
             return Attempt::NotSent("its MCP server is not connected".into());
         };

@@ -76,7 +76,9 @@ fn take_number(message: &mut TxJsonRpcMessage<RoleClient>) -> Option<u64> {
     let ClientRequest::CallToolRequest(call) = &mut message.request else {
         return None;
     };
-    call.params.meta.take()?.get(NUMBER_KEY)?.as_u64()
+    let number = call.params.meta.as_mut()?.remove(NUMBER_KEY);
+    call.params.meta.take_if(|meta| meta.is_empty());
+    number?.as_u64()
 }
 
 impl Transport<RoleClient> for Child {

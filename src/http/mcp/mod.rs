@@ -21,7 +21,7 @@ use utoipa::IntoParams;
 
 use super::App;
 use super::auth::Agent;
-use super::extract::{JsonBody, Query, request_meta, scope};
+use super::extract::{ContextHeader, JsonBody, Query, request_meta, scope};
 use super::problem::Problem;
 use handler::Handler;
 
@@ -38,7 +38,7 @@ pub struct McpQuery {
 /// Streamable HTTP, with or without the handshake. Tools that the agent runs itself are left out.
 #[utoipa::path(post, path = "/mcp", tag = "MCP",
     security(("key" = ["agent"]), ("key" = ["admin"])),
-    request_body = Object, params(McpQuery),
+    request_body = Object, params(McpQuery, ContextHeader),
     responses(
         (status = 200, description = "A JSON-RPC response", body = Object),
         (status = 202, description = "A notification was taken"),

@@ -74,6 +74,7 @@ fn complete_parameter(parameter: &mut Value) {
         (Some("path"), Some("name")) => Some("^[A-Za-z0-9_.-]{1,128}$"),
         (Some("query"), Some("cursor")) => Some("^([0-9]{1,18}\\.call_[0-9a-f]{32})?$"),
         (Some("header"), Some("Idempotency-Key")) => Some("^[!-~]([ -~]{0,253}[!-~])?$"),
+        (Some("header"), Some("Toolgate-Context")) => Some("^([^&=]+=[^&]*(&[^&=]+=[^&]*)*)?$"),
         _ => None,
     };
     if let Some(pattern) = pattern.filter(|_| parameter["schema"]["pattern"].is_null()) {

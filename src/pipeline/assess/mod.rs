@@ -1,84 +1,75 @@
-//! The one assessment: what happens next to a call, given one catalog. It writes nothing.
+//! The one assessment: what happens next to a call. It writes nothing.
+//!
+//! [`Assessor::assess`] does the work that needs only the call, one catalog and the rules.
+//! [`Assessment::apply`] weighs that against a [`Snapshot`] of the totals and grants that it names.
 
+mod snapshot;
 #[cfg(test)]
 mod tests;
+mod weigh;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::identity::Access;
-use crate::model::{Call, CallError, ErrorCode, Json, Transition};
+pub use snapshot::Snapshot;
+
+use crate::identity::{Access, Scope};
+use crate::model::{Call, CallError, ErrorCode, Grant, Json, Need, State, Transition};
+use crate::policy::{self, Facts, Finding, Policy, Rule};
 use crate::registry::{Catalog, Tool};
-use crate::schema::Repair;
+use crate::schema::Schema;
 use crate::validation::{ValidationResult, Validator};
 
-pub enum Action {
-    Reject(Box<CallError>),
-    /// Wait for a person.
-    Hold {
-        timeout_ms: u64,
-    },
-    /// Tell the agent that it may run the tool itself.
-    Clear,
-    Send,
-}
-
 pub struct Assessment {
-    pub action: Action,
     /// None if the call's agent sees no tool of that name.
     tool: Option<Arc<Tool>>,
-    /// The arguments as they were read, and their repairs, if this was the call's first reading.
-    first_reading: Option<(Json, Vec<Repair>)>,
+    pub verdict: ValidationResult,
+    /// What the tool's own `approval` asks for.
+    own_need: Option<Need>,
+    /// Each with the scope of the grants that could meet it.
+    findings: Vec<(Finding, Option<String>)>,
+    /// For invalid arguments, which no rule has judged: the groups that the tool's rules name.
+    possible_groups: BTreeSet<String>,
     catalog_revision: i64,
 }
 
 impl Assessment {
-    /// The tool, if the call is to be sent.
-    pub fn tool_to_send(&self) -> Option<Arc<Tool>> {
+    /// The tool, if [`Self::apply`] has queued the call.
+    pub fn tool_to_send(&self, applied: &Transition) -> Option<Arc<Tool>> {
         self.tool
             .clone()
-            .filter(|_| matches!(self.action, Action::Send))
-    }
-
-    /// Completes a transition of the assessed call. One that is to be sent is queued.
-    pub fn apply(self, mut transition: Transition) -> Transition {
-        let call = &mut transition.call;
-        if let Some(tool) = self.tool {
-            call.name.clone_from(&tool.name);
-            call.tool_version = Some(tool.version);
-        }
-        if let Some((arguments, repairs)) = self.first_reading {
-            (call.arguments, call.repairs) = (Some(arguments), repairs);
-        }
-        let transition = transition.at_revision(self.catalog_revision);
-        match self.action {
-            Action::Reject(error) => transition.reject(*error),
-            Action::Hold { timeout_ms } => transition.hold(timeout_ms),
-            Action::Clear => transition.clear(),
-            Action::Send => transition.queue(),
-        }
+            .filter(|_| applied.call.state == State::Queued)
     }
 }
 
 pub struct Assessor {
     access: Arc<Access>,
     validator: Arc<Validator>,
+    policy: Arc<Policy>,
 }
 
 impl Assessor {
-    pub fn new(access: Arc<Access>, validator: Arc<Validator>) -> Self {
-        Self { access, validator }
+    pub fn new(access: Arc<Access>, validator: Arc<Validator>, policy: Arc<Policy>) -> Self {
+        Self {
+            access,
+            validator,
+            policy,
+        }
     }
 
     pub async fn assess(&self, call: &Call, catalog: &Catalog) -> Assessment {
-        let tool = match self.find_tool(call, catalog).await {
-            Ok(tool) => tool,
+        let without_findings = |tool, verdict| Assessment {
+            tool,
+            verdict,
+            own_need: None,
+            findings: Vec::new(),
+            possible_groups: BTreeSet::new(),
+            catalog_revision: catalog.revision,
+        };
+        let (tool, scope) = match self.find_tool(call, catalog).await {
+            Ok(found) => found,
             Err(error) => {
-                return Assessment {
-                    action: Action::Reject(error),
-                    tool: None,
-                    first_reading: None,
-                    catalog_revision: catalog.revision,
-                };
+                return without_findings(None, ValidationResult::failed(&call.name, *error));
             }
         };
         // Only the first reading makes repairs: after it, an approver may have seen the arguments.
@@ -86,74 +77,95 @@ impl Assessor {
             None => (&call.raw_arguments, tool.definition.repair),
             Some(arguments) => (arguments, false),
         };
-        let result = self.validator.check_arguments(tool, text, repair).await;
-        let arguments = call.arguments.as_ref().or(result.arguments.as_ref());
-        let hold = self
-            .hold_for(call, tool, arguments, result.error.is_none())
-            .await;
-        let action = match (hold, result.error, &tool.target) {
-            (Some(timeout_ms), ..) => Action::Hold { timeout_ms },
-            (None, Some(error), _) => Action::Reject(error.into()),
-            (None, None, None) => Action::Clear,
-            (None, None, Some(_)) => Action::Send,
-        };
-        // A call that was sent before a crash can only be sent again, and only if that is safe.
-        let may_resend = matches!(action, Action::Send) && tool.definition.idempotent;
-        Assessment {
-            action: match call.attempts > 0 && !may_resend {
-                true => Action::Reject(CallError::interrupted().into()),
-                false => action,
-            },
-            tool: Some(Arc::clone(tool)),
-            first_reading: (result.arguments)
-                .filter(|_| call.arguments.is_none())
-                .map(|arguments| (arguments, result.repairs)),
-            catalog_revision: catalog.revision,
+        let verdict = self.validator.check_arguments(tool, text, repair).await;
+        let mut assessment = without_findings(Some(Arc::clone(tool)), verdict);
+
+        let rules = self.policy.rules_for(&tool.name);
+        if !rules.is_empty() && !call.was_released() {
+            Box::pin(self.judge(&mut assessment, call, tool, &scope, &rules)).await;
+        }
+        let ValidationResult {
+            arguments, error, ..
+        } = &assessment.verdict;
+        let arguments = arguments.as_ref().or(call.arguments.as_ref());
+        assessment.own_need = self.own_need(tool, arguments, error.is_none()).await;
+        assessment
+    }
+
+    /// Adds what `rules` make of the arguments, if those are valid.
+    async fn judge(
+        &self,
+        assessment: &mut Assessment,
+        call: &Call,
+        tool: &Tool,
+        scope: &Scope,
+        rules: &[&Arc<Rule>],
+    ) {
+        let verdict = &mut assessment.verdict;
+        let enforced = || rules.iter().filter(|rule| rule.is_enforced());
+        if let (Some(arguments), None) = (&verdict.arguments, &verdict.error) {
+            let evaluate = |schema: &Schema| {
+                schema.read(arguments.as_str(), |arguments| {
+                    if enforced().next().is_some() {
+                        schema.check_letter_case(arguments)?;
+                    }
+                    let facts = Facts {
+                        tool: &tool.name,
+                        arguments,
+                        context: call.context.as_ref(),
+                        agent: &scope.caller.principal,
+                        is_declared: &|name| schema.has_property(name),
+                    };
+                    Ok(policy::evaluate(rules, facts))
+                })
+            };
+            let is_costly = rules.iter().any(|rule| rule.is_costly());
+            match (self
+                .validator
+                .with_parameters(tool, arguments, is_costly, evaluate))
+            .await
+            {
+                Ok(findings) => {
+                    let scoped = |finding: Finding| {
+                        let scope = grant_scope(&finding, call, tool);
+                        (finding, scope)
+                    };
+                    assessment.findings = findings.into_iter().map(scoped).collect();
+                }
+                Err(error) => verdict.error = Some(*error),
+            }
+        }
+        if verdict.error.is_some() {
+            let groups = enforced().flat_map(|rule| rule.settings.groups());
+            assessment.possible_groups = groups.cloned().collect();
         }
     }
 
-    /// How long to wait for a person; none if the call needs nobody. Invalid arguments are held
-    /// too, so that an approver can correct them, unless the tool asks for a `precheck`.
-    async fn hold_for(
+    /// Invalid arguments need a person too, who can correct them, unless the tool asks for a `precheck`.
+    async fn own_need(
         &self,
-        call: &Call,
         tool: &Tool,
         arguments: Option<&Json>,
         is_valid: bool,
-    ) -> Option<u64> {
+    ) -> Option<Need> {
         let (approval, arguments) = (tool.definition.approval.as_ref()?, arguments?);
         let needs_person = approval.required
-            && !call.is_approved()
             && (is_valid || !approval.precheck)
             && !self.validator.is_exempt(tool, arguments).await;
-        needs_person.then(|| approval.timeout_ms())
+        needs_person.then(|| Need::of_tool(Some(approval.timeout_ms())))
     }
 
-    /// The verdict that `arguments` would get if `call` were approved with them. No repair is
-    /// applied, since none may come after approval.
-    pub async fn preview(
-        &self,
-        call: &Call,
-        arguments: &Json,
-        catalog: &Catalog,
-    ) -> ValidationResult {
-        match self.find_tool(call, catalog).await {
-            Ok(tool) => self.validator.check_arguments(tool, arguments, false).await,
-            Err(error) => ValidationResult::failed(&call.name, *error),
-        }
-    }
-
-    /// The call's tool, if its agent sees that today.
+    /// The call's tool, if its agent sees that today, and all that the agent sees.
     pub async fn find_tool<'c>(
         &self,
         call: &Call,
         catalog: &'c Catalog,
-    ) -> Result<&'c Arc<Tool>, Box<CallError>> {
+    ) -> Result<(&'c Arc<Tool>, Scope), Box<CallError>> {
         let Some(scope) = self.access.scope_of(call) else {
             return Err(CallError::new(ErrorCode::UnknownTool).into());
         };
         match catalog.find(&call.name, &scope) {
-            Some(tool) => Ok(tool),
+            Some(tool) => Ok((tool, scope)),
             None => Err(self
                 .validator
                 .unknown_tool(catalog, &call.name, &scope)
@@ -161,4 +173,15 @@ impl Assessor {
                 .into()),
         }
     }
+}
+
+/// No grant stands in for a person where a rule could not be evaluated, or an approver has written
+/// the arguments.
+fn grant_scope(finding: &Finding, call: &Call, tool: &Tool) -> Option<String> {
+    let is_grantable = finding.rule.is_enforced() && finding.error.is_none() && !call.is_edited();
+    Grant::scope_for(
+        call,
+        &tool.name,
+        finding.rule.need().filter(|_| is_grantable)?,
+    )
 }

@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::config::Settings;
 use crate::dispatch::AllowList;
-use crate::model::{Choice, Decision, Principal, State, Timestamp, ToolDefinition};
+use crate::model::{Choice, Decision, Principal, Review, Timestamp, ToolDefinition};
 use crate::registry::Origin;
 use crate::schema::Schemas;
 
@@ -38,9 +38,13 @@ async fn assess(fields: Value, call: Call) -> Transition {
     let mut catalog = Catalog::from_iter([Tool { version: 3, ..tool }]);
     catalog.revision = 7;
     let validator = Validator::new(Schemas::new(&settings.limits), Arc::default());
-    let assessor = Assessor::new(Access::new(&settings).into(), validator.into());
+    let assessor = Assessor::new(
+        Access::new(&settings).into(),
+        validator.into(),
+        Arc::default(),
+    );
     let assessment = assessor.assess(&call, &catalog).await;
-    assessment.apply(Transition::create(call))
+    assessment.apply(Transition::create(call), &mut Snapshot::default())
 }
 
 /// The error's code, or else the state.
@@ -63,14 +67,16 @@ fn stored_call(arguments: &str) -> Call {
 }
 
 fn approved_call(arguments: &str) -> Call {
+    let decision = Decision {
+        decision: Choice::Approve,
+        by: Principal::named("approver".into()),
+        at: Timestamp::now(),
+        reason: None,
+        edited: false,
+    };
     Call {
-        decision: Some(Decision {
-            decision: Choice::Approve,
-            by: Principal::named("approver".into()),
-            at: Timestamp::now(),
-            reason: None,
-            edited: false,
-        }),
+        review: Review::of_earlier_format(Some(&decision)),
+        decision: Some(decision),
         ..stored_call(arguments)
     }
 }

@@ -10,12 +10,14 @@ use serde_json::value::RawValue;
 
 use super::{
     arguments::Arguments,
-    scan::{all_members, scan},
+    scan::{all_members, raw, scan},
 };
 use crate::schema::{
     nearest::meant,
     report::{did_you_mean, quoted},
 };
+
+const OWN_FIELDS: [&str; 2] = ["name", "arguments"];
 
 #[derive(Debug, thiserror::Error)]
 pub enum RequestError {
@@ -31,13 +33,14 @@ pub enum ShapeError {
     #[error(r#"the body must be a JSON object: {{"name", "arguments"}}"#)]
     NotAnObject,
     #[error(
-        "unknown field {}{}; expected 'name' and 'arguments'",
+        "unknown field {}{}; expected 'name'{} and 'arguments'",
         quoted(.field),
-        did_you_mean(*.suggestion)
+        did_you_mean(meant(.field, OWN_FIELDS.iter().chain(.extra).copied())),
+        .extra.iter().map(|name| format!(", '{name}'")).collect::<String>()
     )]
     UnknownField {
         field: String,
-        suggestion: Option<&'static str>,
+        extra: Vec<&'static str>,
     },
     #[error("the field '{0}' is given twice")]
     DuplicateField(String),
@@ -52,65 +55,86 @@ pub fn read_call<R>(
     body: &[u8],
     f: impl FnOnce(&str, Arguments<'_>) -> R,
 ) -> Result<R, RequestError> {
+    read_call_with(body, [], |name, arguments, []| f(name, arguments))
+}
+
+/// Like [`read_call`], for a request that may have `extra` fields. `f` also gets the text of each
+/// that is there and is not null.
+pub fn read_call_with<R, const N: usize>(
+    body: &[u8],
+    extra: [&'static str; N],
+    f: impl FnOnce(&str, Arguments<'_>, [Option<&str>; N]) -> R,
+) -> Result<R, RequestError> {
     if let Ok(document) = scan(body) {
-        let (mut name, mut arguments) = (None, None);
+        let (mut name, mut arguments, mut others) = (None, None, [None; N]);
         let is_well_formed = all_members(document.root(), |key, value| {
             match key {
                 "name" => name = value.as_string(),
                 "arguments" => arguments = Some(value),
-                _ => return value.is_null(),
+                _ if value.is_null() => {}
+                _ => match slot_of(key, extra, &mut others) {
+                    Some(slot) => *slot = Some(raw(value)),
+                    None => return false,
+                },
             }
             true
         });
         if is_well_formed && let Some(name) = name {
-            return Ok(f(
-                &name,
-                arguments.map_or(Arguments::from_json(""), Arguments::from_node),
-            ));
+            let arguments = arguments.map_or(Arguments::from_json(""), Arguments::from_node);
+            return Ok(f(&name, arguments, others));
         }
     }
-    let (name, arguments) = read_fields(body)?;
-    Ok(f(&name, Arguments::from_json(arguments)))
+    let (name, arguments, others) = read_fields(body, extra)?;
+    Ok(f(&name, Arguments::from_json(arguments), others))
+}
+
+fn slot_of<'s, T, const N: usize>(
+    key: &str,
+    names: [&str; N],
+    slots: &'s mut [T; N],
+) -> Option<&'s mut T> {
+    (names.into_iter().zip(slots)).find_map(|(name, slot)| (name == key).then_some(slot))
 }
 
 /// The slow path. Reads the fields without parsing their values, to tell an error in the request
 /// from one in the arguments.
-fn read_fields(body: &[u8]) -> Result<(String, &str), RequestError> {
-    let Fields(fields) = serde_json::from_slice(body).map_err(|error| match error.is_data() {
-        true => ShapeError::NotAnObject.into(),
-        false => RequestError::Malformed(error),
-    })?;
-    let (mut name, mut arguments) = (None, None);
+fn read_fields<'b, const N: usize>(
+    body: &'b [u8],
+    extra: [&'static str; N],
+) -> Result<(String, &'b str, [Option<&'b str>; N]), RequestError> {
+    let Fields::<N>(fields) =
+        serde_json::from_slice(body).map_err(|error| match error.is_data() {
+            true => ShapeError::NotAnObject.into(),
+            false => RequestError::Malformed(error),
+        })?;
+    let (mut own, mut others) = ([None; 2], [None; N]);
     for (key, value) in fields {
-        let slot = match key.as_ref() {
-            "name" => &mut name,
-            "arguments" => &mut arguments,
-            _ => {
-                let suggestion = meant(&key, ["name", "arguments"]);
-                let field = key.into_owned();
-                return Err(ShapeError::UnknownField { field, suggestion }.into());
-            }
+        let slot = slot_of(&key, OWN_FIELDS, &mut own).or(slot_of(&key, extra, &mut others));
+        let Some(slot) = slot else {
+            let (field, extra) = (key.into_owned(), extra.into());
+            return Err(ShapeError::UnknownField { field, extra }.into());
         };
         if slot.replace(value).is_some() {
             return Err(ShapeError::DuplicateField(key.into_owned()).into());
         }
     }
+    let [name, arguments] = own;
     let name = name.ok_or(ShapeError::MissingName)?;
     let name = serde_json::from_str(name).map_err(|_| ShapeError::NameNotAString)?;
-    Ok((name, arguments.unwrap_or_default()))
+    Ok((name, arguments.unwrap_or_default(), others))
 }
 
-/// The first three fields, ignoring unknown ones that are null. Only two are allowed, so a third is
-/// enough to report an unknown or repeated one.
-struct Fields<'a>(Vec<(Cow<'a, str>, &'a str)>);
+/// The first fields of a request that may have `N` extra ones, less any other than its own that are
+/// null. One more than are allowed is enough to report an unknown or repeated one.
+struct Fields<'a, const N: usize>(Vec<(Cow<'a, str>, &'a str)>);
 
-impl<'de> Deserialize<'de> for Fields<'de> {
+impl<'de, const N: usize> Deserialize<'de> for Fields<'de, N> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_map(Self(Vec::new()))
     }
 }
 
-impl<'de> Visitor<'de> for Fields<'de> {
+impl<'de, const N: usize> Visitor<'de> for Fields<'de, N> {
     type Value = Self;
 
     fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -119,7 +143,8 @@ impl<'de> Visitor<'de> for Fields<'de> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
         while let Some((key, value)) = map.next_entry::<Cow<str>, &RawValue>()? {
-            if self.0.len() < 3 && (value.get() != "null" || key == "name" || key == "arguments") {
+            let counts = value.get() != "null" || OWN_FIELDS.contains(&&*key);
+            if counts && self.0.len() <= OWN_FIELDS.len() + N {
                 self.0.push((key, value.get()));
             }
         }

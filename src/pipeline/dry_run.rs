@@ -1,0 +1,41 @@
+//! What would become of a series of calls, with no store and no executor.
+
+use std::sync::Arc;
+
+use super::assess::{Assessor, Snapshot};
+use crate::identity::Access;
+use crate::model::{Call, State, Total, Transition};
+use crate::policy::Policy;
+use crate::registry::Catalog;
+use crate::validation::{ValidationResult, Validator};
+
+/// Totals start empty, and count each call that needs nobody, as if all were made at one moment.
+pub struct DryRun {
+    assessor: Assessor,
+    snapshot: Snapshot,
+}
+
+impl DryRun {
+    pub fn new(access: Arc<Access>, validator: Arc<Validator>, policy: Policy) -> Self {
+        Self {
+            assessor: Assessor::new(access, validator, policy.into()),
+            snapshot: Snapshot::default(),
+        }
+    }
+
+    /// The call as it would be stored, and the verdict on its arguments.
+    pub async fn submit(&mut self, call: Call, catalog: &Catalog) -> (Call, ValidationResult) {
+        let assessment = self.assessor.assess(&call, catalog).await;
+        for charge in assessment.charges() {
+            let total = self.snapshot.totals.entry(charge.total_id.clone());
+            total.or_insert_with(Total::empty);
+        }
+        let call = assessment
+            .apply(Transition::create(call), &mut self.snapshot)
+            .call;
+        if call.state == State::Queued {
+            self.snapshot.add(&assessment);
+        }
+        (call, assessment.verdict)
+    }
+}

@@ -1,0 +1,192 @@
+//! Searching the audit trail. One filter leads, by its index, and the others are tested on its rows.
+
+use std::collections::BTreeSet;
+
+use super::query::Span;
+use super::row::Row;
+use super::{Statement, Store, StoreError};
+use crate::model::{ErrorCode, State, Status, Timestamp, short_digest};
+
+/// The calls that the agents' indexes hold.
+const AT_REST: &str = "state <> 'queued' AND state <> 'running'";
+
+/// `since` is inclusive and `until` is not.
+#[derive(Default)]
+pub struct AuditFilter {
+    pub name: Option<String>,
+    pub agent: Option<String>,
+    pub status: Option<Status>,
+    pub user: Option<String>,
+    pub session: Option<String>,
+    pub code: Option<ErrorCode>,
+    /// Enforced or observed.
+    pub rule: Option<String>,
+    pub since: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
+impl AuditFilter {
+    /// The conditions and the order that find its first `count` calls. None if that takes the
+    /// agents' indexes.
+    pub(super) fn search(
+        &self,
+        span: Span,
+        count: usize,
+        statement: &mut Statement,
+    ) -> Option<String> {
+        let code = |code: ErrorCode| format!("{:.20}", format!(r#"{}","retryable":"#, code.name()));
+        // The most selective first: the key of an index, the column that it needs, and its value.
+        let keys = [
+            (
+                "session_digest",
+                "session_digest",
+                self.session.as_ref().map(short_digest),
+            ),
+            (
+                "user_digest",
+                "user_digest",
+                self.user.as_ref().map(short_digest),
+            ),
+            ("substr(error, 10, 20)", "error", self.code.map(code)),
+        ];
+        let mut keys =
+            (keys.into_iter()).filter_map(|(key, column, value)| Some((key, column, value?)));
+        let lead = keys.next();
+        let of_agents = [("agent", &self.agent), ("name", &self.name)];
+        if lead.is_none() && self.rule.is_none() {
+            let is_all =
+                self.status.is_none() && of_agents.iter().all(|(_, value)| value.is_none());
+            return is_all.then(|| span.along("id", "", statement) + " DESC");
+        }
+
+        // `|| ''` keeps the planner off the indexes of the filters that do not lead.
+        let others = (keys.map(|(key, _, value)| (key, Some(value))))
+            .chain(of_agents.map(|(column, value)| (column, value.clone())));
+        let mut tests = String::new();
+        for (key, value) in others.filter_map(|(key, value)| Some((key, value?))) {
+            tests += &format!("{key} || '' = {} AND ", statement.bind(value.as_str()));
+        }
+        if let Some(status) = self.status {
+            let states = State::ALL.into_iter().filter(|it| it.status() == status);
+            let names: Vec<_> = states.map(|state| state.name().to_owned()).collect();
+            tests += &format!("state || '' IN ({}) AND ", statement.bind_list(&names));
+        }
+        Some(match (lead, &self.rule) {
+            (Some((key, column, value)), rule) => {
+                if let Some(rule) = rule {
+                    let rule = statement.bind(rule.as_str());
+                    tests += &format!(
+                        "EXISTS (SELECT 1 FROM call_rules WHERE call_id = id AND rule = {rule}) AND "
+                    );
+                }
+                let span = span.along(&format!("{key} || id"), &value, statement);
+                format!("{tests}{column} IS NOT NULL AND {span} DESC")
+            }
+            (None, rule) => {
+                let prefix = format!("{} ", rule.as_deref().unwrap_or_default());
+                let span = span.along("rule || ' ' || call_id", &prefix, statement);
+                let count = statement.bind(count as i64);
+                format!(
+                    "id IN (SELECT call_id FROM call_rules WHERE EXISTS (SELECT 1 FROM calls WHERE {tests}id = call_id) \
+                     AND {span} DESC LIMIT {count})"
+                )
+            }
+        })
+    }
+}
+
+impl Span<'_> {
+    /// One agent's calls in one state, newest first.
+    fn of_agent(
+        self,
+        state: State,
+        agent: &str,
+        name: Option<&str>,
+        statement: &mut Statement,
+    ) -> String {
+        let (mut key, mut prefix) = ("state || ' ' || ".to_owned(), format!("{} ", state.name()));
+        let mut filters = String::new();
+        for (column, value) in std::iter::once(("agent", agent)).chain(name.map(|it| ("name", it)))
+        {
+            key += &format!("{column} || ' ' || ");
+            prefix += &format!("{value} ");
+            // Checked again, since a name that a model made up may hold the key's separator.
+            filters += &format!("{column} = {} AND ", statement.bind(value));
+        }
+        if matches!(state, State::Queued | State::Running) {
+            // Few, and found by their state; `|| ''` keeps the planner off the primary key.
+            let span = self.along("id || ''", "", statement);
+            format!("{filters}state = '{}' AND {span} DESC", state.name())
+        } else {
+            let span = self.along(&(key + "id"), &prefix, statement);
+            format!("{filters}{AT_REST} AND {span} DESC")
+        }
+    }
+}
+
+impl Store {
+    /// One statement reads all the states of an agent, so a call that changes meanwhile is seen once.
+    pub(super) async fn merge_agents<F: Future<Output = Result<Vec<Row>, StoreError>>>(
+        &self,
+        audit: &AuditFilter,
+        span: Span<'_>,
+        count: usize,
+        read: impl Fn(Vec<String>, Statement) -> F,
+    ) -> Result<Vec<Row>, StoreError> {
+        // Newer calls are left out, or the agents read last would show some that the first lack.
+        let newest = Statement::new("SELECT coalesce(max(id), '') || '!' AS id FROM calls", []);
+        let newest = self.database.read(newest).await?;
+        let ceiling: String = newest
+            .first()
+            .map_or(Ok(String::new()), |row| row.get("id"))?;
+        let agents = match &audit.agent {
+            Some(agent) => BTreeSet::from([agent.clone()]),
+            None => self.agents().await?,
+        };
+        let mut rows: Vec<(String, Row)> = Vec::new();
+        for agent in agents {
+            // Once the page is full, only newer calls can enter it.
+            let oldest = rows.last().filter(|_| rows.len() == count);
+            let span = Span {
+                above: oldest.map_or(span.above, |(id, _)| id),
+                below: span.below.min(&ceiling),
+            };
+            let mut statement = Statement::new("", []);
+            let parts = (State::ALL.into_iter())
+                .filter(|state| audit.status.is_none_or(|status| status == state.status()))
+                .map(|state| span.of_agent(state, &agent, audit.name.as_deref(), &mut statement))
+                .collect();
+            for row in read(parts, statement).await? {
+                rows.push((row.get("id")?, row));
+            }
+            rows.sort_by(|(one, _), (other, _)| other.cmp(one));
+            rows.truncate(count);
+        }
+        Ok(rows.into_iter().map(|(_, row)| row).collect())
+    }
+
+    /// Everyone with a stored call, whether or not its key still exists.
+    async fn agents(&self) -> Result<BTreeSet<String>, StoreError> {
+        // Hops through the index: `!` sorts after the space that ends a name, and before its letters.
+        let next = |after: &str| {
+            let key = "state || ' ' || agent || ' ' || id";
+            format!(
+                "(SELECT state || ' ' || agent FROM calls WHERE {AT_REST} AND {key} > {after} ORDER BY {key} LIMIT 1)"
+            )
+        };
+        let sql = format!(
+            "WITH RECURSIVE hops (pair) AS (SELECT {} UNION ALL SELECT {} FROM hops WHERE pair IS NOT NULL) \
+             SELECT pair FROM hops \
+             UNION SELECT state || ' ' || agent FROM calls WHERE state = 'queued' \
+             UNION SELECT state || ' ' || agent FROM calls WHERE state = 'running'",
+            next("''"),
+            next("pair || '!'"),
+        );
+        let mut agents = BTreeSet::new();
+        for row in self.database.read(Statement::new(sql, [])).await? {
+            let pair: Option<String> = row.get("pair")?;
+            agents.extend(pair.and_then(|pair| Some(pair.split_once(' ')?.1.to_owned())));
+        }
+        Ok(agents)
+    }
+}
