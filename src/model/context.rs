@@ -1,6 +1,7 @@
 //! Who a call is for, as the calling program says. A model and an approver cannot change it.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::fmt;
 use std::sync::Arc;
 
@@ -133,18 +134,21 @@ impl Entries {
         self.bytes += name.len() + value.len();
         let is_meant = |known: &&str| name != *known && name.trim().eq_ignore_ascii_case(known);
         if self.bytes > MAX_BYTES {
-            Err(ContextError::TooLarge)
-        } else if self.by_name.len() == MAX_ENTRIES {
-            Err(ContextError::TooMany)
-        } else if name.is_empty() {
-            Err(ContextError::Unnamed)
-        } else if self.by_name.contains_key(&name) {
-            Err(ContextError::Repeated(name))
-        } else if let Some(known) = [USER, SESSION].into_iter().find(is_meant) {
-            Err(ContextError::Misspelt(name, known))
-        } else {
-            self.by_name.insert(name, value);
-            Ok(())
+            return Err(ContextError::TooLarge);
+        }
+        if self.by_name.len() == MAX_ENTRIES {
+            return Err(ContextError::TooMany);
+        }
+        if let Some(known) = [USER, SESSION].into_iter().find(is_meant) {
+            return Err(ContextError::Misspelt(name, known));
+        }
+        match self.by_name.entry(name) {
+            Entry::Occupied(earlier) => Err(ContextError::Repeated(earlier.remove_entry().0)),
+            Entry::Vacant(place) if place.key().is_empty() => Err(ContextError::Unnamed),
+            Entry::Vacant(place) => {
+                place.insert(value);
+                Ok(())
+            }
         }
     }
 

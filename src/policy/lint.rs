@@ -57,10 +57,27 @@ impl Policy {
             let found = (unmatched_tools(rule, settings, tools).into_iter())
                 .chain(own.map(|((_, (path, gap)), tools)| describe_gap(path, gap, tools)))
                 .chain(unknown_groups(rule, settings))
+                .chain(self.borrowed_groups(rule, tools))
                 .chain(unheard(rule, settings));
             warnings.extend(found.map(|text| format!("rules.{}: {text}", rule.name)));
         }
         warnings
+    }
+
+    /// Only those who see a call can approve it, so another rule's groups decide who meets this quorum.
+    fn borrowed_groups(&self, rule: &Rule, tools: &ToolSchemas) -> Option<String> {
+        (rule.settings.quorum() > 1 && rule.settings.groups().is_empty()).then_some(())?;
+        let mut sets = tools.keys().map(|tool| self.rules_for(tool));
+        let other = sets.find_map(|rules| {
+            rules.iter().find(|own| own.name == rule.name)?;
+            rules
+                .into_iter()
+                .find(|it| !it.settings.groups().is_empty())
+        })?;
+        Some(format!(
+            "where rules.{} applies too, only its groups can meet this quorum; name `approvers` here as well",
+            other.name
+        ))
     }
 }
 

@@ -3,6 +3,8 @@
 //! [`Assessor::assess`] does the work that needs only the call, one catalog and the rules.
 //! [`Assessment::apply`] weighs that against a [`Snapshot`] of the totals and grants that it names.
 
+#[cfg(test)]
+mod properties;
 mod snapshot;
 #[cfg(test)]
 mod tests;

@@ -57,14 +57,17 @@ fn parse(source: &str) -> Result<(IdedExpr, SourceInfo), ExpressionError> {
         };
         // The rest lists every token that could have come, in the grammar's own words.
         let gist = first.msg.split(" expecting ").next().unwrap_or_default();
-        let why = gist
-            .replacen("Syntax error", "syntax error", 1)
-            .replace("input '<EOF>'", "end");
-        match (first.pos.0.try_into(), first.pos.1.try_into()) {
-            (Ok(line @ 1..), Ok(column)) => ExpressionError::at(source, line, column, why),
-            _ => ExpressionError::new(format!("it is nested more than {MAX_DEPTH} deep")),
-        }
+        let why = match gist.contains("Recursion limit") {
+            true => too_deep(),
+            false => (gist.replacen("Syntax", "syntax", 1)).replace("input '<EOF>'", "end"),
+        };
+        let (line, column) = (first.pos.0.unsigned_abs(), first.pos.1.unsigned_abs());
+        ExpressionError::at(source, line, column, why)
     })
+}
+
+fn too_deep() -> String {
+    format!("it is nested or chained more than {MAX_DEPTH} deep")
 }
 
 /// What is known of a term's value without a call.
@@ -95,7 +98,7 @@ impl Compiler<'_> {
         let offset = self.positions.offset_for(parsed.id).map_or(0, |at| at.0);
         let fault = |why: String| Fault { offset, why };
         if self.depth == MAX_DEPTH {
-            return Err(fault(format!("it is nested more than {MAX_DEPTH} deep")));
+            return Err(fault(too_deep()));
         }
         self.depth += 1;
         let (kind, shape) = match &parsed.expr {
