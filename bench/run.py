@@ -10,6 +10,7 @@ from collections.abc import Callable
 import compare
 import growth
 import limits
+import rules
 from servers import BENCH, LOAD_CORE
 
 
@@ -17,6 +18,7 @@ def main() -> int:
     parts: dict[str, Callable[[], bool | None]] = {
         "throughput": lambda: compare.throughput(options.seconds, options.rounds),
         "latency": lambda: compare.single_client(options.seconds),
+        "rules": lambda: rules.rules(options.seconds, options.rounds),
         "postgres": lambda: compare.postgres(options.seconds * options.rounds),
         "footprint": lambda: growth.footprint(options.seconds),
         "growth": lambda: growth.growth(options.seconds),
