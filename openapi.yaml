@@ -2814,7 +2814,7 @@ components:
           - integer
           - "null"
           format: int64
-          description: How long a call that it holds may wait.
+          description: How long a call that it holds may wait; 15 minutes if left out.
           minimum: 1
           maximum: 4294967295
         remember_ms:

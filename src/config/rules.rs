@@ -26,7 +26,7 @@ pub struct Rule {
     pub quorum: Option<NonZeroU32>,
     /// For the approvers of a held call, or the model of a denied one.
     pub message: Option<String>,
-    /// How long a call that it holds may wait.
+    /// How long a call that it holds may wait; 15 minutes if left out.
     #[schema(value_type = Option<u32>, minimum = 1)]
     pub timeout_ms: Option<NonZeroU32>,
     /// How long an approval may be remembered.

@@ -97,17 +97,11 @@ impl Context {
     }
 
     pub fn user(&self) -> Option<&str> {
-        self.get(USER)
+        self.0.get(USER).map(String::as_str)
     }
 
     pub fn session(&self) -> Option<&str> {
-        self.get(SESSION)
-    }
-
-    /// An empty value names nobody.
-    fn get(&self, name: &str) -> Option<&str> {
-        let value = self.0.get(name).map(String::as_str);
-        value.filter(|value| !value.is_empty())
+        self.0.get(SESSION).map(String::as_str)
     }
 }
 
@@ -152,7 +146,10 @@ impl Entries {
         }
     }
 
-    fn finish(self) -> Option<Context> {
+    fn finish(mut self) -> Option<Context> {
+        // As a program sends a variable that is not set. It must not pass for somebody.
+        (self.by_name)
+            .retain(|name, value| !(value.is_empty() && [USER, SESSION].contains(&&**name)));
         (!self.by_name.is_empty()).then(|| Context(self.by_name.into()))
     }
 }
@@ -199,6 +196,7 @@ mod tests {
                 r#"{"a":"x y&=\n","b":"","c":"QQ==","d":"é"}"#,
             ),
             ("", "null"),
+            ("user=&session=", "null"),
             ("user", "has no `=`"),
             ("user=a; session=b", "join entries with `&`"),
             ("user=50%", "starts no escape"),

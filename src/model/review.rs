@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Decision, Principal, Timestamp, admits};
+use super::{Approval, Decision, Principal, Timestamp, admits};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
@@ -47,7 +47,7 @@ pub struct Need {
     /// Groups; empty for any approver.
     pub approvers: Vec<String>,
     pub quorum: u32,
-    pub timeout_ms: Option<u64>,
+    pub timeout_ms: u64,
     /// Approvals of an earlier revision do not count toward it.
     pub since_revision: u32,
     pub remember: Option<Remember>,
@@ -101,7 +101,7 @@ pub struct NeedView<'a> {
 
 impl Need {
     /// What a tool's own `approval` asks for.
-    pub fn of_tool(timeout_ms: Option<u64>) -> Self {
+    pub fn of_tool(timeout_ms: u64) -> Self {
         Self {
             rule: None,
             message: None,
@@ -120,7 +120,10 @@ impl Need {
 
     /// Whether whatever meets this need meets `other` too.
     fn implies(&self, other: &Self) -> bool {
-        self.rule == other.rule && self.approvers == other.approvers && self.quorum >= other.quorum
+        let is_among = |group| other.approvers.contains(group);
+        let is_narrower = other.approvers.is_empty()
+            || (!self.approvers.is_empty() && self.approvers.iter().all(is_among));
+        self.rule == other.rule && is_narrower && self.quorum >= other.quorum
     }
 }
 
@@ -135,7 +138,7 @@ impl Review {
             remember: false,
         };
         Self {
-            needs: vec![Need::of_tool(None)],
+            needs: vec![Need::of_tool(Approval::DEFAULT_TIMEOUT_MS.into())],
             approvals: approval.map(vote).into_iter().collect(),
             edited_by: (approval.filter(|made| made.edited)).map(|made| made.by.name.clone()),
             ..Self::default()
@@ -161,10 +164,11 @@ impl Review {
         &mut self.needs[at]
     }
 
-    /// Begins a new revision, in which nobody has approved.
+    /// Begins a new revision, which nobody has approved and no total has counted.
     pub fn edit(&mut self, by: &Principal) {
         self.revision += 1;
         self.approvals.clear();
+        self.is_counted = false;
         self.edited_by = Some(by.name.clone());
     }
 

@@ -55,7 +55,7 @@ impl Pipeline {
             revision: call.review.revision,
             remember: request.remember,
         };
-        // A key that was taken away may have been stolen, so what it approved counts no more.
+        // A key that was taken away may have been stolen, so it makes up no part of a quorum.
         (call.review.approvals)
             .retain(|earlier| self.deps.access.still_approves(&earlier.by, &call.name));
         if !call.review.approve(vote.clone()) {

@@ -56,6 +56,7 @@ impl Policy {
             let own = gaps.iter().filter(|((name, _), _)| **name == rule.name);
             let found = (unmatched_tools(rule, settings, tools).into_iter())
                 .chain(own.map(|((_, (path, gap)), tools)| describe_gap(path, gap, tools)))
+                .chain(hidden_tool(rule, settings, tools))
                 .chain(unknown_groups(rule, settings))
                 .chain(self.borrowed_groups(rule, tools))
                 .chain(unheard(rule, settings));
@@ -67,13 +68,9 @@ impl Policy {
     /// Only those who see a call can approve it, so another rule's groups decide who meets this quorum.
     fn borrowed_groups(&self, rule: &Rule, tools: &ToolSchemas) -> Option<String> {
         (rule.settings.quorum() > 1 && rule.settings.groups().is_empty()).then_some(())?;
-        let mut sets = tools.keys().map(|tool| self.rules_for(tool));
-        let other = sets.find_map(|rules| {
-            rules.iter().find(|own| own.name == rule.name)?;
-            rules
-                .into_iter()
-                .find(|it| !it.settings.groups().is_empty())
-        })?;
+        let own_tools = tools.keys().filter(|tool| rule.concerns(tool));
+        let mut others = own_tools.flat_map(|tool| self.rules_for(tool));
+        let other = others.find(|other| !other.settings.groups().is_empty())?;
         Some(format!(
             "where rules.{} applies too, only its groups can meet this quorum; name `approvers` here as well",
             other.name
@@ -81,28 +78,31 @@ impl Policy {
     }
 }
 
-fn shortfall(rule: &Rule, settings: &Settings) -> Option<Shortfall> {
-    let (groups, quorum) = (rule.settings.groups(), rule.settings.quorum() as usize);
-    let count = |tool: Option<&str>| {
-        let passes = |key: &Key| {
-            let filter = key.filter.as_ref().and_then(|it| settings.filters.get(it));
-            filter
+/// How many keys could approve for `rule`: a call to `tool`, or without one, a call to any.
+fn approvers(rule: &Rule, settings: &Settings, tool: Option<&str>) -> usize {
+    let groups = rule.settings.groups();
+    let qualifies = |key: &&Key| {
+        let filter = key.filter.as_ref().and_then(|it| settings.filters.get(it));
+        key.role != Role::Agent
+            && admits(groups, &key.groups)
+            && filter
                 .zip(tool)
                 .is_none_or(|(filter, tool)| filter.passes(tool))
-        };
-        let qualifies =
-            |key: &&Key| key.role != Role::Agent && admits(groups, &key.groups) && passes(key);
-        // Without keys there is one caller, in no group.
-        settings.keys.values().filter(qualifies).count()
-            + usize::from(settings.keys.is_empty() && groups.is_empty())
     };
+    // Without keys there is one caller, in no group.
+    let anonymous = usize::from(settings.keys.is_empty() && groups.is_empty());
+    settings.keys.values().filter(qualifies).count() + anonymous
+}
+
+fn shortfall(rule: &Rule, settings: &Settings) -> Option<Shortfall> {
+    let (groups, quorum) = (rule.settings.groups(), rule.settings.quorum() as usize);
     let entries = rule.settings.tools.iter().flat_map(|names| names.entries());
     let named = entries
         .filter(|entry| !entry.contains(['*', '?']))
         .map(Some);
     let (have, tool) = named
         .chain([None])
-        .map(|tool| (count(tool.as_deref()), tool))
+        .map(|tool| (approvers(rule, settings, tool.as_deref()), tool))
         .min()?;
     let among = match groups {
         [] => String::new(),
@@ -119,6 +119,19 @@ fn shortfall(rule: &Rule, settings: &Settings) -> Option<Shortfall> {
         ),
         variables_could_meet: groups.is_empty() && have + addable.count() >= quorum,
     })
+}
+
+/// A tool that a wildcard matches is only a warning, since `when` may leave its calls alone.
+fn hidden_tool(rule: &Rule, settings: &Settings, tools: &ToolSchemas) -> Option<String> {
+    let quorum = rule
+        .need()
+        .filter(|_| shortfall(rule, settings).is_none())?
+        .quorum as usize;
+    let mut matched = tools.keys().filter(|tool| rule.concerns(tool));
+    let tool = matched.find(|tool| approvers(rule, settings, Some(tool)) < quorum)?;
+    Some(format!(
+        "its quorum cannot be met for {tool}, which its approvers' filters hide"
+    ))
 }
 
 fn unmatched_tools(rule: &Rule, settings: &Settings, tools: &ToolSchemas) -> Vec<String> {

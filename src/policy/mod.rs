@@ -66,8 +66,10 @@ impl Policy {
 
     /// The rules whose `tools` match, in the order of their names.
     pub fn rules_for(&self, tool: &str) -> Vec<&Arc<Rule>> {
-        let matching = (self.with_wildcards.iter())
-            .filter(|rule| (rule.settings.tools.as_ref()).is_none_or(|names| names.contains(tool)));
+        let matching = self
+            .with_wildcards
+            .iter()
+            .filter(|rule| rule.concerns(tool));
         let listing = self.by_tool.get(tool).into_iter().flatten();
         let mut rules: Vec<_> = listing.chain(matching).collect();
         rules.sort_by_key(|rule| &rule.name);

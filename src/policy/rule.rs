@@ -1,5 +1,6 @@
 //! One rule: its expressions, and what it makes of a call.
 
+use std::num::{NonZeroU32, NonZeroU64};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use bigdecimal::{BigDecimal, Signed};
 use super::expression::{Expression, ExpressionError, Facts, References, read_number};
 use crate::config::strict::FieldError;
 use crate::config::{self, Effect, NAME_RULE, is_name};
-use crate::model::{AppliedRule, Need, Remember, short_digest};
+use crate::model::{AppliedRule, Approval, Need, Remember, short_digest};
 
 /// Ten years, for a window or a grant.
 const MAX_DURATION_MS: u64 = 3660 * 24 * 60 * 60 * 1000;
@@ -96,6 +97,10 @@ impl Rule {
         self.settings.is_enforced()
     }
 
+    pub fn concerns(&self, tool: &str) -> bool {
+        (self.settings.tools.as_ref()).is_none_or(|names| names.contains(tool))
+    }
+
     /// None for a rule that denies.
     pub fn need(&self) -> Option<&Need> {
         (self.settings.then == Effect::Hold).then_some(&self.need)
@@ -179,6 +184,7 @@ fn need(name: &str, settings: &config::Rule) -> Need {
     let mut approvers = settings.groups().to_vec();
     approvers.sort();
     approvers.dedup();
+    let timeout_ms = (settings.timeout_ms).map_or(Approval::DEFAULT_TIMEOUT_MS, NonZeroU32::get);
     let remember = settings.remember_ms.map(|duration_ms| Remember {
         duration_ms: duration_ms.get(),
         rule_digest: short_digest(serde_json::json!(settings).to_string()),
@@ -189,7 +195,7 @@ fn need(name: &str, settings: &config::Rule) -> Need {
         approvers,
         quorum: settings.quorum(),
         remember,
-        ..Need::of_tool(settings.timeout_ms.map(|ms| ms.get().into()))
+        ..Need::of_tool(timeout_ms.into())
     }
 }
 
@@ -203,7 +209,7 @@ fn error(field: &str, why: impl ToString) -> FieldError {
 /// What is wrong besides its expressions. Nothing is ignored, since its author relies on it.
 fn mistakes(name: &str, rule: &config::Rule) -> Vec<FieldError> {
     let (denies, remembers) = (rule.then == Effect::Deny, rule.remember_ms.is_some());
-    let is_too_long = |ms: std::num::NonZeroU64| ms.get() > MAX_DURATION_MS;
+    let is_too_long = |ms: NonZeroU64| ms.get() > MAX_DURATION_MS;
     let (only_holds, at_most) = (
         r#"goes with then = "hold" only"#,
         "must be at most ten years",

@@ -181,7 +181,7 @@ mod tests {
         let repairs = json!([{"kind": "number", "path": "/a", "message": "Read"}]);
         let review = json!({
             "rules": [{"rule": "large", "is_enforced": true, "error": "when: no number"}],
-            "needs": [Need::of_tool(Some(12))],
+            "needs": [Need::of_tool(12)],
             "approvals": [{"by": principal, "at": Timestamp(13), "revision": 14, "remember": true}],
             "revision": 14,
             "edited_by": "approver",

@@ -154,7 +154,7 @@ impl Assessor {
         let needs_person = approval.required
             && (is_valid || !approval.precheck)
             && !self.validator.is_exempt(tool, arguments).await;
-        needs_person.then(|| Need::of_tool(Some(approval.timeout_ms())))
+        needs_person.then(|| Need::of_tool(approval.timeout_ms()))
     }
 
     /// The call's tool, if its agent sees that today, and all that the agent sees.

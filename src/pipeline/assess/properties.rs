@@ -55,6 +55,7 @@ fn rule(random: &mut Rng) -> Value {
     if rule["then"] == "hold" && !groups.is_empty() {
         rule["approvers"] = json!(groups);
         rule["quorum"] = json!(random.u8(1..3));
+        rule["timeout_ms"] = pick(random, &[json!(null), json!(60_000), json!(86_400_000)]);
     }
     rule
 }
@@ -175,6 +176,9 @@ async fn adding_a_rule_never_lets_a_call_through() {
             if new.state == State::Held {
                 let is_kept = |need| new.review.needs.contains(need);
                 assert!(old.review.needs.iter().all(is_kept), "{}", case());
+                // The timeouts are further apart than this margin for the time between the two.
+                let latest = old.expires_at.map(|at| at.plus(50_000));
+                assert!(latest.is_none() || new.expires_at <= latest, "{}", case());
             }
             if added["mode"] == "observe" {
                 let visible =

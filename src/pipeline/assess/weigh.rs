@@ -111,15 +111,17 @@ impl Assessment {
                 .into_iter()
                 .flatten();
             let grant = grants.find(|grant| grant.created_at <= created_at);
-            review
-                .require(Need {
-                    since_revision,
-                    ..need.clone()
-                })
-                .grant = grant.map(|grant| GrantUse {
-                id: grant.id.clone(),
-                by: grant.by.name.clone(),
+            let own = review.require(Need {
+                since_revision,
+                ..need.clone()
             });
+            // The call's own need may come from an earlier text of the rule, which the grant is not for.
+            own.grant = grant
+                .filter(|_| own.remember == need.remember)
+                .map(|grant| GrantUse {
+                    id: grant.id.clone(),
+                    by: grant.by.name.clone(),
+                });
         }
     }
 
@@ -177,6 +179,6 @@ impl Assessment {
 /// Of the needs that wait for a person.
 fn shortest<'n>(needs: impl Iterator<Item = &'n Need>) -> Option<u64> {
     (needs.filter(|need| need.grant.is_none()))
-        .filter_map(|need| need.timeout_ms)
+        .map(|need| need.timeout_ms)
         .min()
 }

@@ -143,7 +143,7 @@ impl Compiler<'_> {
         parsed.iter().map(|each| self.term(each)).collect()
     }
 
-    fn resolve(&self, name: &str) -> Result<(Kind, Shape), String> {
+    fn resolve(&mut self, name: &str) -> Result<(Kind, Shape), String> {
         if let Some(level) = self.loops.iter().rposition(|(item, _)| item == name) {
             return Ok((Kind::Item(level), self.loops[level].1.clone()));
         }
@@ -153,7 +153,11 @@ impl Compiler<'_> {
         let variable = find("variable", name, &VARIABLES, &["true", "false", "null"])?;
         let shape = match variable {
             Variable::Tool => Shape::Text,
-            Variable::Arguments => Shape::Argument(Vec::new()),
+            Variable::Arguments => {
+                // Each item may then cost a pass over all of them.
+                self.is_costly |= !self.loops.is_empty();
+                Shape::Argument(Vec::new())
+            }
             Variable::Context => Shape::Context,
             Variable::Agent => Shape::Agent,
         };
@@ -205,6 +209,13 @@ impl Compiler<'_> {
         let (mut terms, shapes): (Vec<_>, Vec<_>) = lowered.collect::<Result<_, _>>()?;
         let texts: Vec<_> = parsed.iter().map(|each| literal_text(each)).collect();
         let kind = match (name, &texts[..]) {
+            (operators::EQUALS | operators::NOT_EQUALS, [Some(_), _] | [_, Some(_)])
+                if shapes.iter().any(|shape| matches!(shape, Shape::Groups)) =>
+            {
+                return Err(fault(
+                    "agent.groups is a list; write 'name' in agent.groups".into(),
+                ));
+            }
             (operators::LOGICAL_OR, _) => Kind::Junction(true, terms),
             (operators::LOGICAL_AND, _) => Kind::Junction(false, terms),
             (operators::CONDITIONAL, _) => Kind::Conditional(
@@ -213,7 +224,7 @@ impl Compiler<'_> {
                     .map_err(|_| fault("incomplete `?:`".into()))?,
             ),
             (MATCHES, [_, Some(source)]) => {
-                let pattern = Pattern::new(source).map_err(|why| fault(why.to_string()))?;
+                let pattern = Pattern::for_rule(source).map_err(|why| fault(why.to_string()))?;
                 self.is_costly |= pattern.backtracks();
                 Kind::Matches(terms.swap_remove(0).into(), pattern.into())
             }

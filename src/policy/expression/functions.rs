@@ -54,7 +54,7 @@ pub const FUNCTIONS: &[(&str, Function)] = &[
     ("int", Unary(|a| number(to_number(a)?.with_scale_round(0, RoundingMode::Down)))),
     ("double", Unary(|a| number(to_number(a)?))),
     ("string", Unary(|a| Ok(Value::Text(a.to_text()?)))),
-    ("type", Unary(|a| Ok(Value::Type(a.type_name())))),
+    ("type", Unary(|a| Ok(a.type_of()))),
     ("timestamp", Unary(|a| parse(&a, "a time with its offset").map(Value::Time))),
     ("duration", Unary(|a| parse(&a, "a duration such as 1h30m").map(Value::Duration))),
 ];

@@ -51,6 +51,8 @@ fn what_is_true() {
         "arguments.top == 18446744073709551615u && arguments.huge > arguments.top",
         "int(arguments.price) == 19 && int('-7') == -7 && double('2.50') == 2.5 && string(arguments.five) == '5'",
         "type(arguments.five) == int && type(arguments.price) == double && type(arguments.tags) == list",
+        "type(arguments.five) == double && type(arguments.price) != int && type(arguments.five) != string",
+        r"'a\rb\u2028c'.matches('a.b.c') && !'a\nb'.matches('a.b') && 'a\nb'.matches('(?s)a.b')",
         "arguments.nothing == null && has(arguments.nothing) && arguments.five != '5' && has(arguments.endless)",
         "arguments.to.endsWith('@example.com') && arguments.to.lowerAscii().startsWith('ann')",
         "arguments.escaped == 'a@b' && arguments.escaped.split('@') == ['a', 'b'] && 'ab'.split('') == arguments.tags",
@@ -141,6 +143,7 @@ fn what_is_refused() {
             "agent.group == 'a'",
             "unknown field 'group' (did you mean 'groups'?)",
         ),
+        ("agent.groups == 'a'", "write 'name' in agent.groups"),
         ("has(agent.role)", "unknown field 'role'"),
         ("agent['role'] == 'a'", "unknown field 'role'"),
         ("tool.name == 'a'", "unknown field 'name'"),
@@ -195,6 +198,19 @@ fn work_past_a_limit_is_an_error_whatever_it_had_come_to() {
         error.contains("memory") || error.contains("200 ms"),
         "{error}"
     );
+}
+
+#[test]
+fn what_may_take_long_on_small_arguments_says_so() {
+    for (source, is_costly) in [
+        ("arguments.a.exists(x, x.n > 1 && x.tool == tool)", false),
+        ("arguments.a.exists(x, x in arguments.b)", true),
+        ("arguments.a.exists(x, x.all(y, y in x))", true),
+        (r"arguments.a.matches(r'(a+)\1')", true),
+    ] {
+        let compiled = Expression::compile(source, Duration::ZERO, &mut References::default());
+        assert_eq!(compiled.unwrap().is_costly, is_costly, "{source}");
+    }
 }
 
 #[test]

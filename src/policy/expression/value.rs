@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use bigdecimal::BigDecimal;
@@ -22,6 +23,9 @@ pub const TYPES: [&str; 7] = [
     "list",
     "map",
 ];
+
+/// The type of `5` and of `5.0`, which is both `int` and `double`.
+const WHOLE_NUMBER: &str = "whole number";
 
 type Entry<'a> = (Cow<'a, str>, Value<'a>);
 
@@ -78,6 +82,13 @@ impl<'a> Value<'a> {
             Self::Json(node) if node.as_array().is_some() => "list",
             Self::Map(_) | Self::Json(_) => "map",
         }
+    }
+
+    pub fn type_of(&self) -> Self {
+        Self::Type(match self.type_name() {
+            "int" => WHOLE_NUMBER,
+            other => other,
+        })
     }
 
     pub fn expected(&self, wanted: &str) -> String {
@@ -148,6 +159,8 @@ impl<'a> Value<'a> {
             |one: Self, other: Self| budget::grow_stack(|| one.read()?.equals(&other.read()?));
         let mut pairs: Box<dyn Iterator<Item = Result<bool, String>>> = match (self, other) {
             (Self::Null, Self::Null) => return Ok(true),
+            (Self::Type(WHOLE_NUMBER), Self::Type("int" | "double"))
+            | (Self::Type("int" | "double"), Self::Type(WHOLE_NUMBER)) => return Ok(true),
             (Self::Type(one), Self::Type(other)) => return Ok(one == other),
             _ => match (
                 self.items().zip(other.items()),
@@ -156,12 +169,12 @@ impl<'a> Value<'a> {
                 (Some((own, others)), _) => {
                     Box::new(own.zip(others).map(|(one, other)| both_equal(one, other)))
                 }
-                (_, Some((own, _))) => Box::new(own.map(|(key, one)| {
-                    let found = other
-                        .entries()
-                        .and_then(|mut all| all.find(|it| it.0 == key));
-                    found.map_or(Ok(false), |(_, other)| both_equal(one, other))
-                })),
+                (_, Some((own, others))) => {
+                    let mut others: BTreeMap<_, _> = others.collect();
+                    Box::new(own.map(move |(key, one)| {
+                        (others.remove(&key)).map_or(Ok(false), |other| both_equal(one, other))
+                    }))
+                }
                 (None, None) => return Ok(self.order(other).is_some_and(Ordering::is_eq)),
             },
         };

@@ -17,6 +17,7 @@ use super::{
 };
 pub use error::PatternError;
 pub use translate::translate;
+use translate::{Translation, translate_with_dot};
 
 /// The longest text that a backtracking pattern is run on. A match cannot be interrupted, and may
 /// cost this many steps for each of its `MAX_BACKTRACKS`.
@@ -53,7 +54,15 @@ struct Part {
 
 impl Pattern {
     pub fn new(source: &str) -> Result<Self, PatternError> {
-        let translation = translate(source)?;
+        Self::of(source, translate(source)?)
+    }
+
+    /// For a rule. As in CEL, `.` matches all but a line feed, so a lone CR cannot hide a match.
+    pub fn for_rule(source: &str) -> Result<Self, PatternError> {
+        Self::of(source, translate_with_dot(source, r"[^\n]")?)
+    }
+
+    fn of(source: &str, translation: Translation) -> Result<Self, PatternError> {
         let (matcher, weight) = match translation.linear_parts() {
             Some(parts) => {
                 let parts: Vec<_> = parts.into_iter().map(Part::new).collect::<Result<_, _>>()?;

@@ -72,6 +72,7 @@ struct Flags {
 
 struct Translator<'p> {
     source: Cursor<'p>,
+    dot: &'static str,
     out: Translation,
     flags: Flags,
     /// For each open group, where it starts in the output and the flags outside it.
@@ -85,7 +86,13 @@ struct Translator<'p> {
 }
 
 pub fn translate(pattern: &str) -> Result<Translation, PatternError> {
+    translate_with_dot(pattern, r"[^\n\r\x{2028}\x{2029}]")
+}
+
+/// `dot` is what `.` matches without the flag `s`.
+pub fn translate_with_dot(pattern: &str, dot: &'static str) -> Result<Translation, PatternError> {
     let mut translator = Translator {
+        dot,
         source: Cursor { rest: pattern },
         out: Translation::default(),
         flags: Flags::default(),
@@ -111,11 +118,7 @@ impl Translator<'_> {
             '[' => self.class()?,
             '(' => self.open_group()?,
             ')' => self.close_group()?,
-            '.' => self.push_atom(if self.flags.dot_all {
-                ANY
-            } else {
-                r"[^\n\r\x{2028}\x{2029}]"
-            }),
+            '.' => self.push_atom(if self.flags.dot_all { ANY } else { self.dot }),
             '^' => self.anchor("^"),
             '$' => self.push_atom("$"),
             '|' => {
