@@ -8,6 +8,7 @@ mod crashes;
 mod damage;
 mod outages;
 mod outbox;
+mod policy_replicas;
 mod postgres_setup;
 mod random_kills;
 mod relay;
@@ -42,6 +43,18 @@ fn guarded(executor: &Executor) -> Value {
 
 fn keyed(gate: &Gate, key: &str) -> Client {
     gate.agent().header("idempotency-key", key)
+}
+
+fn for_user(agent: &Client, user: &str) -> Client {
+    (agent.clone()).header("toolgate-context", &format!("user={user}"))
+}
+
+/// The configuration of an approver's key for each name and group.
+fn approver_keys(people: &[(&str, &str)]) -> String {
+    let key = |(name, group): &(&str, &str)| {
+        format!("[keys.{name}]\nrole = 'approver'\ngroups = ['{group}']\ntoken = '{name}-token'\n")
+    };
+    people.iter().map(key).collect()
 }
 
 /// Makes a call without waiting for its executor.

@@ -55,8 +55,17 @@ impl Upgraded {
         Self::with_config(release, str::to_owned).await
     }
 
-    /// Returns once the calls that the release left running and queued have ended.
     async fn with_config(release: &Release, edit: impl Fn(&str) -> String) -> Self {
+        Self::with_changes(release, edit, |_| String::new()).await
+    }
+
+    /// Returns once the calls that the release left running and queued have ended. `sql` is given
+    /// the calls' ids, and changes the database before its upgrade.
+    async fn with_changes(
+        release: &Release,
+        edit: impl Fn(&str) -> String,
+        sql: impl Fn(&Value) -> String,
+    ) -> Self {
         let (setup, executor) = (Setup::new(), Executor::start().await);
         let sample = match setup.is_on_sqlite() {
             true => &release.sqlite,
@@ -73,6 +82,7 @@ impl Upgraded {
             "UPDATE calls SET due_at = 4102444800000 WHERE state = 'pending_approval';
              UPDATE calls SET due_at = 0 WHERE state = 'running'",
         );
+        setup.run_sql(&sql(&record["ids"]));
         let setup = setup
             .env("TOOLGATE_RETENTION_MS", "3000000000000")
             .env("TOOLGATE_MCP_COLLECT_MS", "3000000000000")
@@ -92,6 +102,11 @@ impl Upgraded {
 
     fn id(&self, label: &str) -> &str {
         self.record["ids"][label].as_str().unwrap()
+    }
+
+    async fn show(&self, label: &str) -> Reply {
+        let path = format!("/v1/approvals/{}", self.id(label));
+        self.gate.admin().get(&path).await
     }
 
     /// Waits for the call to end.
@@ -349,5 +364,140 @@ async fn a_tool_from_before_namespaces_is_in_any_until_it_is_imported_again() {
             .await;
         assert_eq!(import["tools"][0]["name"], "search");
         assert_eq!(found(gate, "billing", "search").await, None);
+    }
+}
+
+/// A rule that the releases did not have, and a key that can meet it.
+fn with_new_rule(config: &str) -> String {
+    let rule = "[rules.new]\ntools = ['pay']\nthen = 'hold'\napprovers = ['finance']\n";
+    format!(
+        "{config}{}{rule}",
+        approver_keys(&[("finance_1", "finance")])
+    )
+}
+
+/// Leaves the call `held` as a release did that was killed just after its approval, which is
+/// copied from the call `edited`, with that one's arguments.
+fn approved_and_queued(ids: &Value) -> String {
+    let [held, edited] = ["held", "edited"].map(|label| ids[label].as_str().unwrap());
+    format!(
+        "UPDATE calls SET state = 'queued', due_at = NULL, (decision, decided_at, arguments) = \
+         (SELECT decision, decided_at, arguments FROM calls WHERE id = '{edited}') WHERE id = '{held}'"
+    )
+}
+
+fn tools_own_need(have: u32) -> Value {
+    json!({"rule": null, "message": null, "approvers": [], "quorum": 1, "have": have})
+}
+
+#[tokio::test]
+async fn a_call_held_before_rules_needs_one_person() {
+    // Format 5 began to store needs.
+    for release in &RELEASES[..2] {
+        let old = Upgraded::start(release).await;
+        for (label, _) in HELD {
+            let held = old.show(label).await;
+            assert_eq!(held["needs"], json!([tools_own_need(0)]));
+            assert_eq!(
+                (&held["approvals"], &held["revision"]),
+                (&json!([]), &json!(0))
+            );
+            let approved = old.approve(label).await;
+            assert_eq!(approved.gist(), (200, "succeeded"));
+            assert_eq!(approved["needs"], json!([tools_own_need(1)]));
+        }
+        assert_eq!(old.show("succeeded").await["needs"], Value::Null);
+    }
+}
+
+#[tokio::test]
+async fn a_call_approved_and_queued_runs_with_no_new_approval() {
+    for release in RELEASES {
+        let old = Upgraded::with_changes(release, str::to_owned, approved_and_queued).await;
+        let call = old.gate.agent().outcome(&old.show("held").await).await;
+        assert_eq!(call.gist(), (200, "succeeded"));
+        let decision = &old.show("held").await["decision"];
+        assert_eq!(*decision, old.show("edited").await["decision"]);
+        let sent = old.executor.arguments();
+        assert!(
+            sent.len() == 2 && sent.contains(&json!({"cents": 10})),
+            "{sent:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_old_edit_still_shows() {
+    for release in RELEASES {
+        let call = Upgraded::start(release).await.show("edited").await;
+        assert_eq!(call["sent_arguments"], json!({"cents": 100}));
+        assert_eq!(call["arguments"], json!({"cents": 10}));
+        assert_eq!(call["decision"]["edited"], true);
+        assert_eq!(call["edited_by"], "approver");
+        let approval = json!({"by": "approver", "at": call["decision"]["at"], "reason": "Less"});
+        assert_eq!(call["approvals"], json!([approval]));
+    }
+}
+
+#[tokio::test]
+async fn old_calls_are_found_by_their_code() {
+    for release in RELEASES {
+        let old = Upgraded::start(release).await;
+        let trail = audit_trail(&old.gate).await;
+        for code in [
+            "APPROVAL_DENIED",
+            "APPROVAL_TIMEOUT",
+            "ARGUMENTS_PARSE_ERROR",
+            "CANCELLED",
+            "EXECUTION_FAILURE",
+            "OUTCOME_UNKNOWN",
+            "UNKNOWN_TOOL",
+            "VALIDATION_ERROR",
+        ] {
+            let mut expected = trail.clone();
+            expected.retain(|call| call["error"]["code"] == code);
+            assert!(!expected.is_empty(), "{code}");
+            let path = format!("/v1/calls?code={code}&limit=1");
+            assert_eq!(listed(&old.gate, &path).await, expected, "{code}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_old_key_joins_under_a_new_rule_but_not_with_a_context() {
+    for release in RELEASES {
+        let old = Upgraded::with_config(release, with_new_rule).await;
+        for (key, cents) in [("succeeded", 4), ("held", 401)] {
+            let (agent, arguments) = (keyed(&old.gate, key), json!({"cents": cents}));
+            assert_eq!(agent.call("pay", arguments.clone()).await.id(), old.id(key));
+            let other = for_user(&agent, "u").call("pay", arguments).await;
+            assert_eq!(other.gist(), (422, "IDEMPOTENCY_KEY_REUSED"));
+        }
+        old.assert_sent(&[]);
+    }
+}
+
+#[tokio::test]
+async fn a_rule_added_since_holds_an_old_call_again() {
+    for release in RELEASES {
+        let old = Upgraded::with_changes(release, with_new_rule, approved_and_queued).await;
+        let (finance, held) = (old.gate.key("finance_1"), old.show("held_mcp").await);
+        old.gate.approver().approve(&held).await;
+        for (label, sent) in [("held_mcp", &[][..]), ("held", &["held_mcp"])] {
+            let call = old.show(label).await;
+            await_gist(&old.gate, &call, (202, "pending_approval")).await;
+            let new = json!({"rule": "new", "message": null, "approvers": ["finance"], "quorum": 1, "have": 0});
+            assert_eq!(
+                old.show(label).await["needs"],
+                json!([tools_own_need(1), new])
+            );
+            assert_eq!(finance.approve(&call).await.gist(), (409, "CHANGED"));
+            old.assert_sent(sent);
+
+            let approval = json!({"decision": "approve", "revision": 1});
+            finance.decide(&call, approval).await;
+            await_gist(&old.gate, &call, (200, "succeeded")).await;
+        }
+        old.assert_sent(&["held_mcp", "held"]);
     }
 }

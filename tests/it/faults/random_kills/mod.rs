@@ -4,7 +4,9 @@
 //! `FAULT_KILLS` and `FAULT_SEED` set the count and the seed. The seed fixes each client's work
 //! and the faults' order, but not the system's scheduling.
 
+mod approvers;
 mod clients;
+mod policy;
 mod reckoning;
 
 use std::sync::Arc;
@@ -13,11 +15,14 @@ use std::time::Duration;
 use super::cluster::Cluster;
 use super::*;
 use crate::notifications::receiver;
+use crate::support::Delivery;
 use clients::Crowd;
 use reckoning::Records;
 
 const CLIENTS: u64 = 8;
 const KILLS_PER_DATABASE_CRASH: u64 = 8;
+/// The kills go on, up to this many more, while the work lacks one of the cases of the rules.
+const SPARE_KILLS: u64 = 50;
 
 /// A crash then loses every recent commit, unless the gate asks for a flush itself.
 const CARELESS: &str = "--synchronous-commit=off";
@@ -51,7 +56,8 @@ async fn run(setups: Vec<Setup>, mut cluster: Option<Cluster>) {
     println!("FAULT_KILLS={kills} FAULT_SEED={seed}");
     let (mut random, executor) = (fastrand::Rng::with_seed(seed), Executor::start().await);
     let (hook, mut gates) = (Executor::start().await, Vec::new());
-    let config = receiver("hook", &hook.url("/"), "on = ['held', 'ended']");
+    let hears = "on = ['held', 'ended']\ngroups = ['finance', 'risk']";
+    let config = receiver("hook", &hook.url("/"), hears) + &policy::config();
     for setup in setups {
         gates.push(setup.config(&config).start().await);
     }
@@ -63,6 +69,8 @@ async fn run(setups: Vec<Setup>, mut cluster: Option<Cluster>) {
     for (name, field, value) in [
         ("pay", "idempotent", json!(false)),
         ("read", "idempotent", json!(true)),
+        ("refund", "idempotent", json!(false)),
+        ("credit", "idempotent", json!(true)),
         ("step", "sequential", json!(true)),
         ("guarded", "approval", json!({"timeout_ms": 86_400_000})),
     ] {
@@ -75,8 +83,14 @@ async fn run(setups: Vec<Setup>, mut cluster: Option<Cluster>) {
     let clients: Vec<_> = (0..CLIENTS)
         .map(|_| tokio::spawn(Arc::clone(&crowd).work(random.fork())))
         .collect();
-    let mut crashes = 0;
-    for kill in 1..=kills {
+    let lacks_a_case = || {
+        let deliveries: Vec<_> = executor.deliveries().iter().map(Delivery::body).collect();
+        let cases = policy::cases(&crowd.told(), &deliveries);
+        cases.iter().any(|(_, count)| *count == 0)
+    };
+    let (mut kill, mut crashes) = (0, 0);
+    while kill < kills || (kill < kills + SPARE_KILLS && lacks_a_case()) {
+        kill += 1;
         crowd.progress(random.usize(1..40)).await;
         tokio::time::sleep(Duration::from_millis(random.u64(..10))).await;
         let index = random.usize(..gates.len());
@@ -111,9 +125,11 @@ async fn run(setups: Vec<Setup>, mut cluster: Option<Cluster>) {
     let tools = gates[0].admin().get("/v1/tools").await;
     let changes = listed(&gates[0], "/v1/changes?limit=1000").await;
     let calls = audit_trail(&gates[0]).await;
-    println!("{kills} kills, {crashes} database crashes");
+    println!("{kill} kills, {crashes} database crashes");
+    let told = std::mem::take(&mut *crowd.told());
     reckoning::check(
-        &crowd.told(),
+        &gates[0],
+        &told,
         &Records {
             deliveries: executor.deliveries(),
             notifications: hook.deliveries(),
@@ -121,5 +137,6 @@ async fn run(setups: Vec<Setup>, mut cluster: Option<Cluster>) {
             tools: tools["tools"].as_array().unwrap().clone(),
             changes,
         },
-    );
+    )
+    .await;
 }

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::clients::Told;
-use crate::support::{Delivery, Value};
+use super::policy;
+use crate::support::{Delivery, Gate, Value};
 
 #[derive(Default)]
-struct Breaches(BTreeMap<&'static str, Vec<String>>);
+pub struct Breaches(BTreeMap<&'static str, Vec<String>>);
 
 impl Breaches {
-    fn unless(&mut self, holds: bool, breach: &'static str, evidence: &Value) {
+    pub fn unless(&mut self, holds: bool, breach: &'static str, evidence: &Value) {
         if !holds {
             self.0.entry(breach).or_default().push(evidence.to_string());
         }
@@ -25,6 +26,15 @@ pub struct Records {
     pub changes: Vec<Value>,
 }
 
+fn revision(call: &Value) -> u64 {
+    call["revision"].as_u64().unwrap_or(0)
+}
+
+fn approvers(call: &Value) -> HashSet<&Value> {
+    let approvals = call["approvals"].as_array().into_iter().flatten();
+    approvals.map(|approval| &approval["by"]).collect()
+}
+
 /// Every hold and every call's last status was announced, and nothing that the store does not hold.
 /// Returns how many notifications were repeats.
 fn check_notifications(records: &Records, breaches: &mut Breaches) -> usize {
@@ -36,26 +46,37 @@ fn check_notifications(records: &Records, breaches: &mut Breaches) -> usize {
                 breaches.unless(*earlier == sent.text, "notification's id reused", data)
             }
             None => {
-                let is_new = announced.insert((data["id"].clone(), data["status"].clone()));
+                let news = (data["id"].clone(), data["status"].clone(), revision(data));
+                let is_new = announced.insert(news);
                 breaches.unless(is_new, "notification repeated under a new id", data);
             }
         }
     }
     for call in &records.calls {
-        let mut was_announced =
-            |status: &Value| announced.remove(&(call["id"].clone(), status.clone()));
-        breaches.unless(was_announced(&call["status"]), "notification lost", call);
-        if !call["decision"].is_null() {
+        let mut was_announced = |status: &Value, revision| {
+            announced.remove(&(call["id"].clone(), status.clone(), revision))
+        };
+        let (held, is_held) = (
+            "pending_approval".into(),
+            call["status"] == "pending_approval",
+        );
+        let was_held = !call["needs"].is_null() || !call["decision"].is_null();
+        for number in (0..=revision(call)).filter(|_| was_held) {
+            // An edit that met all needs began a revision in which the call was not held.
+            let is_due = number == 0 || (is_held && number == revision(call));
             breaches.unless(
-                was_announced(&"pending_approval".into()),
+                was_announced(&held, number) || !is_due,
                 "notification lost",
                 call,
             );
         }
+        if !(was_held && is_held) {
+            breaches.unless(was_announced(&call["status"], 0), "notification lost", call);
+        }
         // A late result may have replaced this.
-        was_announced(&"unknown".into());
+        was_announced(&"unknown".into(), 0);
     }
-    for (id, _) in announced {
+    for (id, ..) in announced {
         breaches.unless(false, "notification without its record", &id);
     }
     records.notifications.len() - by_id.len()
@@ -68,17 +89,13 @@ fn names(items: &[Value]) -> HashSet<&str> {
         .collect()
 }
 
-pub fn check(told: &Told, records: &Records) {
+pub async fn check(gate: &Gate, told: &Told, records: &Records) {
     let Records {
         deliveries, calls, ..
     } = records;
     let stored: HashMap<_, _> = calls.iter().map(|call| (&call["id"], call)).collect();
     let stored = |id: &Value| stored.get(id).copied().unwrap_or(&Value::Null);
-    let approved: HashMap<_, _> = told
-        .approvals
-        .iter()
-        .map(|(id, arguments)| (id, arguments))
-        .collect();
+    let approved = told.approvers();
     let deliveries: Vec<_> = deliveries.iter().map(Delivery::body).collect();
     let mut breaches = Breaches::default();
 
@@ -87,7 +104,7 @@ pub fn check(told: &Told, records: &Records) {
         let (call, arguments) = (stored(&sent["id"]), &sent["arguments"]);
         if let Some(earlier) = runs.insert(&arguments["ticket"], &sent["id"]) {
             breaches.unless(
-                sent["name"] == "read" && *earlier == sent["id"],
+                (sent["name"] == "read" || sent["name"] == "credit") && *earlier == sent["id"],
                 "run twice",
                 sent,
             );
@@ -104,7 +121,7 @@ pub fn check(told: &Told, records: &Records) {
             sent,
         );
         let is_approved = call["decision"]["decision"] == "approve"
-            && approved.get(&sent["id"]) == Some(&arguments);
+            && approved.contains_key(&(&sent["id"], arguments));
         breaches.unless(
             sent["name"] != "guarded" || is_approved,
             "run unapproved",
@@ -138,9 +155,18 @@ pub fn check(told: &Told, records: &Records) {
                 .all(|field| call[field] == answer[field]);
         breaches.unless(!call.is_null(), "call lost", answer);
         breaches.unless(has_result, "result lost", answer);
+        // An edit or a new need sets aside what was decided before it.
+        let is_revised = answer["revision"].is_u64() && revision(call) > revision(answer);
         breaches.unless(
-            answer["decision"].is_null() || call["decision"] == answer["decision"],
+            answer["decision"].is_null() || call["decision"] == answer["decision"] || is_revised,
             "decision lost",
+            answer,
+        );
+        let has_approvals =
+            revision(call) == revision(answer) && approvers(answer).is_subset(&approvers(call));
+        breaches.unless(
+            answer["approvals"].is_null() || has_approvals || is_revised,
+            "approval or edit lost",
             answer,
         );
     }
@@ -150,6 +176,8 @@ pub fn check(told: &Told, records: &Records) {
         breaches.unless(changes.contains(name), "change lost", &name.into());
     }
     let renotified = check_notifications(records, &mut breaches);
+    policy::check_runs(told, &deliveries, &mut breaches);
+    policy::check_totals(gate, &deliveries, calls, &mut breaches).await;
 
     println!(
         "{} calls {statuses:?}, of the unknown {unknown_but_run} ran; {} deliveries, {resent} of them repeats; \
@@ -162,6 +190,9 @@ pub fn check(told: &Told, records: &Records) {
         told.tools.len(),
         told.repeated_requests,
     );
+    let cases = policy::cases(told, &deliveries);
+    let counts = cases.map(|(case, count)| format!("{count} {case}"));
+    println!("{}", counts.join(", "));
     let report = breaches
         .0
         .iter()
@@ -171,4 +202,7 @@ pub fn check(told: &Told, records: &Records) {
         unknown_but_run > 0,
         "no kill met a call in flight, so the run proves nothing"
     );
+    for (case, count) in cases {
+        assert!(count > 0, "no {case}, so the run proves too little");
+    }
 }
