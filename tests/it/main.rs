@@ -34,6 +34,7 @@ mod notifications;
 mod observability;
 mod openapi;
 mod outbound;
+mod policy;
 mod problems;
 mod results;
 mod schemas;

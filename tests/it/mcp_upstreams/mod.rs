@@ -1,6 +1,7 @@
 //! MCP servers as executors.
 
 mod calls;
+mod context;
 mod overrides;
 mod pins;
 mod server;
