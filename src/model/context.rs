@@ -81,6 +81,12 @@ impl Context {
         Ok(entries.map_err(|_| ContextError::NotAnObject)??.finish())
     }
 
+    /// The name that `name` is a wrong spelling of. No context has such an entry.
+    pub fn misspelt(name: &str) -> Option<&'static str> {
+        let is_meant = |known: &&str| name != *known && name.trim().eq_ignore_ascii_case(known);
+        [USER, SESSION].into_iter().find(is_meant)
+    }
+
     /// Holds nothing that a header may not.
     pub fn to_form(&self) -> String {
         let mut form = form_urlencoded::Serializer::new(String::new());
@@ -126,14 +132,13 @@ struct Entries {
 impl Entries {
     fn add(&mut self, name: String, value: String) -> Result<(), ContextError> {
         self.bytes += name.len() + value.len();
-        let is_meant = |known: &&str| name != *known && name.trim().eq_ignore_ascii_case(known);
         if self.bytes > MAX_BYTES {
             return Err(ContextError::TooLarge);
         }
         if self.by_name.len() == MAX_ENTRIES {
             return Err(ContextError::TooMany);
         }
-        if let Some(known) = [USER, SESSION].into_iter().find(is_meant) {
+        if let Some(known) = Context::misspelt(&name) {
             return Err(ContextError::Misspelt(name, known));
         }
         match self.by_name.entry(name) {

@@ -10,6 +10,7 @@ use super::number::read_number;
 use super::tree::{Body, Constant, Kind, Term, Variable};
 use super::value::TYPES;
 use super::{ExpressionError, Fault, References};
+use crate::model::Context;
 use crate::schema::{Pattern, Step, budget, did_you_mean, meant, quoted};
 
 const MAX_BYTES: usize = 4096;
@@ -176,7 +177,16 @@ impl Compiler<'_> {
                     .extend(is_test.then(|| path.clone()));
                 Shape::Argument(path)
             }
-            Shape::Context => Shape::Text,
+            Shape::Context => match Context::misspelt(name) {
+                Some(known) => {
+                    return Err(format!(
+                        "unknown field {}{}",
+                        quoted(name),
+                        did_you_mean(Some(known))
+                    ));
+                }
+                None => Shape::Text,
+            },
             Shape::Agent => {
                 let shapes = [Shape::Text, Shape::Groups];
                 let fields: Vec<_> = AGENT_FIELDS.into_iter().zip(shapes).collect();
@@ -265,7 +275,13 @@ impl Compiler<'_> {
             (Function::In, [_, Shape::Groups], [Some(group), _]) => {
                 self.references.groups.insert((*group).to_owned());
             }
-            // It may be a list, so this is no reason for a warning.
+            (Function::In, [_, map @ (Shape::Context | Shape::Agent)], [Some(key), _]) => {
+                self.field(map.clone(), key, true)?;
+            }
+            (Function::In, [_, map @ Shape::Argument(path)], [Some(key), _]) if path.is_empty() => {
+                self.field(map.clone(), key, true)?;
+            }
+            // A part of the arguments may be a list, so this is no reason for a warning.
             (Function::In, [_, Shape::Argument(path)], [Some(key), _]) => {
                 let path = path.iter().cloned().chain([Step::Key((*key).to_owned())]);
                 self.references.guarded.insert(path.collect());

@@ -144,6 +144,8 @@ fn what_is_refused() {
             "unknown field 'group' (did you mean 'groups'?)",
         ),
         ("agent.groups == 'a'", "write 'name' in agent.groups"),
+        ("has(context.User)", "(did you mean 'user'?)"),
+        ("'SESSION' in context", "(did you mean 'session'?)"),
         ("has(agent.role)", "unknown field 'role'"),
         ("agent['role'] == 'a'", "unknown field 'role'"),
         ("tool.name == 'a'", "unknown field 'name'"),
