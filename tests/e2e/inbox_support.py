@@ -57,9 +57,9 @@ def page(new_page, gate):
     return sign_in(new_page(), f"{gate.url}/ui")
 
 
-def sign_in(page, url):
+def sign_in(page, url, token=TOKENS["approver"]):
     page.goto(url)
-    page.locator("#key").fill(TOKENS["approver"])
+    page.locator("#key").fill(token)
     page.keyboard.press("Enter")
     expect(page.locator("#inbox")).to_be_visible()
     return page
@@ -73,7 +73,7 @@ def hold(gate, arguments):
 
 
 def row(page, call):
-    return page.locator(f'a[href="#{call}"]')
+    return page.locator(f'.row[href="#{call}"]')
 
 
 def open_call(page, call):

@@ -158,7 +158,7 @@ def test_the_keyboard_alone_decides_and_a_plain_approval_sends_no_arguments(page
     expect(page.locator("#approve")).to_have_accessible_description(re.compile(r"(Ctrl|Cmd)\+Enter"))
     with page.expect_request(lambda request: request.method == "POST") as sent:
         press_by_keyboard(page, page.locator("#approve"))
-    assert sent.value.post_data_json == {"decision": "approve", "reason": ""}
+    assert sent.value.post_data_json == {"decision": "approve", "reason": "", "revision": 0}
     expect(page.locator("#next-call")).to_be_focused()
     page.keyboard.press("Enter")
     expect(page.locator("#call-name")).to_be_focused()

@@ -10,11 +10,13 @@ export class Problem extends Error {
   /**
    * @param {number} status
    * @param {string} detail
+   * @param {CallError} [error] why an edit was refused
    */
-  constructor(status, detail, code = "") {
+  constructor(status, detail, code = "", error = undefined) {
     super(detail);
     this.status = status;
     this.code = code;
+    this.error = error;
   }
 }
 
@@ -33,11 +35,11 @@ export function rememberKey(key) {
  * @param {object} [body]
  * @throws {Problem}
  */
-async function request(path, body) {
+async function request(path, body, method = body ? "POST" : "GET") {
   let response, text;
   try {
     response = await fetch(`v1/${path}`, {
-      method: body ? "POST" : "GET",
+      method,
       headers: {
         "Content-Type": "application/json",
         ...(hasKey() && { Authorization: `Bearer ${sessionStorage.getItem(STORED_KEY)}` }),
@@ -53,7 +55,7 @@ async function request(path, body) {
   if (response.ok) return text;
   // A proxy's own refusal is not one of the gate's problems.
   const problem = response.headers.get("Content-Type") === "application/problem+json" ? JSON.parse(text) : {};
-  throw new Problem(response.status, problem.detail ?? `HTTP ${response.status}`, problem.code);
+  throw new Problem(response.status, problem.detail ?? `HTTP ${response.status}`, problem.code, problem.error);
 }
 
 /** @param {string} id */
@@ -85,6 +87,8 @@ export async function readCall(id) {
   const text = await request(approval(id));
   const [plain, exact] = [JSON.parse(text), parse(text)];
   return {
+    // The gate leaves out what is empty.
+    ...{ context: {}, needs: [], approvals: [], revision: 0, rules: [], observed_rules: [], rule_errors: [] },
     ...plain,
     arguments: member(exact, "arguments"),
     sent: member(exact, "sent_arguments"),
@@ -103,8 +107,29 @@ export async function validate(id, edit) {
 
 /**
  * @param {string} id
- * @param {{decision: Choice, reason: string, arguments?: string}} ruling
+ * @param {{decision: Choice, reason: string, arguments?: string, revision?: number, remember?: boolean}} ruling
  */
 export async function decide(id, ruling) {
   await request(approval(id), ruling);
+}
+
+/**
+ * @param {string} id
+ * @returns {Promise<Related>}
+ */
+export async function readRelated(id) {
+  return JSON.parse(await request(`${approval(id)}/related`));
+}
+
+/**
+ * @param {string} cursor
+ * @returns {Promise<{grants: Grant[], next_cursor: string | null}>}
+ */
+export async function readGrants(cursor, limit = 50) {
+  return JSON.parse(await request(`grants?${new URLSearchParams({ cursor, limit: String(limit) })}`));
+}
+
+/** @param {string} id */
+export async function endGrant(id) {
+  await request(`grants/${encodeURIComponent(id)}`, undefined, "DELETE");
 }

@@ -1,26 +1,28 @@
 // What became of the decisions sent from this page. An answer can be lost, and a repeat is then
 // refused as if someone else had been first, so only the call's record tells.
 
-import { print } from "./json.js";
+import { isSame } from "./json.js";
+import { isOwnName } from "./standing.js";
 
 /**
  * @param {Attempt} attempt
  * @param {Call} call
  */
-function isRecorded(attempt, { decision, arguments: final }) {
-  if (decision?.decision !== attempt.decision) return false;
-  return (
-    (attempt.by === null || decision.by === attempt.by) &&
-    (decision.reason ?? "").trim() === attempt.reason.trim() &&
-    (attempt.edit && final ? print(attempt.edit) === print(final) : !decision.edited)
-  );
+function isRecorded(attempt, call) {
+  /** @param {{by: string, reason?: string | null}} made */
+  const isIt = (made) => isOwnName(made.by, attempt.by) && (made.reason ?? "").trim() === attempt.reason.trim();
+  if (attempt.decision === "deny") return call.decision?.decision === "deny" && isIt(call.decision);
+  return call.approvals.some(isIt) && (attempt.runs ? isSame(attempt.runs, call.arguments) : !call.edited_by);
 }
 
 /**
  * @param {Attempt[]} attempts oldest first
- * @param {Call} call one that is no longer held
+ * @param {Call} call
  */
 export function fateOf(attempts, call) {
   const applied = attempts.findLast((attempt) => isRecorded(attempt, call));
-  return !applied ? "notApplied" : applied === attempts.at(-1) ? "applied" : "earlierApplied";
+  if (!applied) return "notApplied";
+  if (applied !== attempts.at(-1)) return "earlierApplied";
+  // An approval can count without being what settles the call.
+  return applied.decision === call.decision?.decision ? "applied" : "recorded";
 }

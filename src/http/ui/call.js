@@ -5,7 +5,11 @@ import { drawArguments, drawText } from "./arguments.js";
 import { countdown, moment } from "./clock.js";
 import { offer, withdraw } from "./decide.js";
 import { byId, element, fill, isOutdated, setText, untrusted } from "./dom.js";
-import { say } from "./words.js";
+import { knownDraft } from "./drafts.js";
+import { revealGrants } from "./grants.js";
+import { findRelated, forgetRelated, showRelated } from "./related.js";
+import { showReview } from "./review.js";
+import { allOf, say } from "./words.js";
 
 const pane = byId("call", HTMLElement);
 const placeholder = byId("placeholder", HTMLElement);
@@ -20,11 +24,13 @@ export const openId = () => location.hash.slice(1);
 let shownId;
 let latestRead = 0;
 
-/** @param {"choose" | "noSuchCall"} [why] nothing, while the next call loads */
+/** @param {import("./words.js").Word} [why] nothing, while the next call loads */
 export function closeCall(why) {
   latestRead++;
   shownId = undefined;
   withdraw();
+  forgetRelated();
+  fill(part("unsent"));
   pane.hidden = true;
   placeholder.hidden = !why;
   if (why) setText(part("why-empty"), say(why));
@@ -32,24 +38,41 @@ export function closeCall(why) {
 
 /**
  * Reads and draws the call in the address.
- * @param {string | null} key the name of the key that is signed in
+ * @param {Viewer} viewer
+ * @param {string} queue changes whenever the held calls are known to
  * @param {() => Promise<void>} reload
  */
-export async function loadCall(key, reload) {
+export async function loadCall(viewer, queue, reload) {
   if (!openId()) return closeCall("choose");
   const read = ++latestRead;
+  const warnings = findRelated(openId(), queue);
   const call = await readCall(openId()).catch((error) => {
     if (!(error instanceof Problem && error.status === 404)) throw error;
   });
+  // They come with the call, so that it cannot be approved ahead of them.
+  if (call?.verdict && shownId !== call.id) await warnings;
   if (read !== latestRead) return;
-  if (!call) return closeCall("noSuchCall");
-  if (isOutdated(pane, call.id, call.status, call.expires_at, call.description)) draw(call);
-  offer(call, key, reload);
+  if (!call) return explainAbsence(knownDraft(openId()));
+  if (isOutdated(pane, call.id, call.status, call.expires_at, call.description, call.revision)) draw(call);
+  showReview(call);
+  showRelated(call);
+  if (call.needs.some((need) => need.remember_ms)) revealGrants();
+  offer(call, viewer, reload);
   [pane.hidden, placeholder.hidden] = [false, true];
   if (shownId === call.id) return;
   shownId = call.id;
   part("call-body").scrollTop = 0;
   part("call-name").focus();
+}
+
+/**
+ * A call that comes to need other groups is hidden from this key, even by its own edit.
+ * @param {Draft | undefined} draft
+ */
+function explainAbsence(draft) {
+  if (!draft) return closeCall("noSuchCall");
+  closeCall(draft.isJustApproved ? "handedOn" : "outOfSight");
+  if (draft.edit !== undefined) fill(part("unsent"), say("yourEdit"), element("div", "block", drawText(draft.edit)));
 }
 
 /** @param {Call} call */
@@ -63,7 +86,7 @@ function draw(call) {
   fill(part("call-asked"), moment(call.created_at));
   fill(part("call-id"), call.id);
   fill(part("outcome"), !isHeld && outcome(call));
-  const original = call.decision?.edited || call.repairs?.length ? call.sent : undefined;
+  const original = call.edited_by || call.decision?.edited || call.repairs?.length ? call.sent : undefined;
   const hasResult = !isHeld && call.status !== "running";
   fill(
     part("aftermath"),
@@ -77,18 +100,20 @@ function draw(call) {
 const statusBadge = (status) => element("span", `badge ${status}`, say(status));
 
 /** @param {Call} call */
-function outcome({ decision, error }) {
+function outcome({ decision, error, approvals, edited_by }) {
   if (!decision) {
     const code = error?.code;
     const word = code === "APPROVAL_TIMEOUT" ? "timedOut" : code === "CANCELLED" ? "cancelled" : "notHeld";
     return element("div", "banner", element("strong", "", say(word)));
   }
   const isDenied = decision.decision === "deny";
-  const word = isDenied ? "deniedBy" : decision.edited ? "editedBy" : "approvedBy";
+  const names = isDenied || !approvals.length ? [decision.by] : approvals.map((vote) => vote.by);
+  const isEditor = decision.edited && names.length === 1 && (edited_by ?? decision.by) === decision.by;
+  const word = isDenied ? "deniedBy" : isEditor ? "editedBy" : "approvedBy";
   return element(
     "div",
     `banner ${isDenied ? "bad" : "good"}`,
-    element("strong", "", say(word, decision.by)),
+    element("strong", "", say(word, allOf(names))),
     moment(decision.at),
     decision.reason && element("p", "elsewhere", drawText(decision.reason)),
   );

@@ -9,6 +9,8 @@ const DAY_SECONDS = 86_400;
 const FULL = { dateStyle: "medium", timeStyle: "medium" };
 /** @type {Intl.DateTimeFormatOptions} */
 const BRIEF = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" };
+/** @type {[string, number][]} */
+const UNITS = [["day", 86_400_000], ["hour", 3_600_000], ["minute", 60_000]];
 
 let serverAhead = 0;
 
@@ -21,6 +23,15 @@ export function setClock(now) {
 export function moment(time, { brief = false } = {}) {
   const shown = new Date(time).toLocaleString(language(), brief ? BRIEF : FULL);
   return Object.assign(element("time", "", shown), { dateTime: time });
+}
+
+/**
+ * A length of time in words, in the largest unit that divides it.
+ * @param {number} ms
+ */
+export function period(ms) {
+  const [unit, size] = UNITS.find(([, size]) => ms % size === 0) ?? ["second", 1000];
+  return (ms / size).toLocaleString(language(), { style: "unit", unit, unitDisplay: "long" });
 }
 
 /** @param {string} deadline */

@@ -3,12 +3,17 @@
 // - A draft belongs to its call, and lasts until that call is decided here or the draft is discarded.
 // - An answer is written to the draft that it is about, and only the open call's draft is drawn.
 // - An edit can be approved only while the tree shows that very text and the gate has found it valid.
+// - Once the call has changed, the tree shows its new arguments, and nothing can be approved until
+//   the approver says that they have read them.
 
 import { Problem, decide, validate } from "./api.js";
-import { fateOf } from "./attempts.js";
-import { byId, escapeUnseen, setText } from "./dom.js";
+import { byId, escapeUnseen, isTextField, setText } from "./dom.js";
+import { draftFor, hasApproved, hasChanged } from "./drafts.js";
 import { guard } from "./guard.js";
 import { parse, print } from "./json.js";
+import { showNotice } from "./notice.js";
+import { offerRemembering, untick, wantsRemembering } from "./remember.js";
+import { isOutsider, rememberable } from "./standing.js";
 import { showArguments } from "./verdict.js";
 import { say } from "./words.js";
 
@@ -23,29 +28,19 @@ const editButton = byId("edit", HTMLButtonElement);
 const discardButton = byId("discard", HTMLButtonElement);
 const approveButton = byId("approve", HTMLButtonElement);
 const denyButton = byId("deny", HTMLButtonElement);
-const notice = byId("notice", HTMLElement);
+const nextButton = byId("next-call", HTMLButtonElement);
+const changed = byId("changed", HTMLElement);
+const acknowledgeButton = byId("acknowledge", HTMLButtonElement);
 
-const subjects = ["call-name", "verdict", "arguments"].map((id) => byId(id, HTMLElement));
+const subjects = ["call-name", "repeat", "verdict", "arguments", "review"].map((id) => byId(id, HTMLElement));
 const enableApprove = guard(approveButton, () => send("approve"), subjects);
 const enableDeny = guard(denyButton, () => send("deny"), subjects);
+guard(acknowledgeButton, acknowledge, subjects);
 guard(discardButton, discardEdit, subjects);
 // It replaces the edit in progress.
 guard(byId("use-suggestion", HTMLButtonElement), useSuggestion, subjects);
 
-/**
- * @typedef {object} Draft
- * @property {string} reason
- * @property {string} [edit]
- * @property {{edit: string, runs?: Exact}} [passed] the edit that was found valid, and what would run for it
- * @property {Problem} [checkFailure] why the edit has no verdict
- * @property {Attempt[]} attempts
- * @property {Problem} [sendFailure] of the last attempt
- * @property {boolean} [isSending]
- */
-
-/** @type {Map<string, Draft>} */
-const drafts = new Map();
-/** @type {{call: Call, draft: Draft, key: string | null, reload: () => Promise<void>} | undefined} */
+/** @type {{call: Call, draft: Draft, viewer: Viewer, reload: () => Promise<void>} | undefined} */
 let open;
 /** The repair that the verdict on screen suggests. @type {Exact | undefined} */
 let suggestion;
@@ -53,23 +48,27 @@ let checkTimer = 0;
 
 /**
  * @param {Call} call
- * @param {string | null} key the name of the key that is signed in
+ * @param {Viewer} viewer
  * @param {() => Promise<void>} reload
  */
-export function offer(call, key, reload) {
-  const draft = drafts.get(call.id) ?? { reason: "", attempts: [] };
-  drafts.set(call.id, draft);
+export function offer(call, viewer, reload) {
+  const draft = draftFor(call);
+  const isNews = open?.call.id === call.id && open.call.revision !== call.revision && hasChanged(call, draft);
   if (open?.call.id !== call.id) {
     withdraw();
     [editor.value, reason.value] = [draft.edit ?? "", draft.reason];
     if (draft.edit !== undefined) show({ value: readEdit(draft.edit).value, original: call.arguments });
   }
-  open = { call, draft, key, reload };
+  open = { call, draft, viewer, reload };
   showDraft();
+  if (!isNews || document.activeElement === editor) return;
+  // If both do not fit, the arguments win.
+  for (const part of [changed, byId("arguments", HTMLElement)]) part.scrollIntoView({ block: "nearest" });
 }
 
 export function withdraw() {
   open = undefined;
+  untick();
   show({});
 }
 
@@ -84,38 +83,43 @@ function showDraft() {
   const { call, draft } = open;
   draft.passed = draft.checkFailure = undefined;
   showControls();
-  if (call.verdict && draft.edit !== undefined) void checkEdit();
-  else show({ value: call.arguments ?? call.sent, verdict: call.verdict, repairs: call.repairs });
+  const isChanged = hasChanged(call, draft);
+  if (call.verdict && draft.edit !== undefined && !isChanged) return void checkEdit();
+  // Someone's edit is marked against what this approver last read, or else against what the agent sent.
+  const sent = call.verdict && call.edited_by && call.sent?.kind === "object" ? call.sent : undefined;
+  const original = isChanged ? draft.seen.arguments : sent;
+  show({ value: call.arguments ?? call.sent, verdict: call.verdict, repairs: call.repairs, original });
 }
 
 function showControls() {
   if (!open) return;
-  const { call, draft, key } = open;
-  const [isHeld, isEditing, isOwn] = [call.verdict !== undefined, draft.edit !== undefined, call.agent === key];
+  const { call, draft, viewer } = open;
+  const [isHeld, isEditing] = [call.verdict !== undefined, draft.edit !== undefined];
+  const isChanged = hasChanged(call, draft);
   const canDecide = isHeld && !draft.isSending;
+  const isDone = isHeld && !isEditing && !isChanged && hasApproved(call, draft, viewer);
+  const mayApprove = isHeld && !isDone && call.agent !== viewer.key && !isOutsider(call, viewer);
   editor.hidden = discardButton.hidden = !isEditing;
   editButton.hidden = isEditing || !isHeld;
   editor.readOnly = reason.readOnly = !canDecide;
   // It stays under a typist, to take the rest of the sentence.
   reason.hidden = !isHeld && document.activeElement !== reason;
+  nextButton.hidden = isHeld && !isDone;
   enableDeny(canDecide);
-  enableApprove(canDecide && !isOwn && draft.edit === draft.passed?.edit);
+  enableApprove(canDecide && mayApprove && !isChanged && draft.edit === draft.passed?.edit);
   setText(approveButton, say(isEditing ? "approveEdit" : "approve"));
-  const fate = !isHeld && draft.sendFailure ? fateOf(draft.attempts, call) : undefined;
-  setText(notice, fate ? say(fate) : isHeld ? obstacle(draft, isOwn) : "");
-  notice.classList.toggle("good", fate === "applied");
+  changed.hidden = !isChanged;
+  setText(byId("changed-text", HTMLElement), say(isEditing ? "editIsOlder" : "readChange"));
+  setText(acknowledgeButton, say(isEditing ? "keepEdit" : "acknowledge"));
+  offerRemembering(call, mayApprove ? rememberable(call, viewer) : []);
+  showNotice(call, draft, viewer);
 }
 
-/**
- * What stands in the way of deciding a held call.
- * @param {Draft} draft
- * @param {boolean} isOwn
- */
-function obstacle({ sendFailure, checkFailure }, isOwn) {
-  if (checkFailure) return checkFailure.code ? checkFailure.message : say("unchecked");
-  if (sendFailure?.code === "ALREADY_DECIDED") return say("alreadyDecided");
-  if (sendFailure) return sendFailure.code ? sendFailure.message : say("unanswered");
-  return isOwn ? say("ownCall") : "";
+function acknowledge() {
+  if (!open) return;
+  [open.draft.seen, open.draft.sendFailure] = [open.call, undefined];
+  showDraft();
+  byId("call-name", HTMLElement).focus({ preventScroll: true });
 }
 
 /**
@@ -146,7 +150,7 @@ function checkEditAfter(delay) {
 async function checkEdit() {
   const { call, draft } = open ?? {};
   const edit = draft?.edit;
-  if (!call?.verdict || !draft || edit === undefined) return;
+  if (!call?.verdict || !draft || edit === undefined || hasChanged(call, draft)) return;
   const { value, text } = readEdit(edit);
   const answer = await validate(call.id, text).catch(asProblem);
   if (open?.call !== call || draft.edit !== edit) return;
@@ -156,15 +160,23 @@ async function checkEdit() {
   draft.passed = verdict && !verdict.error ? { edit, runs: verdict.repaired ?? value } : undefined;
   draft.checkFailure = failure;
   if (failure && (failure.status === 0 || failure.status >= 500)) checkEditAfter(RETRY_MS);
-  show({ value, verdict, original: call.arguments });
+  show({ value, verdict, original: call.arguments, isDraft: true });
   showControls();
+}
+
+/** @param {string | undefined} text */
+function setEdit(text) {
+  if (!open) return;
+  open.draft.edit = text;
+  if (open.draft.sendFailure?.code === "INVALID_EDIT") open.draft.sendFailure = undefined;
 }
 
 /** @param {Exact} value */
 function startEdit(value) {
   if (!open) return;
   const levels = print(value).length > FULLY_INDENTED_CHARS ? 1 : 8;
-  open.draft.edit = editor.value = escapeUnseen(print(value, levels));
+  editor.value = escapeUnseen(print(value, levels));
+  setEdit(editor.value);
   showDraft();
   editor.setSelectionRange(0, 0);
   editor.focus({ preventScroll: true });
@@ -184,7 +196,7 @@ function useSuggestion() {
 }
 
 function discardEdit() {
-  if (open) open.draft.edit = undefined;
+  setEdit(undefined);
   showDraft();
   editButton.focus();
 }
@@ -192,27 +204,33 @@ function discardEdit() {
 /** @param {Choice} decision */
 async function send(decision) {
   if (!open) return;
-  const { call, draft, key, reload } = open;
-  const edit = decision === "approve" ? draft.passed : undefined;
-  draft.attempts.push({ decision, by: key, reason: draft.reason, edit: edit?.runs });
+  const { call, draft, viewer, reload } = open;
+  const [isApproval, { revision }] = [decision === "approve", draft.seen];
+  const passed = isApproval ? draft.passed : undefined;
+  const runs = passed ? passed.runs : call.arguments;
+  draft.attempts.push({ decision, by: viewer.key, reason: draft.reason, revision, edit: passed?.edit, runs });
+  const remember = wantsRemembering() || undefined;
+  const terms = { revision, remember, arguments: passed && readEdit(passed.edit).text };
   [draft.isSending, draft.sendFailure] = [true, undefined];
   showControls();
   try {
-    await decide(call.id, { decision, reason: draft.reason, arguments: edit && readEdit(edit.edit).text });
-    draft.edit = undefined;
+    await decide(call.id, { decision, reason: draft.reason, ...(isApproval && terms) });
+    [draft.edit, draft.isJustApproved] = [undefined, isApproval];
   } catch (error) {
     draft.sendFailure = asProblem(error);
   }
+  const refusal = draft.sendFailure?.code;
+  if (isApproval && (refusal === undefined || refusal === "ALREADY_APPROVED")) draft.approvedAt = revision;
+  if (refusal === "CANNOT_REMEMBER" && open?.draft === draft) untick();
   await reload();
   draft.isSending = false;
   if (open?.draft !== draft) return;
   showControls();
-  const isTyping = document.activeElement?.matches("input, textarea");
-  if (!open.call.verdict && !isTyping) byId("next-call", HTMLElement).focus();
+  if (!isTextField(document.activeElement)) nextButton.focus();
 }
 
 editor.oninput = () => {
-  if (open) open.draft.edit = editor.value;
+  setEdit(editor.value);
   showControls();
   checkEditAfter(TYPING_PAUSE_MS);
 };

@@ -56,6 +56,13 @@ export function byId(id, kind) {
 }
 
 /**
+ * @param {EventTarget | null} target
+ * @returns {target is HTMLElement}
+ */
+export const isTextField = (target) =>
+  target instanceof HTMLElement && target.matches("input:not([type=checkbox]), textarea");
+
+/**
  * Leaves equal text alone, so that a selection in it survives and a screen reader stays quiet.
  * @param {Element} target
  * @param {string} text
@@ -96,6 +103,15 @@ export function untrusted(text, { lines = false } = {}) {
   }
   shown.append(text.slice(at));
   return shown;
+}
+
+/**
+ * The start of someone else's name for something, boxed so that it cannot pass for the sentence around it.
+ * @param {string} text
+ */
+export function clipped(text) {
+  const start = /^.{0,40}/su.exec(text)?.[0] ?? "";
+  return element("code", "name", untrusted(start), start !== text && "…");
 }
 
 /** @param {string} text */

@@ -1,11 +1,13 @@
 // The inbox's entry: signs in, polls, and keeps the list and the open call current.
 
-import { Problem, forgetKey, hasKey, poll, rememberKey } from "./api.js";
+import { Problem, forgetKey, hasKey, poll, readGrants, rememberKey } from "./api.js";
 import { closeCall, loadCall, openId } from "./call.js";
 import { setClock } from "./clock.js";
 import { byId, setText } from "./dom.js";
+import { clearGrants, lookForGrants, showGrants } from "./grants.js";
 import { guard } from "./guard.js";
 import { clearRows, openNextWaiting, showRows } from "./list.js";
+import { findRelated } from "./related.js";
 import { endTyping, onKey } from "./shortcuts.js";
 import { say, switchLanguage, translatePage } from "./words.js";
 
@@ -17,7 +19,10 @@ const HIDDEN_POLL_MS = 5000;
 const part = (id) => byId(id, HTMLElement);
 const keyField = byId("key", HTMLInputElement);
 
-/** @type {"held" | "decided"} */
+const TABS = /** @type {const} */ (["held", "decided", "grants"]);
+/** @typedef {(typeof TABS)[number]} Tab */
+
+/** @type {Tab} */
 let tab = "held";
 /** The cursor of each page after the first, up to the one shown. @type {string[]} */
 let cursors = [];
@@ -33,10 +38,18 @@ async function refresh() {
   clearTimeout(timer);
   const thisPoll = ++latestPoll;
   try {
-    const inbox = await poll({ decided: String(tab === "decided"), cursor: cursors.at(-1) ?? "", watch: openId() });
+    const [cursor, isGrants] = [cursors.at(-1) ?? "", tab === "grants"];
+    const [inbox, grantPage] = await Promise.all([
+      poll({ decided: String(tab === "decided"), cursor: isGrants ? "" : cursor, watch: openId() }),
+      isGrants ? readGrants(cursor) : undefined,
+    ]);
     if (thisPoll !== latestPoll) return;
-    show(inbox);
-    if (inbox.watched !== drawnAt) await loadCall(inbox.key, refresh);
+    show(inbox, grantPage);
+    void lookForGrants();
+    // One call may leave as another comes, which the count alone would hide.
+    const queue = [inbox.held, ...inbox.calls.map((row) => row.id)].join();
+    if (inbox.watched !== drawnAt) await loadCall({ key: inbox.key, groups: inbox.groups }, queue, redraw);
+    else if (inbox.watched !== null) void findRelated(openId(), queue);
     if (thisPoll !== latestPoll) return;
     drawnAt = inbox.watched;
     setText(part("connection"), "");
@@ -51,17 +64,27 @@ async function refresh() {
   timer = setTimeout(refresh, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
 }
 
-/** @param {Inbox} inbox */
-function show(inbox) {
+/** Polls now, and reads the open call again even if it has not changed. */
+function redraw() {
+  drawnAt = undefined;
+  return refresh();
+}
+
+/**
+ * @param {Inbox} inbox
+ * @param {Awaited<ReturnType<typeof readGrants>>} [grantPage] shown instead of the calls
+ */
+function show(inbox, grantPage) {
   setClock(inbox.now);
   [part("sign-in").hidden, part("inbox").hidden, part("account").hidden] = [true, false, inbox.key === null];
   setText(part("key-name"), inbox.key ?? "");
   setText(part("held-count"), inbox.held.toLocaleString());
   setText(part("announcer"), say("heldCount", inbox.held));
   document.title = `${inbox.held ? `(${inbox.held}) ` : ""}${say("title")} · toolgate`;
-  showRows(inbox.calls, openId());
-  setText(part("no-rows"), inbox.calls.length || cursors.length ? "" : say(`${tab}Empty`));
-  nextCursor = inbox.next_cursor;
+  if (grantPage) showGrants(grantPage.grants);
+  else showRows(inbox.calls, openId(), inbox.key);
+  setText(part("no-rows"), (grantPage?.grants ?? inbox.calls).length || cursors.length ? "" : say(`${tab}Empty`));
+  nextCursor = (grantPage ?? inbox).next_cursor;
   part("pager").classList.toggle("unused", !nextCursor && !cursors.length);
   byId("previous-page", HTMLButtonElement).disabled = !cursors.length;
   byId("next-page", HTMLButtonElement).disabled = !nextCursor;
@@ -79,13 +102,14 @@ function askForKey(refusal) {
 }
 
 /**
- * @param {"held" | "decided"} newTab
+ * @param {Tab} newTab
  * @param {string[]} newCursors
  */
 function turnTo(newTab, newCursors) {
   [tab, cursors, nextCursor] = [newTab, newCursors, null];
-  for (const name of ["held", "decided"]) part(name).ariaPressed = String(name === tab);
+  for (const name of TABS) part(name).ariaPressed = String(name === tab);
   clearRows();
+  clearGrants();
   void refresh();
 }
 
@@ -93,8 +117,7 @@ function followAddress() {
   part("inbox").classList.toggle("reading", Boolean(openId()));
   // The old call's buttons go at once, so that they cannot be taken for the new one's.
   closeCall();
-  drawnAt = undefined;
-  void refresh();
+  void redraw();
 }
 
 part("sign-in").onsubmit = (event) => {
@@ -110,11 +133,9 @@ guard(byId("sign-out", HTMLButtonElement), () => {
 });
 part("language").onclick = () => {
   switchLanguage();
-  drawnAt = undefined;
-  void refresh();
+  void redraw();
 };
-part("held").onclick = () => turnTo("held", []);
-part("decided").onclick = () => turnTo("decided", []);
+for (const name of TABS) part(name).onclick = () => turnTo(name, []);
 part("previous-page").onclick = () => turnTo(tab, cursors.slice(0, -1));
 part("next-page").onclick = () => nextCursor && turnTo(tab, [...cursors, nextCursor]);
 part("next-call").onclick = openNextWaiting;

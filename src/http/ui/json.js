@@ -64,6 +64,9 @@ export function print(value, levels = 0, indent = "\n") {
   return isObject ? `{${entries.join()}${outer}}` : `[${entries.join()}${outer}]`;
 }
 
+/** @type {(one: Exact | undefined, other: Exact | undefined) => boolean} */
+export const isSame = (one, other) => (one && print(one)) === (other && print(other));
+
 /**
  * @param {Exact | undefined} value
  * @param {string} key

@@ -3,12 +3,17 @@
 
 import { countdown, moment } from "./clock.js";
 import { byId, element, fill, isOutdated, link, untrusted } from "./dom.js";
-import { say } from "./words.js";
+import { allOf, say } from "./words.js";
 
 const list = byId("rows", HTMLElement);
 
 /** @type {Map<string, {item: HTMLAnchorElement, row: Row}>} */
 const shown = new Map();
+/** The name of the key that is signed in. @type {string | null} */
+let ownKey = null;
+
+/** @param {HTMLElement} pane */
+export const isPointedAt = (pane) => pane.matches(":hover") && matchMedia("(hover: hover)").matches;
 
 export function clearRows() {
   shown.clear();
@@ -18,13 +23,15 @@ export function clearRows() {
 /**
  * @param {Row[]} rows
  * @param {string} openId
+ * @param {string | null} key
  */
-export function showRows(rows, openId) {
-  const isPointedAt = list.matches(":hover") && matchMedia("(hover: hover)").matches;
+export function showRows(rows, openId, key) {
+  ownKey = key;
+  const isStill = isPointedAt(list);
   const listed = new Set(rows.map((row) => row.id));
   for (const [id, { item, row }] of shown) {
     if (listed.has(id)) continue;
-    if (isPointedAt || item === document.activeElement) {
+    if (isStill || item === document.activeElement) {
       draw(row, true);
     } else {
       item.remove();
@@ -32,7 +39,7 @@ export function showRows(rows, openId) {
     }
   }
   const lastKnown = rows.findLastIndex((row) => shown.has(row.id));
-  const placed = rows.filter((row, index) => !isPointedAt || shown.has(row.id) || index > lastKnown);
+  const placed = rows.filter((row, index) => !isStill || shown.has(row.id) || index > lastKnown);
   /** @type {HTMLElement | null} */
   let following = null;
   for (const row of placed.reverse()) {
@@ -50,19 +57,36 @@ export function showRows(rows, openId) {
 function draw(row, hasLeft) {
   const item = shown.get(row.id)?.item ?? link(`#${row.id}`, "row");
   shown.set(row.id, { item, row });
-  if (!isOutdated(item, row, hasLeft)) return item;
+  if (!isOutdated(item, row, hasLeft, ownKey)) return item;
   const isWaiting = row.status === "pending_approval";
   item.classList.toggle("waiting", isWaiting && !hasLeft);
+  item.classList.toggle("approved", row.approved_by?.some((name) => name === ownKey) ?? false);
   item.classList.toggle("left", isWaiting && hasLeft);
   fill(
     item,
     element("strong", "", untrusted(row.name)),
     isWaiting ? timeLeft(row, hasLeft) : decisionBadge(row),
-    element("span", "preview", row.preview === null ? say("large") : untrusted(readable(row.preview))),
-    element("span", "who", untrusted(row.agent), row.decided_by && ` → ${row.decided_by}`),
+    drawPreview(row.preview),
+    element("span", "who", untrusted(row.agent), row.decided_by && ` → ${row.decided_by}`, ...drawUser(row.user)),
+    row.approved_by && element("span", "votes", "✓ ", untrusted(allOf(row.approved_by))),
     row.decided_at && moment(row.decided_at, { brief: true }),
   );
   return item;
+}
+
+/** @param {string | null} preview */
+const drawPreview = (preview) =>
+  element("span", "preview", preview === null ? say("large") : untrusted(readable(preview)));
+
+/** @param {string | undefined} user */
+const drawUser = (user) => (user ? [" · ", element("code", "", untrusted(user))] : []);
+
+/**
+ * A call on one line, among others of the same agent and tool.
+ * @param {Pick<Row, "id" | "preview" | "user">} row
+ */
+export function briefRow({ id, preview, user }) {
+  return link(`#${id}`, "brief", drawPreview(preview), user ? element("code", "muted", untrusted(user)) : "");
 }
 
 /** @type {(row: Row, hasLeft: boolean) => HTMLElement} */
@@ -96,8 +120,9 @@ export function step(offset) {
   item?.click();
 }
 
-/** Opens the longest waiting call in the list, or returns to the list if there is none. */
+/** Opens the longest waiting call that this key has not approved, or returns to the list if there is none. */
 export function openNextWaiting() {
   const items = [...list.querySelectorAll("a")];
-  location.hash = items.find((item) => item.matches(".waiting") && item.hash !== location.hash)?.hash ?? "";
+  const next = items.find((item) => item.matches(".waiting:not(.approved)") && item.hash !== location.hash);
+  location.hash = next?.hash ?? "";
 }

@@ -28,10 +28,11 @@ pub fn routes() -> Router<App> {
     let assets = assets! {
         "text/javascript; charset=utf-8": [
             "api.js", "arguments.js", "attempts.js", "call.js", "changes.js", "clock.js",
-            "decide.js", "docs.js", "dom.js", "guard.js", "inbox.js", "json.js", "list.js",
-            "shortcuts.js", "verdict.js", "words.js"
+            "decide.js", "docs.js", "dom.js", "drafts.js", "grants.js", "guard.js", "inbox.js",
+            "json.js", "list.js", "notice.js", "related.js", "remember.js", "review.js",
+            "shortcuts.js", "standing.js", "together.js", "verdict.js", "words.js"
         ],
-        "text/css; charset=utf-8": ["base.css", "call.css", "docs.css", "inbox.css"],
+        "text/css; charset=utf-8": ["base.css", "call.css", "docs.css", "inbox.css", "policy.css"],
         "image/svg+xml": ["icon.svg"]
     };
     let pages = Router::new()

@@ -2,7 +2,7 @@
 // which may have lost its field or never have found one.
 
 import { edit } from "./decide.js";
-import { byId } from "./dom.js";
+import { byId, isTextField } from "./dom.js";
 import { step } from "./list.js";
 
 /** Typing has ended after this long without a character. */
@@ -13,7 +13,8 @@ const SHORTCUTS = {
   j: () => step(1),
   k: () => step(-1),
   e: edit,
-  a: () => focus("approve"),
+  a: () => focus("acknowledge") || focus("approve"),
+  g: () => focus("grants") && byId("grants", HTMLElement).click(),
   d: () => focus("reason"),
   h: () => byId(byId("held", HTMLElement).ariaPressed === "true" ? "decided" : "held", HTMLElement).click(),
 };
@@ -34,7 +35,7 @@ export function endTyping() {
 /** @param {KeyboardEvent} event */
 export function onKey(event) {
   const { key, target, timeStamp } = event;
-  const isInField = target instanceof HTMLInputElement || target instanceof HTMLTextAreaElement;
+  const isInField = isTextField(target);
   const isTyping = timeStamp - typedAt < PAUSE_MS;
   const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
   if (event.isComposing) {
@@ -43,7 +44,8 @@ export function onKey(event) {
     endTyping();
     if (isInField && key === "Escape") target.blur();
   } else if (key.length === 1 && !hasModifier) {
-    const act = isInField || isTyping ? undefined : SHORTCUTS[key.toLowerCase()];
+    const isBusy = isInField || isTyping || document.querySelector("dialog[open]");
+    const act = isBusy ? undefined : SHORTCUTS[key.toLowerCase()];
     if (act && act() !== false) event.preventDefault();
     // A space on its own scrolls, or presses a button.
     else if (key !== " " || isInField || isTyping) typedAt = timeStamp;

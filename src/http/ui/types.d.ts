@@ -28,8 +28,59 @@ interface Attempt {
   decision: Choice;
   by: string | null;
   reason: string;
-  /** The arguments that would run, if they were edited. */
-  edit?: Exact;
+  revision: number;
+  /** The editor's text, if it approves an edit. */
+  edit?: string;
+  /** The arguments that would run. */
+  runs?: Exact;
+}
+
+/** What the page keeps for one call: see drafts.js. */
+interface Draft {
+  /** The call at the last revision that its approver has read. */
+  seen: Call;
+  reason: string;
+  edit?: string;
+  /** The edit that was found valid, and what would run for it. */
+  passed?: { edit: string; runs?: Exact };
+  /** Why the edit has no verdict. */
+  checkFailure?: import("./api.js").Problem;
+  attempts: Attempt[];
+  /** Of the last attempt. */
+  sendFailure?: import("./api.js").Problem;
+  isSending?: boolean;
+  /** The revision at which the gate last said that it has this key's approval. */
+  approvedAt?: number;
+  /** Whether the call has not been read since an approval of it was accepted. */
+  isJustApproved?: boolean;
+}
+
+/** Who is signed in. `key` is null on a server without keys. */
+interface Viewer {
+  key: string | null;
+  groups: string[];
+}
+
+interface Need {
+  /** Null for the tool's own approval. */
+  rule: string | null;
+  message: string | null;
+  approvers: string[];
+  quorum: number;
+  have: number;
+  remember_ms?: number;
+  grant?: { id: string; by: string };
+}
+
+interface Vote {
+  by: string;
+  at: string;
+  reason?: string;
+}
+
+interface RuleError {
+  rule: string;
+  message: string;
 }
 
 interface CallError {
@@ -59,7 +110,16 @@ interface Call {
   repairs?: Remark[];
   arguments?: Exact;
   sent?: Exact;
+  /** Only a held call has one. */
   verdict?: Verdict;
+  context: Record<string, string>;
+  needs: Need[];
+  approvals: Vote[];
+  revision: number;
+  edited_by?: string;
+  rules: string[];
+  observed_rules: string[];
+  rule_errors: RuleError[];
 }
 
 interface Row {
@@ -72,14 +132,33 @@ interface Row {
   decided_by: string | null;
   decided_at: string | null;
   preview: string | null;
+  user?: string;
+  approved_by?: string[];
 }
 
-interface Inbox {
+interface Related {
+  identical: { id: string; status: Status; ended_at: string | null } | null;
+  similar: Row[];
+}
+
+interface Grant {
+  id: string;
+  rule: string;
+  agent: string;
+  tool: string;
+  user: string | null;
+  session: string;
+  by: string;
+  call_id: string;
+  expires_at: string;
+  uses: number;
+}
+
+interface Inbox extends Viewer {
   calls: Row[];
   next_cursor: string | null;
   held: number;
   watched: number | null;
-  key: string | null;
   now: string;
 }
 

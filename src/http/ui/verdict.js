@@ -23,27 +23,39 @@ let elsewhere = [];
  * @param {Verdict} [shown.verdict] none for a call that is no longer held, or an edit that is not judged yet
  * @param {Remark[]} [shown.repairs]
  * @param {Exact} [shown.original] what `value` is an edit of
+ * @param {boolean} [shown.isDraft] whether that edit is still unsent
  */
-export function showArguments({ value, verdict, repairs = [], original }) {
+export function showArguments({ value, verdict, repairs = [], original, isDraft = false }) {
   const { error, suggestion } = verdict ?? {};
   const issues = error?.issues ?? [];
   const isNewTree = isOutdated(tree, value && print(value), issues, repairs, original && print(original));
   if (isNewTree) drawTree(value, issues, repairs, value && original ? changes(original, value) : []);
-  const gist = verdict && [error?.code, error?.omitted_issues, suggestion && print(suggestion)];
+  const fault = error && [error.code, error.message, error.omitted_issues];
+  const gist = verdict && [isDraft, fault, suggestion && print(suggestion)];
   if (!isOutdated(banner, gist) && !isNewTree) return;
 
   banner.hidden = !verdict;
   banner.className = `banner ${error ? "bad" : "good"}`;
   suggestionButton.hidden = !suggestion;
-  const fault = error?.code === "UNKNOWN_TOOL" ? "toolGone" : original ? "invalidEdit" : "invalid";
   fill(
     banner,
-    element("strong", "", say(error ? fault : "valid")),
+    element("strong", "", say(error ? faultOf(error, isDraft) : "valid")),
+    error?.code === "POLICY_DENIED" && error.message && element("p", "elsewhere", untrusted(error.message)),
     suggestionButton,
     ...elsewhere,
     error?.omitted_issues && element("p", "elsewhere", say("moreIssues", error.omitted_issues.count)),
     value && hidesCharacters(value) && element("p", "elsewhere caution", say("unseen")),
   );
+}
+
+/**
+ * @param {CallError} error
+ * @param {boolean} isDraft
+ */
+function faultOf({ code }, isDraft) {
+  if (code === "UNKNOWN_TOOL") return "toolGone";
+  if (code === "POLICY_DENIED") return isDraft ? "editDenied" : "callDenied";
+  return isDraft ? "invalidEdit" : "invalid";
 }
 
 /**

@@ -1,6 +1,6 @@
-// Everything that the inbox says, in English and Chinese. `{0}` takes a value.
+// Everything that the inbox says, in English and Chinese. `{0}`, `{1}` and so on take values.
 
-import { withCode } from "./dom.js";
+import { element, withCode } from "./dom.js";
 
 /** The keys that press a guarded button. */
 export const CHORD = /Mac|iPhone|iPad/.test(navigator.userAgent) ? "Cmd+Enter" : "Ctrl+Enter";
@@ -84,6 +84,85 @@ const WORDS = /** @type {const} */ ({
   timedOut: ["Nobody decided in time.", "超时未审批。"],
   cancelled: ["The agent cancelled this call.", "智能体已取消此调用。"],
   notHeld: ["This call is not waiting for a decision.", "此调用无需审批。"],
+  context: ["Context", "上下文"],
+  needs: ["Approvals needed", "所需审批"],
+  haveOf: ["{0} of {1}", "{0} / {1}"],
+  toolsOwn: ["The tool itself asks for approval.", "该工具本身要求审批。"],
+  heldByRule: ["A rule asks for approval.", "规则要求审批。"],
+  anyApprover: ["any approver", "任一审批人"],
+  metByGrant: ["Met by a remembered approval from {0}", "已由 {0} 记住的批准满足"],
+  lastEditedBy: ["Edited by {0}", "已由 {0} 修改"],
+  missing: ["Still missing: {0}", "尚缺：{0}"],
+  oneFrom: ["{0} approval from {1}", "{1} 的 {0} 次批准"],
+  someFrom: ["{0} approvals from {1}", "{1} 的 {0} 次批准"],
+  otherRules: ["Rules that applied: {0}", "适用的规则：{0}"],
+  ruleError: ["Rule {0} applies because it could not be evaluated: {1}", "规则 {0} 无法求值，因此视为适用：{1}"],
+  observed: ["Observed, not enforced: {0}", "仅观察、未强制执行的规则：{0}"],
+  stillWaiting: ["Your approval is recorded. The call still waits for someone else.", "你的批准已记录，该调用仍在等待他人批准。"],
+  recorded: ["Your approval was recorded.", "你的批准已记录。"],
+  approveAgain: ["You approved earlier. A need may have arisen since, so you can approve again.", "你此前已批准。之后可能新增了审批要求，你可以再次批准。"],
+  alreadyApproved: ["You have already approved this call. It needs someone else.", "你已批准过此调用，还需他人批准。"],
+  outsider: ["You can deny this call, but only {0} can approve it.", "你可以拒绝此调用，但只有 {0} 可以批准。"],
+  mayNotApprove: ["This key can deny this call, but not approve it.", "此密钥可以拒绝此调用，但无权批准。"],
+  editDiscards: ["An edit discards the approvals given so far.", "修改参数会使已有的批准作废。"],
+  editDenied: ["A rule denies this edit.", "规则不允许此修改。"],
+  editRefused: ["The edit is no longer valid, so nothing was approved.", "修改已不再有效，因此未批准。"],
+  callDenied: ["A rule denies this call. Approved as it is, it will not run.", "规则不允许此调用。即使直接批准也不会执行。"],
+  changedByEdit: ["This call has changed: {0} edited its arguments.", "此调用已变更：{0} 修改了参数。"],
+  changedNeeds: ["This call has changed: it needs approving anew.", "此调用已变更：需要重新审批。"],
+  changedFirst: ["The call changed first, so your approval was not counted.", "调用已先行变更，你的批准未计入。"],
+  notCounted: ["Your approval was not counted.", "你的批准未计入。"],
+  readChange: ["Read the call as it is now before you approve it.", "批准前，请先查看调用的当前内容。"],
+  acknowledge: ["I have read the change", "我已查看变更"],
+  editIsOlder: [
+    "These are the call's arguments now. Your edit, in the box above, began before the change and would replace them.",
+    "这是调用的当前参数。上方编辑框中你的修改始于变更之前，批准后将取代这些参数。",
+  ],
+  keepEdit: ["Go on with my edit", "继续我的修改"],
+  handedOn: [
+    "Your approval is recorded. The call now needs another group, so you can no longer see it.",
+    "你的批准已记录。该调用现需其他组审批，因此你无法再查看。",
+  ],
+  outOfSight: [
+    "You can no longer see this call. It may now need another group, or have been purged.",
+    "你已无法查看此调用。它可能已转由其他组审批，或已被清理。",
+  ],
+  yourEdit: ["Your edit:", "你的修改："],
+  identicalRan: ["An identical call has just run ({0}: {1}).", "刚刚执行过完全相同的调用（{0}：{1}）。"],
+  identicalRuns: ["An identical call is running now.", "完全相同的调用正在执行。"],
+  openIt: ["Open it", "查看"],
+  repeatsPending: ["Still looking for identical and similar calls…", "仍在查找相同或相似的调用…"],
+  repeatsUnknown: ["Could not look for identical and similar calls. Retrying…", "无法查找相同或相似的调用，正在重试…"],
+  similar: ["Similar calls waiting: {0}", "另有 {0} 个相似调用待审批"],
+  sameSession: ["They have the same agent, tool and session.", "它们的智能体、工具和会话均相同。"],
+  sameUser: ["They have the same agent, tool and user.", "它们的智能体、工具和用户均相同。"],
+  sameTool: ["They have the same agent and tool.", "它们的智能体和工具均相同。"],
+  denySimilar: ["Deny them with this one…", "与此调用一并拒绝…"],
+  denyTogether: ["Deny these {0} calls?", "拒绝这 {0} 个调用？"],
+  denyAll: ["Deny {0} calls", "拒绝 {0} 个调用"],
+  denyRest: ["Deny the rest ({0})", "拒绝其余 {0} 个"],
+  deniedSome: ["Denied {0} of {1}.", "共 {1} 个，已拒绝 {0} 个。"],
+  goneSome: ["No longer waiting, and perhaps approved: {0}.", "{0} 个已被处理，可能已获批准。"],
+  failedSome: ["Failed, and perhaps still waiting: {0}.", "{0} 个提交失败，可能仍在等待。"],
+  notDenied: ["Failed", "提交失败"],
+  cancel: ["Cancel", "取消"],
+  close: ["Close", "关闭"],
+  remember: ["Remember: ", "记住批准："],
+  ruleFor: ["rule {0} for {1}", "规则 {0}，{1}内有效"],
+  rememberFor: ["Counts for later {0} calls by {1} in session {2}, whatever their arguments.", "适用于 {1} 此后在会话 {2} 中发起的 {0} 调用，不论参数。"],
+  rememberForUser: [
+    "Counts for later {0} calls by {1} for user {3} in session {2}, whatever their arguments.",
+    "适用于 {1} 此后在会话 {2} 中为用户 {3} 发起的 {0} 调用，不论参数。",
+  ],
+  cannotRemember: ["This approval cannot be remembered, so it was not recorded. You can approve without that.", "此批准无法记住，因此未被记录。你可以直接批准。"],
+  grants: ["Grants", "授权"],
+  grantsEmpty: ["No approval is being remembered.", "暂无记住的批准。"],
+  grantRule: ["Rule {0} · uses: {1}", "规则 {0} · 已使用 {1} 次"],
+  grantScope: ["{0} in session {1}", "{0}，会话 {1}"],
+  grantScopeUser: ["{0} for user {2} in session {1}", "{0}，用户 {2}，会话 {1}"],
+  endGrant: ["End grant", "终止授权"],
+  ended: ["Ended", "已终止"],
+  notEnded: ["The gate did not answer. Try again.", "网关无响应，请重试。"],
   pending_approval: ["Waiting", "待审批"],
   running: ["Running", "执行中"],
   succeeded: ["Succeeded", "执行成功"],
@@ -102,12 +181,30 @@ let isChinese = preferred.find((tag) => /^(en|zh)\b/.test(tag ?? ""))?.startsWit
 export const language = () => (isChinese ? "zh-CN" : "en");
 
 /**
+ * A sentence in pieces, with each value in its place.
+ * @template Value
  * @param {Word} word
- * @param {string | number} value
+ * @param {Value[]} values
  */
-export function say(word, value = "") {
-  return WORDS[word][isChinese ? 1 : 0].replace("{0}", () => value.toLocaleString(language()));
+function pieces(word, values) {
+  const parts = WORDS[word][isChinese ? 1 : 0].split(/\{(\d)\}/);
+  return parts.map((part, index) => (index % 2 ? (values[Number(part)] ?? "") : part));
 }
+
+/** @type {(word: Word, ...values: (string | number)[]) => string} */
+export const say = (word, ...values) =>
+  pieces(word, values.map((value) => value.toLocaleString(language()))).join("");
+
+/**
+ * As `say`, for values that are elements.
+ * @type {(word: Word, ...values: (Node | string)[]) => HTMLElement}
+ */
+export const phrase = (word, ...values) => element("span", "", ...pieces(word, values));
+
+/** @param {string[]} names */
+export const allOf = (names) => names.join(isChinese ? "、" : ", ");
+/** @param {string[]} names */
+export const anyOf = (names) => names.join(isChinese ? " 或 " : " or ");
 
 /** Fills in the page's fixed labels. */
 export function translatePage() {
