@@ -69,7 +69,7 @@ def share_of_plain(name: str, executor_url: str, config: str, seconds: int, roun
 
 
 def growing_total(executor_url: str, seconds: int, rounds: int) -> None:
-    """Every call adds to one total, so they take turns."""
+    """Every call adds to the same total."""
     with gate_with(executor_url, TOTAL) as full:
         for _ in range(60):
             if count_calls(full, "succeeded") >= LEDGER_CALLS:

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::ledger::TotalsTurn;
 use super::{DecisionRequest, Pipeline, PipelineError};
 use crate::identity::Caller;
 use crate::model::{Call, CallError, ErrorCode, Grant, Json, Timestamp, Transition, Vote};
@@ -40,7 +39,7 @@ impl Pipeline {
         caller: &Caller,
         request: &DecisionRequest,
         catalog: &Catalog,
-    ) -> Result<(Transition, TotalsTurn), PipelineError> {
+    ) -> Result<Transition, PipelineError> {
         let call = &mut held.call;
         if request.revision != call.review.revision {
             return Err(PipelineError::Changed);
@@ -61,22 +60,22 @@ impl Pipeline {
         if !call.review.approve(vote.clone()) {
             return Err(PipelineError::AlreadyApproved);
         }
-        let (transition, turn) = if held.revises() || held.call.review.is_met() {
+        let transition = if held.revises() || held.call.review.is_met() {
             held.call.decision = Some(request.decision(caller, &held.call));
             let assessment = self.assessor.assess(&held.call, catalog).await;
-            let (mut snapshot, turn) = self.snapshot_in_turn(&[&assessment]).await?;
+            let mut snapshot = self.snapshot(&[&assessment]).await?;
             // A total may have grown since the edit was tried.
             if let Some(denial) = assessment.denial(&snapshot).filter(|_| held.revises()) {
                 return Err(PipelineError::InvalidEdit(denial.into()));
             }
-            (assessment.apply(held, &mut snapshot), turn)
+            assessment.apply(held, &mut snapshot)
         } else {
-            (held.stay_held(None), TotalsTurn::default())
+            held.stay_held(None)
         };
         if vote.remember && Grant::from_vote(&transition.call, &vote).next().is_none() {
             return Err(PipelineError::CannotRemember);
         }
-        Ok((transition, turn))
+        Ok(transition)
     }
 
     /// Gives `call` the arguments `edit`, if they are allowed and differ from its own.

@@ -113,7 +113,7 @@ impl Pipeline {
             );
         }
         let assessments: Vec<_> = begun.iter().filter_map(|(_, it)| it.as_ref()).collect();
-        let (mut snapshot, totals_turn) = self.snapshot_in_turn(&assessments).await?;
+        let mut snapshot = self.snapshot(&assessments).await?;
         let transitions: Vec<_> = (begun.into_iter())
             .map(|(new, assessment)| match assessment {
                 Some(assessment) => assessment.apply(new, &mut snapshot),
@@ -131,7 +131,6 @@ impl Pipeline {
         Ok(Plan {
             batch: Some(NewBatch::new(&batch, key)?),
             transitions,
-            turn: totals_turn,
             answer: batch,
         })
     }

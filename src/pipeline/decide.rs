@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::ledger::TotalsTurn;
 use super::path::Plan;
 use super::{Pipeline, PipelineError};
 use crate::config::Role;
@@ -53,7 +52,7 @@ impl Pipeline {
                 let decide = |held| async {
                     match request.choice {
                         Choice::Approve => pipeline.approve(held, caller, request, &catalog).await,
-                        Choice::Deny => Ok((deny(held, caller, request), TotalsTurn::default())),
+                        Choice::Deny => Ok(deny(held, caller, request)),
                     }
                 };
                 pipeline.plan_while_held(call, &catalog, decide).await
@@ -80,10 +79,7 @@ impl Pipeline {
                     return Err(PipelineError::NoSuchCall);
                 }
                 let cancel = |held: Transition| async {
-                    Ok((
-                        held.reject(CallError::new(ErrorCode::Cancelled)),
-                        TotalsTurn::default(),
-                    ))
+                    Ok(held.reject(CallError::new(ErrorCode::Cancelled)))
                 };
                 pipeline.plan_while_held(call, &catalog, cancel).await
             };
@@ -131,7 +127,7 @@ impl Pipeline {
         change: impl FnOnce(Transition) -> F,
     ) -> Result<Plan<Option<Call>>, PipelineError>
     where
-        F: Future<Output = Result<(Transition, TotalsTurn), PipelineError>>,
+        F: Future<Output = Result<Transition, PipelineError>>,
     {
         if call.state != State::Held {
             return Ok(Plan::answer(None));
@@ -139,11 +135,8 @@ impl Pipeline {
         if let Some(overdue) = self.deps.store.overdue_call(&call.id).await? {
             return Ok(Plan::answer(None).with(self.settle_overdue(overdue, catalog).await));
         }
-        let (transition, turn) =
-            change(Transition::update(call).provided(Precondition::InTime)).await?;
-        Ok(Plan::answer(Some(transition.call.clone()))
-            .with(transition)
-            .in_turn(turn))
+        let transition = change(Transition::update(call).provided(Precondition::InTime)).await?;
+        Ok(Plan::answer(Some(transition.call.clone())).with(transition))
     }
 }
 

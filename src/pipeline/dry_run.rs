@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::assess::{Assessor, Snapshot};
 use crate::identity::Access;
-use crate::model::{Call, State, Total, Transition};
+use crate::model::{Call, State, Transition};
 use crate::policy::Policy;
 use crate::registry::Catalog;
 use crate::validation::{ValidationResult, Validator};
@@ -27,8 +27,10 @@ impl DryRun {
     pub async fn submit(&mut self, call: Call, catalog: &Catalog) -> (Call, ValidationResult) {
         let assessment = self.assessor.assess(&call, catalog).await;
         for charge in assessment.charges() {
-            let total = self.snapshot.totals.entry(charge.total_id.clone());
-            total.or_insert_with(Total::empty);
+            self.snapshot
+                .totals
+                .entry(charge.total_id.clone())
+                .or_default();
         }
         let call = assessment
             .apply(Transition::create(call), &mut self.snapshot)

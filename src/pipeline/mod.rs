@@ -1,7 +1,7 @@
 //! The life of a call. HTTP, batches and MCP all use it. Start reading at `path.rs`.
 //!
-//! - A call is assessed against one catalog, and stored on condition that its tool, and the totals
-//!   and grants that it relies on, have not changed.
+//! - A call is assessed against one catalog, and stored on condition that its tool has not changed,
+//!   its totals still have room, and its grants are in force.
 //! - It is sent only after its claim is stored. A result's write is retried, and never its send.
 //! - Whatever writes runs in a tracked task, so a client that hangs up interrupts nothing.
 
@@ -74,7 +74,7 @@ pub enum PipelineError {
     InvalidEdit(Box<CallError>),
     #[error("this Idempotency-Key was used for another request")]
     KeyReused,
-    #[error("the tool, or a total, keeps changing; nothing was sent")]
+    #[error("the tool keeps changing; nothing was sent")]
     Contended,
     #[error("the request was interrupted; nothing was sent")]
     NotRecorded,
@@ -103,7 +103,6 @@ pub struct Pipeline {
     assessor: Assessor,
     waiters: Arc<waiting::Waiters>,
     in_flight: queue::InFlight,
-    total_locks: ledger::TotalLocks,
     /// How long past a call's deadline its claim stays valid.
     lease_margin: Duration,
 }
@@ -123,7 +122,6 @@ impl Pipeline {
                 &deps.tasks,
             ),
             in_flight: queue::InFlight::default(),
-            total_locks: ledger::TotalLocks::default(),
             lease_margin: Duration::from_millis(settings.lease_margin_ms.into()),
             deps,
         });

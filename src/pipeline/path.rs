@@ -15,7 +15,6 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep};
 
-use super::ledger::TotalsTurn;
 use super::request::repeat_of;
 use super::{Pipeline, PipelineError, RepeatKey, RequestMeta, ToolCall, WaitMode};
 use crate::dispatch::not_sent;
@@ -34,7 +33,6 @@ pub(super) struct Plan<T> {
     pub answer: T,
     pub batch: Option<NewBatch>,
     pub transitions: Vec<Transition>,
-    pub turn: TotalsTurn,
 }
 
 impl<T> Plan<T> {
@@ -44,17 +42,12 @@ impl<T> Plan<T> {
             answer,
             batch: None,
             transitions: Vec::new(),
-            turn: TotalsTurn::default(),
         }
     }
 
     pub fn with(mut self, transition: Transition) -> Self {
         self.transitions.push(transition);
         self
-    }
-
-    pub fn in_turn(self, turn: TotalsTurn) -> Self {
-        Self { turn, ..self }
     }
 }
 
@@ -144,28 +137,21 @@ impl Pipeline {
             }
         }
         let new = Transition::create(meta.new_call(request));
-        let ((transition, permit), turn) =
-            match *allowance.get_or_init(|| caller.rate_limiter.take()) {
-                Err(wait) => (
-                    (new.reject(CallError::rate_limited(wait)), None),
-                    TotalsTurn::default(),
-                ),
-                Ok(()) => {
-                    let assessment = self.assessor.assess(&new.call, &catalog).await;
-                    let (mut snapshot, turn) = self.snapshot_in_turn(&[&assessment]).await?;
-                    let assessed = assessment.apply(new, &mut snapshot);
-                    let permit = assessment
-                        .tool_to_send(&assessed)
-                        .and_then(Tool::try_permit);
-                    (self.claim(assessed, permit), turn)
-                }
-            };
+        let (transition, permit) = match *allowance.get_or_init(|| caller.rate_limiter.take()) {
+            Err(wait) => (new.reject(CallError::rate_limited(wait)), None),
+            Ok(()) => {
+                let assessment = self.assessor.assess(&new.call, &catalog).await;
+                let assessed = assessment.apply(new, &mut self.snapshot(&[&assessment]).await?);
+                let permit = assessment
+                    .tool_to_send(&assessed)
+                    .and_then(Tool::try_permit);
+                self.claim(assessed, permit)
+            }
+        };
         let is_held = transition.call.state == State::Held;
         let key = key.filter(|_| is_held || matches!(meta.key, Some(RepeatKey::Given(_))));
         let transition = transition.provided(Precondition::New(key.cloned()));
-        Ok(Plan::answer((transition.call.clone(), permit))
-            .with(transition)
-            .in_turn(turn))
+        Ok(Plan::answer((transition.call.clone(), permit)).with(transition))
     }
 
     /// Claims an assessed call that got a permit, and rejects one that was refused a permit.
@@ -198,7 +184,6 @@ impl Pipeline {
                 answer,
                 batch,
                 transitions,
-                turn,
             } = plan(self.deps.registry.snapshot()).await?;
             if (batch.is_none() && transitions.is_empty())
                 || self.commit(batch, &transitions).await?
@@ -206,7 +191,7 @@ impl Pipeline {
                 return Ok(answer);
             }
             // It may hold a permit that another call is waiting for.
-            drop((answer, turn));
+            drop(answer);
             Box::pin(self.deps.registry.refresh()).await?;
         }
         Err(PipelineError::Contended)

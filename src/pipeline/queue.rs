@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use super::path::Plan;
 use super::{Pipeline, PipelineError};
 use crate::model::{Call, State, Transition};
-use crate::registry::{Catalog, Permit, Tool};
+use crate::registry::{Catalog, Permit};
 use crate::store::StoreError;
 
 /// The ids of the queued calls that this process is working on.
@@ -78,30 +78,19 @@ impl Pipeline {
             return Ok(Plan::answer(None));
         };
         let assessment = self.assessor.assess(&call, &catalog).await;
-        let weigh = || async {
-            let (mut snapshot, turn) = self.snapshot_in_turn(&[&assessment]).await?;
-            Ok::<_, StoreError>((
-                assessment.apply(Transition::update(call.clone()), &mut snapshot),
-                turn,
-            ))
-        };
+        let mut snapshot = self.snapshot(&[&assessment]).await?;
+        let assessed = assessment.apply(Transition::update(call), &mut snapshot);
         let draining = &self.deps.tasks.draining;
-        let (mut assessed, mut turn) = weigh().await?;
-        let tool = assessment.tool_to_send(&assessed);
-        let mut permit = tool.clone().and_then(Tool::try_permit);
-        if let (Some(busy), None) = (tool, &permit) {
-            // Other calls may use its totals meanwhile, so it is weighed again afterwards.
-            drop(turn);
-            permit = draining.run_until_cancelled(busy.permit()).await;
-            (assessed, turn) = weigh().await?;
-            permit.take_if(|_| assessed.call.state != State::Queued);
-        }
+        let permit = match assessment.tool_to_send(&assessed) {
+            Some(tool) => draining.run_until_cancelled(tool.permit()).await,
+            None => None,
+        };
         // Checked after the wait, so that a permit freed during a shutdown starts no new call.
         if draining.is_cancelled() {
             return Ok(Plan::answer(None));
         }
         let (transition, permit) = self.claim(assessed, permit);
         let answer = permit.map(|permit| (transition.call.clone(), permit));
-        Ok(Plan::answer(answer).with(transition).in_turn(turn))
+        Ok(Plan::answer(answer).with(transition))
     }
 }

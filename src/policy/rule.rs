@@ -45,6 +45,7 @@ pub struct Charge {
     pub total_id: String,
     pub amount: BigDecimal,
     pub window_ms: u64,
+    pub above: BigDecimal,
 }
 
 impl Rule {
@@ -143,6 +144,7 @@ impl Rule {
                     .inspect_err(|why| fail("total.of", why))
                     .unwrap_or_default(),
                 window_ms: total.window_ms,
+                above: total.above.clone(),
             }
         });
         Some(Finding {
@@ -156,9 +158,9 @@ impl Rule {
 impl Finding {
     /// `sum_of` gives the present sum of a total's window.
     pub fn applies<'t>(&self, sum_of: impl FnOnce(&Charge) -> Option<&'t BigDecimal>) -> bool {
-        match (&self.error, &self.charge, &self.rule.total) {
-            (None, Some(charge), Some(total)) => {
-                sum_of(charge).is_none_or(|sum| sum + &charge.amount > total.above)
+        match (&self.error, &self.charge) {
+            (None, Some(charge)) => {
+                sum_of(charge).is_none_or(|sum| sum + &charge.amount > charge.above)
             }
             _ => true,
         }

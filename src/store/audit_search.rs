@@ -59,7 +59,8 @@ impl AuditFilter {
             return is_all.then(|| span.along("id", "", statement) + " DESC");
         }
 
-        // `|| ''` keeps the planner off the indexes of the filters that do not lead.
+        // `|| ''` keeps the planner off the indexes of the filters that do not lead. Nor can it
+        // turn a scalar subquery into a join that another table leads, as it can `EXISTS`.
         let others = (keys.map(|(key, _, value)| (key, Some(value))))
             .chain(of_agents.map(|(column, value)| (column, value.clone())));
         let mut tests = String::new();
@@ -69,14 +70,17 @@ impl AuditFilter {
         if let Some(status) = self.status {
             let states = State::ALL.into_iter().filter(|it| it.status() == status);
             let names: Vec<_> = states.map(|state| state.name().to_owned()).collect();
-            tests += &format!("state || '' IN ({}) AND ", statement.bind_list(&names));
+            tests += &format!(
+                "state || '' || '' IN ({}) AND ",
+                statement.bind_list(&names)
+            );
         }
         Some(match (lead, &self.rule) {
             (Some((key, column, value)), rule) => {
                 if let Some(rule) = rule {
                     let rule = statement.bind(rule.as_str());
                     tests += &format!(
-                        "EXISTS (SELECT 1 FROM call_rules WHERE call_id = id AND rule = {rule}) AND "
+                        "(SELECT 1 FROM call_rules WHERE call_id = id AND rule = {rule}) = 1 AND "
                     );
                 }
                 let span = span.along(&format!("{key} || id"), &value, statement);
@@ -87,7 +91,7 @@ impl AuditFilter {
                 let span = span.along("rule || ' ' || call_id", &prefix, statement);
                 let count = statement.bind(count as i64);
                 format!(
-                    "id IN (SELECT call_id FROM call_rules WHERE EXISTS (SELECT 1 FROM calls WHERE {tests}id = call_id) \
+                    "id IN (SELECT call_id FROM call_rules WHERE (SELECT 1 FROM calls WHERE {tests}id = call_id) = 1 \
                      AND {span} DESC LIMIT {count})"
                 )
             }

@@ -71,7 +71,7 @@ impl NewBatch {
 
 impl Store {
     /// Stores all of it. False, with nothing stored, if a precondition does not hold, a key is
-    /// taken, or a tool, total or grant that a call relies on has changed.
+    /// taken, or a call's tool has changed, its total has filled, or its grant has ended.
     pub async fn commit(
         &self,
         batch: Option<NewBatch>,

@@ -8,6 +8,7 @@ use super::StoreError;
 use super::row::{Cell, Row};
 
 /// SQL may call `now_ms()`, the database's own clock, and writes parameters as `?1`, `?2`.
+/// `exact(text)` is a decimal number, for PostgreSQL's `numeric_add`, `numeric_sub` and `numeric_le`.
 #[async_trait]
 pub trait Database: Send + Sync {
     async fn read(&self, statement: Statement) -> Result<Vec<Row>, StoreError>;

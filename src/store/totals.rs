@@ -6,37 +6,52 @@ use bigdecimal::BigDecimal;
 
 use super::row::Stored;
 use super::{Statement, Store, StoreError};
-use crate::model::{Release, Total};
+use crate::model::{Release, Total, TotalEntry};
 
 /// Rows removed by one purge, few enough that other writes hardly wait.
 const PURGE_STEP: i64 = 256;
 
-/// Changes no row if the total has had another entry since it was read.
-const ADVANCE: &str = "INSERT INTO totals (id, sequence, entered_at, due_at, running_sum) \
-    VALUES (?1, ?2 + 1, now_ms(), now_ms() + ?3, ?4) ON CONFLICT (id) DO UPDATE SET sequence = ?2 + 1, \
+/// Adds ?3 to whatever the sum is by now, so that calls of one total fail each other's commits only
+/// at its limit. Changes no row if that takes the running sum above ?5.
+const ADVANCE: &str = "INSERT INTO totals (id, generation, sequence, entered_at, due_at, running_sum) \
+    VALUES (?1, ?6, 1, now_ms(), now_ms() + ?2, ?7) ON CONFLICT (id) DO UPDATE SET sequence = totals.sequence + 1, \
     entered_at = CASE WHEN totals.entered_at > now_ms() THEN totals.entered_at ELSE now_ms() END, \
-    due_at = now_ms() + ?3, running_sum = ?4 WHERE totals.sequence = ?2";
+    due_at = now_ms() + ?2, running_sum = numeric_add(exact(totals.running_sum), exact(?3)) \
+    WHERE totals.generation = coalesce(?4, totals.generation) \
+    AND CASE WHEN ?5 IS NULL THEN TRUE ELSE numeric_le(numeric_add(exact(totals.running_sum), exact(?3)), exact(?5)) END";
 
 const ENTER: &str = "INSERT INTO total_entries (total_id, entered_at, sequence, due_at, sum_before) \
-    SELECT id, entered_at, sequence, due_at, ?2 FROM totals WHERE id = ?1 ON CONFLICT DO NOTHING";
+    SELECT id, entered_at, sequence, due_at, numeric_sub(exact(running_sum), exact(?2)) FROM totals WHERE id = ?1 \
+    ON CONFLICT DO NOTHING";
 
 pub(super) fn statements(releases: &[&Release]) -> Result<Vec<Statement>, StoreError> {
     let mut entries: Vec<_> = releases.iter().flat_map(|it| &it.entries).collect();
     // In one order on every replica, so that two transactions cannot deadlock.
-    entries.sort_by_key(|entry| (&entry.total_id, entry.before.sequence));
+    entries.sort_by_key(|entry| &entry.total_id);
     let mut statements = Vec::new();
-    for entry in entries {
-        let (id, before) = (entry.total_id.as_str(), &entry.before);
+    for TotalEntry {
+        total_id,
+        before,
+        amount,
+        window_ms,
+        limit,
+    } in entries
+    {
+        let ceiling =
+            (limit.as_ref()).map(|limit| &before.running_sum - &before.window_sum + limit);
         let advance = [
-            id.into(),
-            before.sequence.into(),
-            Duration::from_millis(entry.window_ms).into(),
-            (&before.running_sum + &entry.amount).to_cell()?,
+            total_id.to_cell()?,
+            Duration::from_millis(*window_ms).into(),
+            amount.to_cell()?,
+            before.generation.into(),
+            ceiling.to_cell()?,
+            before.generation.unwrap_or(fastrand::i64(..)).into(),
+            (&before.running_sum + amount).to_cell()?,
         ];
         statements.push(Statement::new(ADVANCE, advance));
         statements.push(Statement::new(
             ENTER,
-            [id.into(), before.running_sum.to_cell()?],
+            [total_id.to_cell()?, amount.to_cell()?],
         ));
     }
     Ok(statements)
@@ -45,18 +60,18 @@ pub(super) fn statements(releases: &[&Release]) -> Result<Vec<Statement>, StoreE
 impl Store {
     pub async fn total(&self, id: &str, window_ms: u64) -> Result<Total, StoreError> {
         let statement = Statement::new(
-            "SELECT sequence, running_sum, coalesce((SELECT sum_before FROM total_entries \
+            "SELECT generation, running_sum, coalesce((SELECT sum_before FROM total_entries \
              WHERE total_id = ?1 AND total_entries.entered_at > now_ms() - ?2 \
              ORDER BY total_entries.entered_at, total_entries.sequence LIMIT 1), running_sum) AS sum_before \
              FROM totals WHERE id = ?1",
             [id.into(), Duration::from_millis(window_ms).into()],
         );
         let Some(row) = self.database.read(statement).await?.pop() else {
-            return Ok(Total::empty());
+            return Ok(Total::default());
         };
         let running_sum: BigDecimal = row.get("running_sum")?;
         Ok(Total {
-            sequence: row.get("sequence")?,
+            generation: row.get("generation")?,
             window_sum: &running_sum - row.get::<BigDecimal>("sum_before")?,
             running_sum,
         })
@@ -65,8 +80,8 @@ impl Store {
     /// Removes some of what has left its window, and tells whether there was any. A total outlasts
     /// its entries, which mean nothing beside another running sum.
     pub async fn purge_totals(&self) -> Result<bool, StoreError> {
-        let entries = "DELETE FROM total_entries WHERE (total_id, entered_at, sequence) IN (SELECT total_id, \
-            entered_at, sequence FROM total_entries WHERE due_at <= now_ms() ORDER BY due_at LIMIT ?1)";
+        let entries = "DELETE FROM total_entries WHERE due_at <= (SELECT max(due_at) FROM \
+            (SELECT due_at FROM total_entries WHERE due_at <= now_ms() ORDER BY due_at LIMIT ?1) AS part)";
         // The age is asked twice, since PostgreSQL repeats only the outer test after waiting for a writer.
         let totals = "DELETE FROM totals WHERE due_at + 0 <= now_ms() AND id IN (SELECT id FROM totals AS old \
             WHERE due_at <= now_ms() AND NOT EXISTS (SELECT 1 FROM total_entries WHERE total_id = old.id) \
@@ -82,7 +97,6 @@ impl Store {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::TotalEntry;
     use crate::store::testing;
 
     const HOUR: u64 = 3_600_000;
@@ -93,6 +107,7 @@ mod tests {
             before,
             amount: amount.parse().unwrap(),
             window_ms: HOUR,
+            limit: Some(7.into()),
         };
         let release = Release {
             entries: vec![entry],
@@ -112,17 +127,20 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn the_window_slides_and_an_outdated_entry_is_refused() {
+    async fn the_window_slides_and_an_entry_past_the_limit_is_refused() {
         let (settings, _folder) = testing::settings();
         let store = Store::open(&settings).await.unwrap();
         let read = || async { store.total("daily", HOUR).await.unwrap() };
         let sum = || async { read().await.window_sum.normalized().to_plain_string() };
 
         let (first, rival) = (read().await, read().await);
-        assert!(add(&store, first, "0.1").await && !add(&store, rival, "5").await);
+        assert!(add(&store, first, "0.1").await && !add(&store, rival, "7").await);
         pass_minutes(&store, 40).await;
         let second = read().await;
-        assert!(add(&store, second.clone(), "0.2").await && !add(&store, second, "5").await);
+        assert!(
+            add(&store, second.clone(), "0.15").await && add(&store, second.clone(), "0.05").await
+        );
+        assert!(!add(&store, second, "6.71").await);
         assert_eq!(sum().await, "0.3");
 
         pass_minutes(&store, 40).await;

@@ -89,7 +89,7 @@ async fn outcome(
         let (assessment, mut snapshot) =
             (assessor.assess(&call, catalog).await, Snapshot::default());
         for charge in assessment.charges() {
-            let mut total = Total::empty();
+            let mut total = Total::default();
             total.add(&spent.into());
             snapshot.totals.insert(charge.total_id.clone(), total);
         }

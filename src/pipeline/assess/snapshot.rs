@@ -2,8 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use bigdecimal::Zero;
-
 use super::Assessment;
 use crate::model::{Grant, Total};
 use crate::policy::Charge;
@@ -31,7 +29,7 @@ impl Assessment {
 impl Snapshot {
     /// Counts a call as released.
     pub fn add(&mut self, assessment: &Assessment) {
-        for charge in assessment.charges().filter(|it| !it.amount.is_zero()) {
+        for charge in assessment.charges() {
             if let Some(total) = self.totals.get_mut(&charge.total_id) {
                 total.add(&charge.amount);
             }

@@ -142,22 +142,22 @@ impl Assessment {
         snapshot: &mut Snapshot,
     ) -> Transition {
         let call = &transition.call;
-        let entry = |charge: &Charge| {
+        let entry = |(finding, _): &(Finding, _)| {
+            let charge = finding.charge.as_ref().filter(|it| !it.amount.is_zero())?;
+            let before = snapshot.totals.get(&charge.total_id)?;
             Some(TotalEntry {
                 total_id: charge.total_id.clone(),
-                before: snapshot.totals.get(&charge.total_id)?.clone(),
+                before: before.clone(),
                 amount: charge.amount.clone(),
                 window_ms: charge.window_ms,
+                limit: (!finding.applies(|_| Some(&before.window_sum)))
+                    .then(|| charge.above.clone()),
             })
         };
         let remembered = call.review.approvals.iter().filter(|vote| vote.remember);
         let used = (call.review.needs.iter()).filter_map(|need| need.grant.as_ref());
         let release = Release {
-            entries: self
-                .charges()
-                .filter(|it| !it.amount.is_zero())
-                .filter_map(entry)
-                .collect(),
+            entries: self.findings.iter().filter_map(entry).collect(),
             used_grants: used.map(|grant| grant.id.clone()).collect(),
             new_grants: remembered
                 .flat_map(|vote| Grant::from_vote(call, vote))

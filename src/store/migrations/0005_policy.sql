@@ -25,6 +25,9 @@ CREATE INDEX call_rules_by_rule ON call_rules ((rule || ' ' || call_id));
 -- One row for each rule and value of its `per`. Sums are decimal text, so that they are exact.
 CREATE TABLE totals (
     id KEY_TEXT NOT NULL PRIMARY KEY,
+    -- Random, so that a total that is purged and made again is not taken for the same.
+    generation BIGINT NOT NULL,
+    -- Counts its entries.
     sequence BIGINT NOT NULL,
     -- On the database's clock, and never lower than before: the time of the latest entry.
     entered_at BIGINT NOT NULL,

@@ -74,7 +74,8 @@ impl Session {
     }
 
     async fn prepare(&self, statement: &Statement) -> Result<tokio_postgres::Statement, Error> {
-        let sql = statement.sql.replace('?', "$").replace("now_ms()", NOW_MS);
+        let sql = (statement.sql.replace('?', "$").replace("now_ms()", NOW_MS))
+            .replace("exact(", r#""numeric"("#);
         let type_of = |cell: &Cell| match cell {
             Cell::Integer(_) => Type::INT8,
             Cell::Text(_) => Type::TEXT,

@@ -1,5 +1,6 @@
 //! Embedded SQLite: one process, one writer, a few readers.
 
+mod decimals;
 mod prepared;
 mod writer;
 
@@ -65,6 +66,7 @@ impl Sqlite {
 
         let mut connection = connect(&path)?;
         migrate(&mut connection)?;
+        decimals::register(&connection)?;
         let (jobs, queue) = mpsc::channel(WAITING_WRITES);
         tokio::spawn(writer::run(connection, queue));
         Ok(Self {

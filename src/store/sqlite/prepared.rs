@@ -21,6 +21,7 @@ impl<'a> Prepared<'a> {
     pub fn new(connection: &'a Connection, statement: &Statement) -> rusqlite::Result<Self> {
         let clock = format!("?{}", statement.parameters.len() + 1);
         let sql = (statement.sql.replace("now_ms()", &clock))
+            .replace("exact(", "(")
             .replace("INSERT INTO", "INSERT OR ROLLBACK INTO");
         Ok(Self {
             sql: connection.prepare_cached(&sql)?,

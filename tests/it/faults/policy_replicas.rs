@@ -261,7 +261,7 @@ async fn two_replicas_purge_old_totals_grants_and_rules_and_keep_the_rest() {
         "UPDATE totals SET entered_at = 0, due_at = 1;
          UPDATE total_entries SET entered_at = 0, due_at = 1;
          UPDATE grants SET due_at = 1;
-         INSERT INTO totals SELECT id || n, sequence, 0, n, running_sum FROM totals, generate_series(1, 600) AS n;
+         INSERT INTO totals SELECT id || n, generation, sequence, 0, n, running_sum FROM totals, generate_series(1, 600) AS n;
          INSERT INTO total_entries SELECT id, 0, sequence, due_at, '0' FROM totals ON CONFLICT DO NOTHING;
          INSERT INTO grants SELECT id || n, scope, n, 0, record FROM grants, generate_series(1, 600) AS n;
          INSERT INTO call_rules SELECT 'call_' || lpad('' || n, 32, '0'), 'ask' FROM generate_series(1, 600) AS n",
