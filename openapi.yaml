@@ -2030,11 +2030,13 @@ components:
       - deny
     Context:
       type: object
-      description: >-
-        At most 32 entries and 4 KiB. `user` and `session` are searchable; other names
-        are free.
+      description: |-
+        At most 32 entries and 4 KiB. `user` and `session` are searchable; other names are free.
+        In a request, null means "not given".
       additionalProperties:
-        type: string
+        type:
+        - string
+        - "null"
       propertyNames:
         type: string
     Decision:
@@ -2428,7 +2430,7 @@ components:
           type: array
           items:
             type: string
-          description: "For a held call: who has approved it so far."
+          description: "For a held call of up to 64 KiB: who has approved it so far."
         expires_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"

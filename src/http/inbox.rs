@@ -38,7 +38,7 @@ pub struct InboxRow {
     /// The first 128 characters of its context's `user`.
     #[serde(skip_serializing_if = "Option::is_none")]
     user: Option<String>,
-    /// For a held call: who has approved it so far.
+    /// For a held call of up to 64 KiB: who has approved it so far.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     approved_by: Vec<String>,

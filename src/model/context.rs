@@ -21,8 +21,9 @@ const USER: &str = "user";
 const SESSION: &str = "session";
 
 /// At most 32 entries and 4 KiB. `user` and `session` are searchable; other names are free.
+/// In a request, null means "not given".
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
-#[schema(value_type = BTreeMap<String, String>)]
+#[schema(value_type = BTreeMap<String, Option<String>>)]
 pub struct Context(Arc<BTreeMap<String, String>>);
 
 /// No message quotes a value.

@@ -5,7 +5,8 @@ use super::{CallQuery, Cursor, Page, Statement, Store, StoreError};
 use crate::model::{Context, Decision, IdKind, Review, State, Timestamp};
 
 const PREVIEW_CHARS: usize = 200;
-/// A database loads a whole value to cut it, so a larger call has no preview.
+/// A database loads a whole value to cut it, and SQLite passes through it to reach `review`. So a
+/// larger call has neither here.
 const PREVIEWED_BYTES: usize = 64 * 1024;
 
 pub struct Summary {
@@ -51,10 +52,12 @@ impl Store {
         after: Option<&Cursor>,
         limit: usize,
     ) -> Result<Page<Summary>, StoreError> {
+        let if_small = format!(
+            "CASE WHEN octet_length(raw_arguments) + octet_length(arguments) <= {PREVIEWED_BYTES} THEN"
+        );
         let columns = format!(
-            "id, decided_at, name, audience, agent, state, expires_at, decision, context, review, \
-             CASE WHEN octet_length(raw_arguments) + octet_length(arguments) <= {PREVIEWED_BYTES} \
-             THEN substr(coalesce(nullif(arguments, ''), raw_arguments), 1, {PREVIEW_CHARS}) END AS preview"
+            "id, decided_at, name, audience, agent, state, expires_at, decision, context, {if_small} review END AS review, \
+             {if_small} substr(coalesce(nullif(arguments, ''), raw_arguments), 1, {PREVIEW_CHARS}) END AS preview"
         );
         let rows = self.select(query, &columns, after, limit + 1).await?;
         let page = rows.iter().take(limit);

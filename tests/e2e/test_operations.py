@@ -20,7 +20,8 @@ def call(gate, name, **arguments):
 
 
 def test_promtool_accepts_every_documented_metric(start_gate, executor):
-    gate = start_gate(f"notifications.hook.url = '{executor.url}'\nupstreams.down.command = ['false']")
+    rule = "rules.trial = { then = 'deny', mode = 'observe' }"
+    gate = start_gate(f"notifications.hook.url = '{executor.url}'\nupstreams.down.command = ['false']\n{rule}")
     gate.register("count", parameters=COUNT, repair=True, executor={"url": executor.url})
     gate.register("pay", approval={})
     assert call(gate, "count", n="1")["repairs"]
