@@ -43,9 +43,14 @@ impl Grant {
         Some(short_digest(parts.to_string()))
     }
 
-    /// The grants that `vote` would make if it were remembered.
+    /// The grants that `vote` makes when `call` is released.
     pub fn from_vote<'a>(call: &'a Call, vote: &'a Vote) -> impl Iterator<Item = Self> + 'a {
-        let needs = call.review.needs.iter().filter(|need| need.counts(vote));
+        let was_shown = |need: &Need| {
+            vote.remember
+                .is_some_and(|shown| need.since_revision <= shown)
+        };
+        let needs =
+            (call.review.needs.iter()).filter(move |need| need.counts(vote) && was_shown(need));
         needs.filter_map(|need| {
             let (id, created_at) = IdKind::Grant.generate();
             Some(Self {

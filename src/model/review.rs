@@ -76,7 +76,9 @@ pub struct Vote {
     pub at: Timestamp,
     pub reason: Option<String>,
     pub revision: u32,
-    pub remember: bool,
+    /// If it is to be remembered: the revision that its author was shown. No grant is made for a
+    /// need that their own edit brought.
+    pub remember: Option<u32>,
 }
 
 /// Approvals that a call must have.
@@ -135,7 +137,7 @@ impl Review {
             at: made.at,
             reason: made.reason.clone(),
             revision: 0,
-            remember: false,
+            remember: None,
         };
         Self {
             needs: vec![Need::of_tool(Approval::DEFAULT_TIMEOUT_MS.into())],

@@ -52,7 +52,7 @@ impl Pipeline {
             at: Timestamp::now(),
             reason: request.reason.clone(),
             revision: call.review.revision,
-            remember: request.remember,
+            remember: request.remember.then_some(request.revision),
         };
         // A key that was taken away may have been stolen, so it makes up no part of a quorum.
         (call.review.approvals)
@@ -72,7 +72,7 @@ impl Pipeline {
         } else {
             held.stay_held(None)
         };
-        if vote.remember && Grant::from_vote(&transition.call, &vote).next().is_none() {
+        if request.remember && Grant::from_vote(&transition.call, &vote).next().is_none() {
             return Err(PipelineError::CannotRemember);
         }
         Ok(transition)

@@ -78,17 +78,25 @@ impl Pipeline {
             return Ok(Plan::answer(None));
         };
         let assessment = self.assessor.assess(&call, &catalog).await;
-        let mut snapshot = self.snapshot(&[&assessment]).await?;
-        let assessed = assessment.apply(Transition::update(call), &mut snapshot);
-        let draining = &self.deps.tasks.draining;
-        let permit = match assessment.tool_to_send(&assessed) {
-            Some(tool) => draining.run_until_cancelled(tool.permit()).await,
+        let weigh = || async {
+            let mut snapshot = self.snapshot(&[&assessment]).await?;
+            Ok::<_, StoreError>(assessment.apply(Transition::update(call.clone()), &mut snapshot))
+        };
+        let (mut assessed, draining) = (weigh().await?, &self.deps.tasks.draining);
+        let place = match assessment.tool_to_send(&assessed) {
+            Some(tool) => draining.run_until_cancelled(tool.wait_for_place()).await,
             None => None,
         };
+        if matches!(place, Some(Ok(Some(_)))) {
+            // Its totals and grants may have changed while it waited.
+            assessed = weigh().await?;
+        }
         // Checked after the wait, so that a permit freed during a shutdown starts no new call.
         if draining.is_cancelled() {
             return Ok(Plan::answer(None));
         }
+        let tool = assessment.tool_to_send(&assessed);
+        let permit = tool.zip(place).map(|(tool, place)| tool.admit(place?));
         let (transition, permit) = self.claim(assessed, permit);
         let answer = permit.map(|permit| (transition.call.clone(), permit));
         Ok(Plan::answer(answer).with(transition))

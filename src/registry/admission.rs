@@ -65,18 +65,20 @@ impl Tool {
         Some(self.admit(in_flight))
     }
 
-    /// Waits for another call to end if need be, but no longer than the tool's timeout.
-    pub async fn permit(self: Arc<Self>) -> Result<Permit, Box<CallError>> {
+    /// Waits for another call to end if need be, but no longer than the tool's timeout. None if
+    /// the tool has no `max_in_flight`.
+    pub async fn wait_for_place(&self) -> Result<Option<OwnedSemaphorePermit>, Box<CallError>> {
         let Some(in_flight) = self.admission.in_flight.clone() else {
-            return self.admit(None);
+            return Ok(None);
         };
         match timeout(self.timeout(), in_flight.acquire_owned()).await {
-            Ok(acquired) => self.admit(acquired.ok()),
+            Ok(acquired) => Ok(acquired.ok()),
             Err(_) => Err(CallError::rate_limited(BUSY_WAIT).into()),
         }
     }
 
-    fn admit(
+    /// Asks the breaker and the rate limit, for a call that has its place.
+    pub fn admit(
         self: Arc<Self>,
         in_flight: Option<OwnedSemaphorePermit>,
     ) -> Result<Permit, Box<CallError>> {

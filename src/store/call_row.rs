@@ -182,7 +182,7 @@ mod tests {
         let review = json!({
             "rules": [{"rule": "large", "is_enforced": true, "error": "when: no number"}],
             "needs": [Need::of_tool(12)],
-            "approvals": [{"by": principal, "at": Timestamp(13), "revision": 14, "remember": true}],
+            "approvals": [{"by": principal, "at": Timestamp(13), "revision": 14, "remember": 13}],
             "revision": 14,
             "edited_by": "approver",
             "is_counted": true,

@@ -14,7 +14,7 @@ const PURGE_STEP: i64 = 256;
 /// Adds ?3 to whatever the sum is by now, so that calls of one total fail each other's commits only
 /// at its limit. Changes no row if that takes the running sum above ?5.
 const ADVANCE: &str = "INSERT INTO totals (id, generation, sequence, entered_at, due_at, running_sum) \
-    VALUES (?1, ?6, 1, now_ms(), now_ms() + ?2, ?7) ON CONFLICT (id) DO UPDATE SET sequence = totals.sequence + 1, \
+    VALUES (?1, ?6, 1, now_ms(), now_ms() + ?2, ?3) ON CONFLICT (id) DO UPDATE SET sequence = totals.sequence + 1, \
     entered_at = CASE WHEN totals.entered_at > now_ms() THEN totals.entered_at ELSE now_ms() END, \
     due_at = now_ms() + ?2, running_sum = numeric_add(exact(totals.running_sum), exact(?3)) \
     WHERE totals.generation = coalesce(?4, totals.generation) \
@@ -45,8 +45,7 @@ pub(super) fn statements(releases: &[&Release]) -> Result<Vec<Statement>, StoreE
             amount.to_cell()?,
             before.generation.into(),
             ceiling.to_cell()?,
-            before.generation.unwrap_or(fastrand::i64(..)).into(),
-            (&before.running_sum + amount).to_cell()?,
+            fastrand::i64(..).into(),
         ];
         statements.push(Statement::new(ADVANCE, advance));
         statements.push(Statement::new(
@@ -157,5 +156,12 @@ mod tests {
         assert!(rows.await.unwrap().is_empty());
         assert!(add(&store, read().await, "7").await && !add(&store, before_purge, "5").await);
         assert_eq!(sum().await, "7");
+
+        // Nor does an outdated entry bring back a purged total for another outdated one.
+        let outdated = read().await;
+        pass_minutes(&store, 80).await;
+        let after_window = read().await;
+        while store.purge_totals().await.unwrap() {}
+        assert!(add(&store, outdated, "6").await && !add(&store, after_window, "6").await);
     }
 }

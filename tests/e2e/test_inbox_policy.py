@@ -221,6 +221,7 @@ def test_a_draft_is_kept_but_not_laid_over_a_change(inbox, gate):
     press(page, "Go on with my edit")
     expect(page.locator("#arguments .value")).to_have_text("Changed from 80007000")
     expect(page.locator("#notice")).to_contain_text("discards the approvals")
+    expect(page.locator("#notice")).to_contain_text("any further rule")
 
     def lose_the_answer(route):
         route.fetch()

@@ -55,7 +55,11 @@ function whileHeld(call, draft, viewer) {
   if (isLost || (sendFailure && approval === "outdated")) return [say("unanswered")];
   if (call.agent === viewer.key) return [say("ownCall")];
   if (isOutsider(call, viewer)) return [say("outsider", anyOf(groupsOf(call))), "warn"];
-  if (draft.edit !== undefined) return [call.approvals.length ? say("editDiscards") : "", "warn"];
+  if (draft.edit !== undefined) {
+    const hasRules = call.needs.some((need) => need.rule);
+    const notes = [call.approvals.length && say("editDiscards"), hasRules && say("editIsJudged")];
+    return [notes.filter(Boolean).join(" "), "warn"];
+  }
   if (hasApproved(call, draft, viewer)) return [say("stillWaiting"), "good"];
   return [approval === "outdated" ? say("approveAgain") : "", "warn"];
 }

@@ -105,6 +105,10 @@ const WORDS = /** @type {const} */ ({
   outsider: ["You can deny this call, but only {0} can approve it.", "你可以拒绝此调用，但只有 {0} 可以批准。"],
   mayNotApprove: ["This key can deny this call, but not approve it.", "此密钥可以拒绝此调用，但无权批准。"],
   editDiscards: ["An edit discards the approvals given so far.", "修改参数会使已有的批准作废。"],
+  editIsJudged: [
+    "Your approval also counts for any further rule that holds the edit.",
+    "若修改触发其他规则，你的批准同样计入。",
+  ],
   editDenied: ["A rule denies this edit.", "规则不允许此修改。"],
   editRefused: ["The edit is no longer valid, so nothing was approved.", "修改已不再有效，因此未批准。"],
   callDenied: ["A rule denies this call. Approved as it is, it will not run.", "规则不允许此调用。即使直接批准也不会执行。"],

@@ -106,7 +106,7 @@ async fn outcome(
                 at: Timestamp::now(),
                 reason: None,
                 revision: call.review.revision,
-                remember: false,
+                remember: None,
             });
             if call.review.is_met() {
                 call = step(call).await;

@@ -154,12 +154,11 @@ impl Assessment {
                     .then(|| charge.above.clone()),
             })
         };
-        let remembered = call.review.approvals.iter().filter(|vote| vote.remember);
         let used = (call.review.needs.iter()).filter_map(|need| need.grant.as_ref());
         let release = Release {
             entries: self.findings.iter().filter_map(entry).collect(),
             used_grants: used.map(|grant| grant.id.clone()).collect(),
-            new_grants: remembered
+            new_grants: (call.review.approvals.iter())
                 .flat_map(|vote| Grant::from_vote(call, vote))
                 .collect(),
         };

@@ -256,3 +256,13 @@ async fn those_who_could_see_its_call_list_it_and_end_it() {
     }
     assert_eq!(office.admin().delete("/v1/grants/%00").await.status, 404);
 }
+
+#[tokio::test]
+async fn a_need_that_the_approvers_own_edit_brings_is_not_remembered() {
+    let office = Office::open(RULES).await;
+    let edit = json!({"remember": true, "arguments": {"amount": 60, "law": 1}});
+    let done = office.approve("both", &refund(&office).await, edit).await;
+    assert_eq!((done.gist(), needs_of(&done).len()), (RAN, 2));
+    let made = Value::from(grants(&office.admin()).await);
+    assert_eq!(column(&made, "rule"), ["money"]);
+}

@@ -250,3 +250,22 @@ async fn a_call_that_waits_for_a_busy_tool_counts_only_when_it_is_sent() {
     office.executor.release();
     assert_eq!(agent.outcome(&waiting).await.gist(), DENIED);
 }
+
+#[tokio::test]
+async fn a_call_that_is_denied_after_its_wait_uses_none_of_the_tools_rate_limit() {
+    let busy = "tools.extra = { max_in_flight = 1, rate_limit = { calls = 2, per_ms = 3_600_000 }, \
+        executor.url = 'EXECUTOR/blocked' }\n";
+    let office = Office::open(&format!("{busy}{}", day("above = 100", "then = 'deny'"))).await;
+    let agent = office.agent();
+    let start = |sum| {
+        let call = json!({"name": "extra", "arguments": amount(sum)});
+        agent.post("/v1/calls?wait=0", call)
+    };
+    start(30).await;
+    office.executor.received(1).await;
+    let waiting = [start(60).await, start(0).await];
+    assert_eq!(office.ask("credit", 70).await.gist(), CLEARED);
+    office.executor.release();
+    assert_eq!(agent.outcome(&waiting[0]).await.gist(), DENIED);
+    office.executor.received(2).await;
+}
