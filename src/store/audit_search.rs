@@ -34,36 +34,27 @@ impl AuditFilter {
         count: usize,
         statement: &mut Statement,
     ) -> Option<String> {
-        let code = |code: ErrorCode| format!("{:.20}", format!(r#"{}","retryable":"#, code.name()));
-        // The most selective first: the key of an index, the column that it needs, and its value.
+        // The most selective first.
         let keys = [
-            (
-                "session_digest",
-                "session_digest",
-                self.session.as_ref().map(short_digest),
-            ),
-            (
-                "user_digest",
-                "user_digest",
-                self.user.as_ref().map(short_digest),
-            ),
-            ("substr(error, 10, 20)", "error", self.code.map(code)),
+            ("session_digest", &self.session),
+            ("user_digest", &self.user),
         ];
-        let mut keys =
-            (keys.into_iter()).filter_map(|(key, column, value)| Some((key, column, value?)));
+        let mut keys = (keys.into_iter())
+            .filter_map(|(key, value)| Some((key, short_digest(value.as_ref()?))));
         let lead = keys.next();
         let of_agents = [("agent", &self.agent), ("name", &self.name)];
         if lead.is_none() && self.rule.is_none() {
-            let is_all =
-                self.status.is_none() && of_agents.iter().all(|(_, value)| value.is_none());
+            let is_all = self.status.is_none()
+                && self.code.is_none()
+                && of_agents.iter().all(|(_, value)| value.is_none());
             return is_all.then(|| span.along("id", "", statement) + " DESC");
         }
 
         // `|| ''` keeps the planner off the indexes of the filters that do not lead. Nor can it
         // turn a scalar subquery into a join that another table leads, as it can `EXISTS`.
-        let others = (keys.map(|(key, _, value)| (key, Some(value))))
+        let others = (keys.map(|(key, value)| (key, Some(value))))
             .chain(of_agents.map(|(column, value)| (column, value.clone())));
-        let mut tests = String::new();
+        let mut tests = self.code_test(statement);
         for (key, value) in others.filter_map(|(key, value)| Some((key, value?))) {
             tests += &format!("{key} || '' = {} AND ", statement.bind(value.as_str()));
         }
@@ -76,7 +67,7 @@ impl AuditFilter {
             );
         }
         Some(match (lead, &self.rule) {
-            (Some((key, column, value)), rule) => {
+            (Some((key, value)), rule) => {
                 if let Some(rule) = rule {
                     let rule = statement.bind(rule.as_str());
                     tests += &format!(
@@ -84,7 +75,7 @@ impl AuditFilter {
                     );
                 }
                 let span = span.along(&format!("{key} || id"), &value, statement);
-                format!("{tests}{column} IS NOT NULL AND {span} DESC")
+                format!("{tests}{key} IS NOT NULL AND {span} DESC")
             }
             (None, rule) => {
                 let prefix = format!("{} ", rule.as_deref().unwrap_or_default());
@@ -96,6 +87,15 @@ impl AuditFilter {
                 )
             }
         })
+    }
+
+    /// A condition and `AND`, or nothing. In every format a stored error begins with its code.
+    fn code_test(&self, statement: &mut Statement) -> String {
+        let test = |code: ErrorCode| {
+            let start = format!(r#"{{"code":"{}"%"#, code.name());
+            format!("error LIKE {} AND ", statement.bind(start.as_str()))
+        };
+        self.code.map(test).unwrap_or_default()
     }
 }
 
@@ -156,10 +156,17 @@ impl Store {
                 below: span.below.min(&ceiling),
             };
             let mut statement = Statement::new("", []);
-            let parts = (State::ALL.into_iter())
+            let parts: Vec<_> = (State::ALL.into_iter())
                 .filter(|state| audit.status.is_none_or(|status| status == state.status()))
-                .map(|state| span.of_agent(state, &agent, audit.name.as_deref(), &mut statement))
+                .filter(|state| audit.code.is_none_or(|code| code.state() == *state))
+                .map(|state| {
+                    audit.code_test(&mut statement)
+                        + &span.of_agent(state, &agent, audit.name.as_deref(), &mut statement)
+                })
                 .collect();
+            if parts.is_empty() {
+                break;
+            }
             for row in read(parts, statement).await? {
                 rows.push((row.get("id")?, row));
             }

@@ -1,6 +1,7 @@
 //! Evaluating a compiled expression. The result means nothing once the budget has run out.
 
 use bigdecimal::ToPrimitive;
+use jsonschema::json::{Node as _, Object as _};
 
 use super::functions::Function;
 use super::tree::{Body, Kind, Term, Variable};
@@ -139,18 +140,25 @@ impl<'a> Evaluator<'a> {
     /// An executor may take an argument's key for one in another letter case, so such a twin is an
     /// error, unless the tool's schema tells the two apart.
     fn look_up(&self, map: &Value<'a>, name: &str) -> Result<Option<Value<'a>>, String> {
+        let object = match map {
+            Value::Map(entries) => {
+                let found = entries.iter().find(|(key, _)| key == name);
+                return Ok(found.map(|(_, value)| value.clone()));
+            }
+            Value::Json(node) => node.as_object(),
+            _ => None,
+        };
         let (mut found, is_declared) = (None, self.facts.is_declared);
-        for (key, value) in map.entries().ok_or_else(|| map.expected("a map"))? {
+        let members = object.ok_or_else(|| map.expected("a map"))?.members();
+        for (key, node) in members.take_while(|(key, _)| budget::spend_on(key.len())) {
             if key == name {
-                found = Some(value);
-            } else if matches!(map, Value::Json(_))
-                && is_same_but_for_case(&key, name)
-                && !(is_declared(&key) && is_declared(name))
+                found = Some(node);
+            } else if is_same_but_for_case(&key, name) && !(is_declared(&key) && is_declared(name))
             {
                 return Err("the arguments have this key in another letter case".into());
             }
         }
-        Ok(found)
+        Ok(found.map(Value::Json))
     }
 
     fn call(&mut self, function: Function, operands: &'a [Term]) -> Result<Value<'a>, Failure> {

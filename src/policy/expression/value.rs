@@ -147,9 +147,11 @@ impl<'a> Value<'a> {
     }
 
     pub fn size(&self) -> Result<usize, String> {
+        if let Self::Text(_) = self {
+            return Ok(self.as_text()?.chars().count());
+        }
         (self.items().map(Iterator::count))
             .or_else(|| self.entries().map(Iterator::count))
-            .or_else(|| Some(self.as_text().ok()?.chars().count()))
             .ok_or_else(|| self.expected("a string, a list or a map"))
     }
 

@@ -7,12 +7,13 @@ ALTER TABLE calls ADD COLUMN review TEXT;
 -- The groups whose approvers may see it, as JSON. NULL for all.
 ALTER TABLE calls ADD COLUMN audience TEXT;
 
--- All partial: a call that succeeds, without a context or a rule, enters none of them.
+-- Partial, so that a call without a context enters neither.
 CREATE INDEX calls_by_user ON calls ((user_digest || id)) WHERE user_digest IS NOT NULL;
 CREATE INDEX calls_by_session ON calls ((session_digest || id)) WHERE session_digest IS NOT NULL;
-CREATE INDEX calls_restricted ON calls (('' || state)) WHERE audience IS NOT NULL;
--- In every format an error begins {"code":"…","retryable":, so these characters stand for its code.
-CREATE INDEX calls_by_code ON calls ((substr(error, 10, 20) || id)) WHERE error IS NOT NULL;
+
+-- Now also tells which held calls are restricted. A new index would cost every call a percent.
+DROP INDEX calls_held;
+CREATE INDEX calls_held ON calls ((id || ''), length(audience)) WHERE state || '' = 'pending_approval';
 
 -- The rules that applied to each call, enforced or observed.
 CREATE TABLE call_rules (
