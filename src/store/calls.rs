@@ -127,7 +127,7 @@ impl Store {
         let sql = format!(
             "SELECT count(*) AS held, {name} AS name, CAST(NULL AS TEXT) AS audience FROM calls \
              WHERE state = 'pending_approval' {grouping} UNION ALL SELECT count(*), name, audience FROM calls \
-             WHERE state || '' = 'pending_approval' AND length(audience) > 0 GROUP BY name, audience"
+             WHERE state || '' = 'pending_approval' AND audience <> '' GROUP BY name, audience"
         );
         let mut total = 0;
         for row in self.database.read(Statement::new(sql, [])).await? {

@@ -11,9 +11,10 @@ ALTER TABLE calls ADD COLUMN audience TEXT;
 CREATE INDEX calls_by_user ON calls ((user_digest || id)) WHERE user_digest IS NOT NULL;
 CREATE INDEX calls_by_session ON calls ((session_digest || id)) WHERE session_digest IS NOT NULL;
 
--- Now also tells which held calls are restricted. A new index would cost every call a percent.
+-- Now also tells which held calls are restricted. A new index would cost every call, and so would a
+-- function here: SQLite would then keep a journal for each UPDATE, in case the function fails.
 DROP INDEX calls_held;
-CREATE INDEX calls_held ON calls ((id || ''), length(audience)) WHERE state || '' = 'pending_approval';
+CREATE INDEX calls_held ON calls ((id || ''), (audience <> '')) WHERE state || '' = 'pending_approval';
 
 -- The rules that applied to each call, enforced or observed.
 CREATE TABLE call_rules (
