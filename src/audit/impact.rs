@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::replay::EXAMPLES;
 use super::{Audit, Recent, ReplayError};
 use crate::model::{Call, ErrorCode, State};
 use crate::schema::{Arguments, Issue, Schema, Warning};
 
 /// Keys that a model made up could otherwise open a group each.
 const MAX_GROUPS: usize = 1000;
-const EXAMPLES: usize = 5;
 
 pub struct ProposedSchema<'a> {
     pub tool: &'a str,

@@ -44,14 +44,11 @@ impl Audit {
         };
         let identical = self.cpu.run(bytes, false, find).await;
 
-        // Without a session, the user stands for one, so that nobody denies strangers' calls as similar.
+        let own @ (session, user) = conversation(call.context.as_ref());
         let held = AuditFilter {
             status: Some(Status::PendingApproval),
-            session: call.session().map(String::from),
-            user: call
-                .user()
-                .filter(|_| call.session().is_none())
-                .map(String::from),
+            session: session.map(String::from),
+            user: user.map(String::from),
             ..same_tool()
         };
         let query = CallQuery::Audit(&held, caller.viewer());
@@ -60,12 +57,12 @@ impl Audit {
             .list_summaries(&query, None, RECENT_CALLS as usize)
             .await?
             .items;
-        let own = conversation(call.context.as_ref());
         similar.retain(|other| other.id != call.id && conversation(other.context.as_ref()) == own);
         Ok(Related { identical, similar })
     }
 }
 
+/// Without a session, the user stands for one, so that nobody denies strangers' calls as similar.
 fn conversation(context: Option<&Context>) -> (Option<&str>, Option<&str>) {
     match context.and_then(Context::session) {
         Some(session) => (Some(session), None),

@@ -8,6 +8,8 @@ use crate::runtime::Unavailable;
 use crate::store::{AuditFilter, CallQuery, StoreError};
 
 const PAGE_CALLS: u32 = 200;
+/// How many call ids a report gives for each of its findings.
+pub(super) const EXAMPLES: usize = 5;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ReplayError {

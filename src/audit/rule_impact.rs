@@ -6,13 +6,12 @@ use bigdecimal::BigDecimal;
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use super::replay::EXAMPLES;
 use super::{Audit, Recent, ReplayError};
 use crate::config::Effect;
 use crate::model::{Call, ErrorCode, Timestamp};
 use crate::policy::{self, Charge, Facts, Finding, Policy, ToolSchemas};
 use crate::schema::{self, MAX_NESTING, Schema};
-
-const EXAMPLES: usize = 5;
 
 /// What rules would have done to recorded calls, if they had been the only ones, and all enforced.
 #[derive(Default, Serialize, ToSchema)]

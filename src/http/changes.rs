@@ -8,11 +8,11 @@ use utoipa::{IntoParams, ToSchema};
 use super::App;
 use super::auth::Admin;
 use super::extract::Query;
-use super::paging::read_limit;
+use super::paging::{read_id_cursor, read_limit};
 use super::problem::Problem;
 use super::views::json;
 use crate::model::{Change, ChangeAction, IdKind, Json, SourceKind, Timestamp, printable};
-use crate::store::{InvalidCursor, Page};
+use crate::store::Page;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -77,10 +77,8 @@ pub async fn list_changes(
     _: Admin,
     Query(query): Query<ChangesQuery>,
 ) -> Result<Response, Problem> {
-    let (limit, cursor) = (read_limit(query.limit)?, query.cursor.as_deref());
-    if cursor.is_some_and(|cursor| !IdKind::Change.accepts(cursor)) {
-        return Err(InvalidCursor.into());
-    }
+    let limit = read_limit(query.limit)?;
+    let cursor = read_id_cursor(IdKind::Change, query.cursor.as_deref())?;
     let name = query.name.map(|name| printable(&name, 128));
     let Page { items, next } = app.audit.changes(name.as_deref(), cursor, limit).await?;
     let definitions = items.iter().filter_map(|change| change.definition.as_ref());

@@ -9,11 +9,11 @@ use utoipa::{IntoParams, ToSchema};
 use super::App;
 use super::auth::Approver;
 use super::extract::{Query, Segment};
-use super::paging::read_limit;
+use super::paging::{read_id_cursor, read_limit};
 use super::problem::{Problem, ProblemCode};
 use super::views::json;
 use crate::model::{Grant, IdKind, Timestamp};
-use crate::store::{InvalidCursor, Page};
+use crate::store::Page;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -84,10 +84,8 @@ pub async fn list_grants(
     Approver(caller): Approver,
     Query(query): Query<GrantsQuery>,
 ) -> Result<Response, Problem> {
-    let (limit, cursor) = (read_limit(query.limit)?, query.cursor.as_deref());
-    if cursor.is_some_and(|cursor| !IdKind::Grant.accepts(cursor)) {
-        return Err(InvalidCursor.into());
-    }
+    let limit = read_limit(query.limit)?;
+    let cursor = read_id_cursor(IdKind::Grant, query.cursor.as_deref())?;
     let Page { items, next } = app.grants.list(&caller, cursor, limit).await?;
     Ok(json(&GrantPage {
         grants: items.iter().map(GrantView::from).collect(),

@@ -10,6 +10,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::App;
 use super::auth::Admin;
 use super::extract::{JsonBody, Query, Segment};
+use super::paging::check_limit;
 use super::problem::{Problem, ProblemCode};
 use super::views::json;
 use crate::audit::{Impact, ProposedSchema, Recent, RuleImpact};
@@ -49,12 +50,8 @@ pub struct RuleImpactQuery {
 }
 
 fn recent(since: Option<Timestamp>, limit: Option<u32>, max: u32) -> Result<Recent, Problem> {
-    let limit = Some(limit.unwrap_or(DEFAULT_CALLS)).filter(|limit| (1..=max).contains(limit));
-    let out_of_range =
-        || ProblemCode::InvalidRequest.because(format!("`limit` must be from 1 to {max}"));
-    limit
-        .map(|limit| Recent { since, limit })
-        .ok_or_else(out_of_range)
+    let limit = check_limit(limit.unwrap_or(DEFAULT_CALLS), max)?;
+    Ok(Recent { since, limit })
 }
 
 #[derive(Deserialize, ToSchema)]

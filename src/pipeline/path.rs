@@ -22,7 +22,7 @@ use crate::model::{Call, CallError, IdempotencyKey, Outcome, Precondition, State
 use crate::registry::{Catalog, Permit, Tool};
 use crate::store::{Hint, NewBatch, StoreError};
 
-/// How often a plan is made again because something that it read changed before the commit.
+/// How often a plan is made again because its commit was refused.
 const MAX_ATTEMPTS: usize = 64;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
@@ -171,7 +171,7 @@ impl Pipeline {
     }
 
     /// The one loop through which every call changes. `plan` reads and assesses, and writes nothing.
-    /// If anything that it read has changed by the commit, it runs again.
+    /// If a precondition fails at the commit, it runs again.
     pub(super) async fn assess_and_commit<T, F>(
         self: &Arc<Self>,
         mut plan: impl FnMut(Arc<Catalog>) -> F,

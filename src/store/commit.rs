@@ -8,8 +8,8 @@ use super::row::{Cell, Stored};
 use super::{Notification, Statement, Store, StoreError, grants, totals};
 use crate::model::{Batch, IdempotencyKey, Precondition, Transition};
 
-// Both statements begin with the same parameters: ?1 is the time until the call is due, ?2 the
-// catalog's revision, and ?3 the tool's name.
+// Each statement that writes a call begins with the same parameters: ?1 is the time until
+// the call is due, ?2 the catalog's revision, and ?3 the tool's name.
 const TOOL_UNCHANGED: &str =
     "NOT EXISTS (SELECT 1 FROM tools WHERE tools.revision > ?2 AND tools.name = ?3)";
 
