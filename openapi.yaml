@@ -220,6 +220,18 @@ paths:
           maximum: 300
           minimum: 0
         allowEmptyValue: true
+      - name: withdraw_after
+        in: query
+        description: >-
+          Cancels a held call once its agent has neither read it nor waited for it for
+          this many seconds.
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 86400
+          minimum: 0.5
+        allowEmptyValue: true
       - name: filter
         in: query
         description: A named filter that narrows the key's tools further.
@@ -381,6 +393,90 @@ paths:
       security:
       - key:
         - admin
+  "/v1/calls/{id}/start":
+    post:
+      tags:
+      - Calls
+      summary: Start a cleared call
+      description: >-
+        For the agent that made it, just before it runs the tool. Only one start
+        succeeds.
+      operationId: start_call
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        description: A repeat under this key succeeds too, while the call is running.
+        required: false
+        schema:
+          type: string
+          pattern: ^[!-~]([ -~]{0,253}[!-~])?$
+      requestBody:
+        content:
+          application/json:
+            schema:
+              oneOf:
+              - $ref: "#/components/schemas/StartRequest"
+              - type: "null"
+      responses:
+        "202":
+          description: The running call, with its final arguments
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Call"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+      security:
+      - key:
+        - agent
+      - key:
+        - admin
+  "/v1/calls/{id}/result":
+    post:
+      tags:
+      - Calls
+      summary: Report a call's result
+      description: |-
+        For the agent that started the call, or for an executor, with the envelope's `callback.token` as its key.
+        The same result again is 200, and another is 409.
+      operationId: report_result
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ResultRequest"
+        required: true
+      responses:
+        "200":
+          description: The ended call
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Call"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+      security:
+      - key:
+        - agent
+      - key:
+        - admin
+      - key:
+        - callback
   /v1/batches:
     post:
       tags:
@@ -416,6 +512,18 @@ paths:
           format: double
           maximum: 300
           minimum: 0
+        allowEmptyValue: true
+      - name: withdraw_after
+        in: query
+        description: >-
+          Cancels a held call once its agent has neither read it nor waited for it for
+          this many seconds.
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 86400
+          minimum: 0.5
         allowEmptyValue: true
       - name: filter
         in: query
@@ -1334,6 +1442,30 @@ paths:
         itself are left out.
       operationId: serve_mcp
       parameters:
+      - name: wait
+        in: query
+        description: >-
+          Seconds that a call waits for its end, in place of `mcp.wait_ms`. A client that
+          accepts an event stream is then answered with one.
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 86400
+          minimum: 0
+        allowEmptyValue: true
+      - name: withdraw_after
+        in: query
+        description: >-
+          Cancels a held call once its agent has neither read it nor waited for it for
+          this many seconds.
+        required: false
+        schema:
+          type: number
+          format: double
+          maximum: 86400
+          minimum: 0.5
+        allowEmptyValue: true
       - name: filter
         in: query
         description: A named filter that narrows the key's tools further.
@@ -1356,11 +1488,14 @@ paths:
         required: true
       responses:
         "200":
-          description: A JSON-RPC response
+          description: A JSON-RPC response; with `wait`, a stream that ends with one
           content:
             application/json:
               schema:
                 type: object
+            text/event-stream:
+              schema:
+                type: string
         "202":
           description: A notification was taken
         "400":
@@ -1618,6 +1753,11 @@ components:
           description: >-
             The final arguments. Its agent gets them if the call is cleared, repaired or
             edited.
+        edit_note:
+          type:
+          - string
+          - "null"
+          description: "If an approver changed the arguments: a line that tells the model so. `content` ends with it."
         context:
           oneOf:
           - $ref: "#/components/schemas/Context"
@@ -1680,11 +1820,17 @@ components:
         sent_arguments:
           $ref: "#/components/schemas/Json"
           description: "`arguments` as it arrived; as a string, if it is not sound JSON."
+        tool:
+          oneOf:
+          - $ref: "#/components/schemas/OwnTool"
+            description: The definition that its agent sent.
+          - type: "null"
         tool_version:
           type:
           - integer
           - "null"
           format: int64
+          description: Of the registered tool that judged it.
         batch_id:
           type:
           - string
@@ -1698,6 +1844,11 @@ components:
         created_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
+          - type: "null"
+        last_seen_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+            description: "For a held call: when its agent last read it or waited for it."
           - type: "null"
         started_at:
           oneOf:
@@ -1715,7 +1866,9 @@ components:
           type:
           - string
           - "null"
-          description: The tool's description, if it still exists.
+          description: >-
+            The tool's description, if it still exists. For an agent's own tool, the agent
+            wrote it.
         validation:
           oneOf:
           - $ref: "#/components/schemas/Verdict"
@@ -1846,6 +1999,11 @@ components:
           description: >-
             The final arguments. Its agent gets them if the call is cleared, repaired or
             edited.
+        edit_note:
+          type:
+          - string
+          - "null"
+          description: "If an approver changed the arguments: a line that tells the model so. `content` ends with it."
         context:
           oneOf:
           - $ref: "#/components/schemas/Context"
@@ -1908,11 +2066,17 @@ components:
         sent_arguments:
           $ref: "#/components/schemas/Json"
           description: "`arguments` as it arrived; as a string, if it is not sound JSON."
+        tool:
+          oneOf:
+          - $ref: "#/components/schemas/OwnTool"
+            description: The definition that its agent sent.
+          - type: "null"
         tool_version:
           type:
           - integer
           - "null"
           format: int64
+          description: Of the registered tool that judged it.
         batch_id:
           type:
           - string
@@ -1926,6 +2090,11 @@ components:
         created_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
+          - type: "null"
+        last_seen_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+            description: "For a held call: when its agent last read it or waited for it."
           - type: "null"
         started_at:
           oneOf:
@@ -2028,6 +2197,12 @@ components:
       enum:
       - approve
       - deny
+    Completion:
+      type: string
+      description: With `callback`, the executor may answer 202 and post the result later.
+      enum:
+      - reply
+      - callback
     Context:
       type: object
       description: |-
@@ -2147,7 +2322,7 @@ components:
           - integer
           - "null"
           format: int64
-          description: The deadline of a call, retries and the whole reply included.
+          description: The deadline of a call, retries and the whole reply or callback included.
           minimum: 1
           maximum: 4294967295
         secret:
@@ -2172,6 +2347,10 @@ components:
           - boolean
           - "null"
           description: Whether a call's context is also sent as the header `Toolgate-Context`.
+        completion:
+          oneOf:
+          - $ref: "#/components/schemas/Completion"
+          - type: "null"
       additionalProperties: false
     Finding:
       type: string
@@ -2392,6 +2571,11 @@ components:
           description: >-
             Grows when the watched call, or any tool, changes. Null if there is no such
             call.
+        watched_last_seen_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+            description: The watched call's `last_seen_at`, which is no change of the call.
+          - type: "null"
         key:
           type:
           - string
@@ -2434,6 +2618,11 @@ components:
         expires_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
+          - type: "null"
+        last_seen_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+            description: "For a held call: when its agent last read it or waited for it."
           - type: "null"
         decision:
           oneOf:
@@ -2606,6 +2795,11 @@ components:
           - $ref: "#/components/schemas/Context"
             description: In place of the header `Toolgate-Context`.
           - type: "null"
+        tool:
+          oneOf:
+          - $ref: "#/components/schemas/OwnTool"
+            description: "For a key with `own_tools`: the definition of a tool that is not registered."
+          - type: "null"
       additionalProperties: false
     Omitted:
       type: object
@@ -2620,6 +2814,25 @@ components:
         exact:
           type: boolean
           description: False when counting ran out of time, so that `count` is a lower bound.
+    OwnTool:
+      type: object
+      description: >-
+        A tool that the agent runs itself. A registered tool of the same name is used
+        in its place.
+      properties:
+        description:
+          type:
+          - string
+          - "null"
+        parameters:
+          $ref: "#/components/schemas/Json"
+          description: The JSON Schema of the arguments.
+        repair:
+          type:
+          - boolean
+          - "null"
+          description: Whether repairs are applied rather than suggested.
+      additionalProperties: false
     Problem:
       type: object
       description: An error of the calling program (RFC 9457).
@@ -2671,6 +2884,11 @@ components:
       - ALREADY_APPROVED
       - CHANGED
       - NOT_RESOLVABLE
+      - NOT_CLEARED
+      - ALREADY_STARTED
+      - NOT_STARTED
+      - ALREADY_ENDED
+      - TOOL_HAS_EXECUTOR
       - TOOL_READ_ONLY
       - CHANGE_REFUSED
       - TOO_LARGE
@@ -2735,6 +2953,11 @@ components:
           type: string
         message:
           type: string
+    ReportedStatus:
+      type: string
+      enum:
+      - succeeded
+      - failed
     Resolution:
       type: object
       description: Who settled an `unknown` call.
@@ -2766,6 +2989,17 @@ components:
           - string
           - "null"
           description: How that was found out. The model reads it if the call failed.
+      additionalProperties: false
+    ResultRequest:
+      type: object
+      required:
+      - status
+      properties:
+        status:
+          $ref: "#/components/schemas/ReportedStatus"
+        output:
+          $ref: "#/components/schemas/Json"
+          description: What the tool returned, or why it failed. The model reads it.
       additionalProperties: false
     Rule:
       type: object
@@ -2956,6 +3190,20 @@ components:
       - api
       - file
       - upstream
+    StartRequest:
+      type: object
+      properties:
+        timeout_ms:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: >-
+            How long the result may take before the call is `unknown`. 15 minutes unless
+            given.
+          minimum: 1
+          maximum: 4294967295
+      additionalProperties: false
     Status:
       type: string
       description: Where a call stands.

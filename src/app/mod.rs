@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::audit::Audit;
 use crate::config::Settings;
-use crate::dispatch::{DestinationError, Dispatcher};
+use crate::dispatch::{DestinationError, Dispatcher, WebhookSettings};
 use crate::grants::Grants;
 use crate::identity::Access;
 use crate::model::Wording;
@@ -77,14 +77,14 @@ impl Services {
         let sources = (upstreams.iter())
             .map(|(name, upstream)| (name.clone(), upstream.clone() as Arc<dyn ToolSource>))
             .collect();
-        let allow_list = dispatcher.clients.allow_list.clone();
+        let webhooks = WebhookSettings::new(&settings);
         let rules = (settings.rules.iter())
             .map(|(name, own)| Declaration::settings("rules", name, &json!(own)));
         let declared = (settings.upstreams.iter())
             .map(|(name, own)| Declaration::settings("upstreams", name, &own.tool_settings()))
             .chain(rules)
             .collect();
-        let registry = Registry::open(store.clone(), allow_list, from_files, sources, declared);
+        let registry = Registry::open(store.clone(), webhooks, from_files, sources, declared);
         let registry = Arc::new(registry.await?);
         let metrics = Arc::new(Metrics::new(registry.clone())?);
         for rule in policy.rules() {

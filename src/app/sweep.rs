@@ -26,6 +26,12 @@ pub(super) fn start(services: &Arc<Services>) {
     repeat(services, "settle overdue calls", SWEEP, |it| async move {
         it.pipeline.sweep_overdue().await
     });
+    repeat(services, "note waiting agents", SWEEP, |it| async move {
+        it.pipeline.refresh_presence().await
+    });
+    repeat(services, "withdraw calls", SWEEP, |it| async move {
+        it.pipeline.withdraw_abandoned().await
+    });
     repeat(services, "start queued calls", SWEEP, |it| async move {
         it.pipeline.start_runnable(None).await
     });

@@ -16,7 +16,7 @@ use crate::config::Limits;
 use crate::identity::{Access, Caller};
 use crate::model::{Call, Change};
 use crate::runtime::{CpuLimiter, Tasks};
-use crate::store::{AuditFilter, CallQuery, Cursor, Page, Store, StoreError, Summary};
+use crate::store::{AuditFilter, CallQuery, Cursor, Page, Progress, Store, StoreError, Summary};
 
 const INBOX_PAGE: usize = 50;
 
@@ -33,8 +33,8 @@ pub struct Inbox {
     pub page: Page<Summary>,
     /// How many held calls the approver can see in all.
     pub held: i64,
-    /// How often the watched call has changed; none if the approver can see no such call.
-    pub watched_version: Option<i64>,
+    /// None if the approver can see no such call.
+    pub watched: Option<Progress>,
 }
 
 impl Audit {
@@ -99,7 +99,7 @@ impl Audit {
         Ok(Inbox {
             page,
             held: self.store.held_count(caller.viewer()).await?,
-            watched_version: watched.map(|call| call.row_version),
+            watched,
         })
     }
 

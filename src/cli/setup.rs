@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::tool_files::{Reader, files_at};
 use crate::config::{self, CONFIG_VARIABLE, ConfigErrors, Loaded, NotificationFormat, Settings};
-use crate::dispatch::{AllowList, Receiver};
-use crate::model::printable;
+use crate::dispatch::{Receiver, WebhookSettings};
+use crate::model::{Completion, printable};
 use crate::policy::Policy;
 use crate::registry::Tool;
 use crate::schema::Schemas;
@@ -79,12 +79,11 @@ impl ConfigFile {
                 settings.listen
             ));
         }
-        let (schemas, allow_list) = (
-            Schemas::new(&settings.limits),
-            AllowList::new(&settings.executors),
-        );
+        let schemas = Schemas::new(&settings.limits);
+        let webhooks = WebhookSettings::new(&settings);
+        let allow_list = &webhooks.allow_list;
         for (name, notification) in &settings.notifications {
-            let error = Receiver::new(notification, &allow_list).err();
+            let error = Receiver::new(notification, allow_list).err();
             errors.extend(
                 error.map(|error| format!("notifications.{name}.{}: {error}", error.field())),
             );
@@ -104,12 +103,14 @@ impl ConfigFile {
             );
         }
         for (name, upstream) in &settings.upstreams {
-            let found = Upstream::new(name, upstream).errors(&schemas, &allow_list);
+            let found = Upstream::new(name, upstream).errors(&schemas, allow_list);
             errors.extend(
                 found
                     .iter()
                     .map(|error| format!("upstreams.{name}: {error}")),
             );
+            let found = outlasts_shutdown(upstream.timeout_ms.get(), &settings);
+            warnings.extend(found.map(|text| format!("upstreams.{name}.{text}")));
         }
         for folder in settings
             .tool_files
@@ -127,8 +128,8 @@ impl ConfigFile {
         };
         let mut tools = Vec::new();
         for declared in reader.read(&mut settings, self.config.as_deref()) {
-            let (place, tool) = declared.into_tool(&allow_list);
-            match tool.verify(&schemas, &allow_list) {
+            let (place, tool) = declared.into_tool(&webhooks);
+            match tool.verify(&schemas, &webhooks) {
                 Ok(found) => warnings.extend(
                     found
                         .iter()
@@ -139,6 +140,13 @@ impl ConfigFile {
                     let steps: Vec<_> = error.pointer.split('/').skip(1).map(unescaped).collect();
                     reader.report(&place, &steps, error);
                 }
+            }
+            let executor = tool.definition.executor.as_ref();
+            if let Some(executor) = executor.filter(|it| it.completion == Completion::Reply) {
+                let found = outlasts_shutdown(executor.timeout_ms.get(), &settings);
+                warnings.extend(found.map(|text| {
+                    format!("{place}: executor.{text}, or set executor.completion = \"callback\"")
+                }));
             }
             tools.push(tool);
         }
@@ -172,4 +180,14 @@ impl ConfigFile {
             missing_secrets,
         }
     }
+}
+
+fn outlasts_shutdown(timeout_ms: u32, settings: &Settings) -> Option<String> {
+    let grace_ms = settings.shutdown_grace_ms;
+    (timeout_ms > grace_ms).then(|| {
+        format!(
+            "timeout_ms is {timeout_ms}, but a shutdown waits only {grace_ms} ms, so a call may end as unknown; \
+             raise shutdown_grace_ms"
+        )
+    })
 }

@@ -12,7 +12,7 @@ use crate::config::{
     NAME_RULE, ParseError, ReadError, Settings, is_name, parse_json, parse_toml, parse_yaml,
     read_text, resolve_secrets, strict,
 };
-use crate::dispatch::AllowList;
+use crate::dispatch::WebhookSettings;
 use crate::model::ToolDefinition;
 use crate::provider::{self, Format, FormatError};
 use crate::registry::{Catalog, Origin, Tool};
@@ -89,7 +89,7 @@ pub struct Declared {
 }
 
 impl Declared {
-    pub fn into_tool(self, allow_list: &AllowList) -> (Place, Tool) {
+    pub fn into_tool(self, webhooks: &WebhookSettings) -> (Place, Tool) {
         let Self {
             name,
             place,
@@ -103,7 +103,7 @@ impl Declared {
                 .to_string_lossy()
                 .into_owned(),
         );
-        let tool = Tool::new(name, origin, definition, allow_list);
+        let tool = Tool::new(name, origin, definition, webhooks);
         (place, tool)
     }
 }

@@ -10,6 +10,8 @@ use super::{Role, Settings, read_text};
 
 const PREFIX: &str = "TOOLGATE_";
 pub const CONFIG_VARIABLE: &str = "TOOLGATE_CONFIG";
+/// What the hook and the client packages read. They may share a shell with the server.
+const CLIENT_VARIABLES: [&str; 3] = ["TOOLGATE_URL", "TOOLGATE_KEY", "TOOLGATE_KEY_FILE"];
 
 #[derive(Default)]
 pub struct Environment {
@@ -29,7 +31,10 @@ pub fn read(variables: impl IntoIterator<Item = (String, String)>) -> Environmen
     let targets = targets();
     let mut environment = Environment::default();
     for (variable, text) in variables {
-        if !variable.starts_with(PREFIX) || variable == CONFIG_VARIABLE {
+        if !variable.starts_with(PREFIX)
+            || variable == CONFIG_VARIABLE
+            || CLIENT_VARIABLES.contains(&&*variable)
+        {
             continue;
         }
         let in_file = variable

@@ -36,6 +36,9 @@ pub struct Key {
     #[serde(default)]
     pub groups: Vec<String>,
     pub rate_limit: Option<RateLimit>,
+    /// Whether a call may bring the definition of a tool that the agent runs itself.
+    #[serde(default)]
+    pub own_tools: bool,
 }
 
 /// At most `calls` in a burst, refilled evenly over `per_ms`.

@@ -37,12 +37,15 @@ pub enum NotificationFormat {
 #[serde(rename_all = "snake_case")]
 pub enum Trigger {
     Held,
-    /// A call ended, in any state.
+    /// A call ended, in any state. One that its agent runs does so twice: when it is cleared, and
+    /// with its result.
     Ended,
     EndedAfterHold,
     Failed,
     /// A call ended as `unknown`, or a person resolved such a call.
     Unknown,
+    /// A call that its agent had started got its result.
+    Reported,
 }
 
 impl Trigger {

@@ -30,6 +30,8 @@ pub enum DestinationError {
     Secret,
     #[error(transparent)]
     Header(#[from] HeaderError),
+    #[error("a callback needs {0}")]
+    Callback(&'static str),
 }
 
 impl DestinationError {
@@ -39,6 +41,7 @@ impl DestinationError {
             Self::Url(_) => "url".into(),
             Self::Secret => "secret".into(),
             Self::Header(error) => format!("headers/{}", error.name),
+            Self::Callback(_) => "completion".into(),
         }
     }
 }

@@ -19,9 +19,10 @@ pub use client::Clients;
 pub use destination::DestinationError;
 pub use mcp::{Connection, ConnectionState, Endpoint, EndpointError, McpError, McpServer, Opening};
 pub use receiver::{DeliveryError, Receiver};
-pub use webhook::Webhook;
+pub use webhook::{Webhook, WebhookSettings};
 
 use crate::config::Settings;
+use crate::identity::CallbackToken;
 use crate::model::{Call, CallError, ErrorCode, Outcome, Wording};
 
 /// Sends of one idempotent call within its deadline.
@@ -45,12 +46,18 @@ impl Target {
             Self::Refused(_) => Duration::from_secs(1),
         }
     }
+
+    pub fn calls_back(&self) -> bool {
+        matches!(self, Self::Webhook(webhook) if webhook.callback_base.is_some())
+    }
 }
 
 /// What is known after one send.
 enum Attempt {
     /// The executor answered. `is_failure` if it blamed itself rather than the call.
     Answered { outcome: Outcome, is_failure: bool },
+    /// The executor will call back with the result.
+    Accepted,
     /// No byte of the request left this process.
     NotSent(String),
     /// It may have run.
@@ -58,7 +65,8 @@ enum Attempt {
 }
 
 pub struct Delivery {
-    pub outcome: Outcome,
+    /// None if the executor will call back.
+    pub outcome: Option<Outcome>,
     /// Whether it counts against the breaker.
     pub is_failure: bool,
     /// Sends after the first.
@@ -93,6 +101,7 @@ impl Dispatcher {
         &self,
         target: &Target,
         call: &Call,
+        token: Option<&CallbackToken>,
         idempotent: bool,
         deadline: Instant,
     ) -> Delivery {
@@ -104,7 +113,9 @@ impl Dispatcher {
                 _ if Instant::now() >= deadline => {
                     Attempt::NotSent("its deadline passed first".into())
                 }
-                Target::Webhook(webhook) => webhook.send(self, call, idempotent, deadline).await,
+                Target::Webhook(webhook) => {
+                    webhook.send(self, call, token, idempotent, deadline).await
+                }
                 Target::Mcp(server, tool) => {
                     Box::pin(server.send(self, tool, call, idempotent, deadline)).await
                 }
@@ -120,6 +131,13 @@ impl Dispatcher {
                     outcome,
                     is_failure,
                 } => (outcome, is_failure),
+                Attempt::Accepted => {
+                    return Delivery {
+                        outcome: None,
+                        is_failure: false,
+                        retries,
+                    };
+                }
                 Attempt::NotSent(why) if may_have_run => (
                     unknown(format!(
                         "one attempt got no result and the next was not sent: {why}"
@@ -141,7 +159,7 @@ impl Dispatcher {
                 && Instant::now() + backoff * 2 < deadline)
             {
                 return Delivery {
-                    outcome,
+                    outcome: Some(outcome),
                     is_failure,
                     retries,
                 };

@@ -7,50 +7,102 @@ use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::header::{CONTENT_TYPE, HeaderName};
 use hyper::{Request, StatusCode};
+use serde_json::json;
 use tokio::time::{Instant, timeout_at};
 
 use super::client::{POOLED_BODY_BYTES, cause};
 use super::destination::{Destination, DestinationError};
 use super::headers::header_map;
 use super::{AllowList, Attempt, Dispatcher};
-use crate::model::{Call, CallError, Context, ErrorCode, Executor, Json, Outcome, WebhookBody};
+use crate::config::Settings;
+use crate::identity::CallbackToken;
+use crate::model::{
+    Call, CallError, Completion, Context, ErrorCode, Executor, Json, Outcome, WebhookBody,
+};
 use crate::schema;
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 const CONTEXT: HeaderName = HeaderName::from_static(Context::HEADER);
 const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
 
+/// The settings that an executor is checked against.
+#[derive(Clone)]
+pub struct WebhookSettings {
+    pub allow_list: AllowList,
+    /// Without a closing slash.
+    public_url: Option<String>,
+}
+
+impl WebhookSettings {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            allow_list: AllowList::new(&settings.executors),
+            public_url: (settings.public_url())
+                .map(|url| url.as_str().trim_end_matches('/').into()),
+        }
+    }
+
+    fn callback_base(&self, executor: &Executor) -> Result<Option<String>, DestinationError> {
+        match (executor.completion, executor.body, &self.public_url) {
+            (Completion::Reply, ..) => Ok(None),
+            (_, WebhookBody::Envelope, Some(url)) => Ok(Some(url.clone())),
+            (_, WebhookBody::Envelope, None) => Err(DestinationError::Callback(
+                "the setting public_url, which tells the executor where the gate is",
+            )),
+            (_, WebhookBody::Arguments, _) => Err(DestinationError::Callback(
+                "the envelope, so `body` cannot be `arguments`",
+            )),
+        }
+    }
+}
+
 pub struct Webhook {
     destination: Destination,
     body: WebhookBody,
     forward_context: bool,
+    /// The gate's own URL, if the executor may call back.
+    pub(super) callback_base: Option<String>,
     pub(super) timeout: Duration,
 }
 
 impl Webhook {
-    pub fn new(executor: &Executor, allow_list: &AllowList) -> Result<Self, DestinationError> {
+    pub fn new(executor: &Executor, settings: &WebhookSettings) -> Result<Self, DestinationError> {
         let (secret, mut headers) = (executor.secret.as_ref(), header_map(&executor.headers)?);
         if executor.forward_context {
             headers.remove(CONTEXT);
         }
         Ok(Self {
-            destination: Destination::new(&executor.url, secret, headers, allow_list)?,
+            destination: Destination::new(&executor.url, secret, headers, &settings.allow_list)?,
+            callback_base: settings.callback_base(executor)?,
             body: executor.body,
             forward_context: executor.forward_context,
             timeout: Duration::from_millis(executor.timeout_ms.get().into()),
         })
     }
 
-    fn request(&self, call: &Call) -> hyper::http::Result<Request<Full<Bytes>>> {
+    fn request(
+        &self,
+        call: &Call,
+        token: Option<&CallbackToken>,
+    ) -> hyper::http::Result<Request<Full<Bytes>>> {
         let (id, name, agent) = (&call.id, &call.name, &call.agent.name);
         let arguments = call.arguments.as_ref().map_or("{}", Json::as_str);
         let body = match self.body {
             WebhookBody::Envelope => {
                 let member = |context: &Context| format!(r#","context":{}"#, context.to_json());
                 let context = call.context.as_ref().map(member).unwrap_or_default();
+                let member = |(base, token): (&String, &CallbackToken)| {
+                    let url = format!("{base}/v1/calls/{id}/result");
+                    format!(
+                        r#","callback":{}"#,
+                        json!({"url": url, "token": token.expose()})
+                    )
+                };
+                let callback = self.callback_base.as_ref().zip(token);
+                let callback = callback.map(member).unwrap_or_default();
                 // The names of tools and keys hold nothing that JSON escapes.
                 format!(
-                    r#"{{"id":"{id}","name":"{name}","arguments":{arguments},"agent":"{agent}"{context}}}"#
+                    r#"{{"id":"{id}","name":"{name}","arguments":{arguments},"agent":"{agent}"{context}{callback}}}"#
                 )
             }
             WebhookBody::Arguments => arguments.to_owned(),
@@ -70,6 +122,7 @@ impl Webhook {
         &self,
         dispatcher: &Dispatcher,
         call: &Call,
+        token: Option<&CallbackToken>,
         idempotent: bool,
         deadline: Instant,
     ) -> Attempt {
@@ -82,7 +135,7 @@ impl Webhook {
         } else {
             clients.pooled()
         };
-        let sending = match (client, self.request(call)) {
+        let sending = match (client, self.request(call, token)) {
             (Ok(client), Ok(request)) => client.request(request),
             (Err(error), _) => return Attempt::NotSent(cause(error)),
             (_, Err(error)) => return Attempt::NotSent(cause(error)),
@@ -104,6 +157,9 @@ impl Webhook {
             Err(_) => return Attempt::Unanswered(late()),
         };
         let status = response.status();
+        if status == StatusCode::ACCEPTED && token.is_some() {
+            return Attempt::Accepted;
+        }
         let says_json = response.headers().get(CONTENT_TYPE).is_some_and(|value| {
             String::from_utf8_lossy(value.as_bytes())
                 .to_ascii_lowercase()

@@ -8,9 +8,10 @@ use utoipa::{IntoParams, ToSchema};
 use super::App;
 use super::auth::Approver;
 use super::calls::WaitQuery;
-use super::extract::{JsonBody, Query, Segment, Wait};
+use super::extract::{JsonBody, Query, Segment};
 use super::paging::{read_cursor, read_limit};
 use super::problem::{Problem, ProblemCode};
+use super::seconds::Wait;
 use super::views::{CallView, VerdictView, call_response, json};
 use crate::model::{self, Call, Choice, Json, Wording};
 use crate::pipeline::DecisionRequest;
@@ -49,7 +50,7 @@ pub fn flag<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<bool, D
 pub struct ApprovalItem<'a> {
     #[serde(flatten)]
     call: CallView<'a>,
-    /// The tool's description, if it still exists.
+    /// The tool's description, if it still exists. For an agent's own tool, the agent wrote it.
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<&'a str>,
     /// For a held call: the verdict that it would get if it were approved now.
@@ -66,9 +67,10 @@ impl<'a> ApprovalItem<'a> {
     ) -> Self {
         Self {
             call: CallView::with_history(call, wording),
-            description: catalog
-                .get(&call.name)
-                .map(|tool| tool.definition.description.as_str()),
+            description: match call.own_tool_in_force() {
+                Some(own) => Some(own.description.as_deref().unwrap_or_default()),
+                None => (catalog.get(&call.name)).map(|tool| tool.definition.description.as_str()),
+            },
             validation: verdict.map(|result| VerdictView::new(result, wording)),
         }
     }

@@ -12,6 +12,14 @@ use super::problem::{Problem, ProblemCode};
 use crate::config::Role;
 use crate::identity::Caller;
 
+pub fn bearer_token(headers: &HeaderMap) -> Option<&[u8]> {
+    let credentials = headers.get(AUTHORIZATION)?.as_bytes();
+    let (scheme, token) = credentials.split_at_checked("Bearer ".len())?;
+    scheme
+        .eq_ignore_ascii_case(b"Bearer ")
+        .then(|| token.trim_ascii())
+}
+
 /// The caller, provided that it holds `role`, if one is given.
 pub fn authorize(
     app: &App,
@@ -21,16 +29,10 @@ pub fn authorize(
     if let Some(anonymous) = app.access.anonymous() {
         return Ok(Arc::clone(anonymous));
     }
-    let credentials = headers
-        .get(AUTHORIZATION)
-        .and_then(|value| value.as_bytes().split_at_checked("Bearer ".len()));
-    let Some((_, token)) =
-        credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"Bearer "))
-    else {
-        return Err(ProblemCode::Unauthorized
-            .because("send a key in the header `Authorization: Bearer KEY`"));
-    };
-    let caller = app.access.authenticate(token.trim_ascii());
+    let token = bearer_token(headers).ok_or_else(|| {
+        ProblemCode::Unauthorized.because("send a key in the header `Authorization: Bearer KEY`")
+    })?;
+    let caller = app.access.authenticate(token);
     let caller =
         caller.ok_or_else(|| ProblemCode::Unauthorized.because("this key is not known"))?;
     match role.filter(|role| !caller.acts_as(*role)) {

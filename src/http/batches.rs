@@ -10,8 +10,9 @@ use utoipa::{IntoParams, ToSchema};
 use super::App;
 use super::auth::{Agent, Anyone};
 use super::calls::WaitQuery;
-use super::extract::{ContextHeader, JsonBody, Query, Segment, Wait, request_meta, scope};
+use super::extract::{ContextHeader, JsonBody, Query, Segment, request_meta, scope};
 use super::problem::{Problem, ProblemCode};
+use super::seconds::{Wait, WithdrawAfter};
 use super::views::{CallView, accepted, json};
 use crate::model::{self, Batch, Call, Json, Unhandled, Wording};
 use crate::pipeline::{ToolCall, Turn};
@@ -27,6 +28,9 @@ pub struct BatchQuery {
     /// Seconds to wait for the end, people included. Without it: for executors, not for people.
     #[param(value_type = Option<f64>, minimum = 0, maximum = 300)]
     wait: Option<Wait>,
+    /// Cancels a held call once its agent has neither read it nor waited for it for this many seconds.
+    #[param(value_type = Option<f64>, minimum = 0.5, maximum = 86400)]
+    withdraw_after: Option<WithdrawAfter>,
     /// A named filter that narrows the key's tools further.
     filter: Option<String>,
 }
@@ -62,7 +66,8 @@ pub async fn create_batch(
     headers: HeaderMap,
     body: JsonBody,
 ) -> Result<Response, Problem> {
-    let meta = request_meta(scope(&app, caller, query.filter.as_deref())?, &headers)?;
+    let scope = scope(&app, caller.clone(), query.filter.as_deref())?;
+    let meta = request_meta(scope, &headers, query.withdraw_after)?;
     let (format, max_calls) = (
         query.format.unwrap_or_default(),
         app.settings.limits.batch_calls,
@@ -76,7 +81,7 @@ pub async fn create_batch(
     let batch = app.pipeline.submit_batch(meta, turn).await?;
     let batch = app
         .pipeline
-        .wait_for_batch(batch, Wait::or_for_executor(query.wait));
+        .wait_for_batch(&caller, batch, Wait::or_for_executor(query.wait));
     Ok(answer(&app, batch.await).await)
 }
 
@@ -94,6 +99,7 @@ fn read_turn(format: Format, body: &JsonBody, max_calls: usize) -> Result<Turn, 
             name: call.name,
             namespace: call.namespace,
             arguments: Json::from_text(call.arguments),
+            own_tool: None,
         });
         references.push(call.reference);
     }
@@ -119,11 +125,10 @@ pub async fn get_batch(
     Segment(id): Segment,
     Query(query): Query<WaitQuery>,
 ) -> Result<Response, Problem> {
-    let batch = app.pipeline.batch(&caller, &id).await?;
     let batch = app
         .pipeline
-        .wait_for_batch_as(&caller, batch, Wait::or_none(query.wait));
-    Ok(answer(&app, batch.await).await)
+        .follow_batch(&caller, &id, Wait::or_none(query.wait));
+    Ok(answer(&app, batch.await?).await)
 }
 
 async fn answer(app: &App, batch: Batch) -> Response {

@@ -1,5 +1,7 @@
 //! Making a call, and following it.
 
+use std::sync::Arc;
+
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::Response;
@@ -8,11 +10,14 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::auth::{Admin, Agent, Anyone};
-use super::extract::{ContextHeader, JsonBody, Query, Segment, Wait, request_meta, scope};
+use super::extract::{ContextHeader, JsonBody, Query, Segment, request_meta, scope};
 use super::problem::{Problem, ProblemCode};
+use super::seconds::{Wait, WithdrawAfter};
 use super::views::{CallView, call_response};
-use crate::config::Role;
-use crate::model::{CallError, Context, ContextError, ErrorCode, Json, Outcome};
+use crate::config::{Role, strict};
+use crate::model::{
+    CallError, Context, ContextError, ErrorCode, Json, Outcome, OwnTool, printable,
+};
 use crate::pipeline::ToolCall;
 use crate::schema;
 
@@ -40,6 +45,8 @@ struct NewCall {
     arguments: Option<Json>,
     /// In place of the header `Toolgate-Context`.
     context: Option<Context>,
+    /// For a key with `own_tools`: the definition of a tool that is not registered.
+    tool: Option<OwnTool>,
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -49,6 +56,9 @@ pub struct CallQuery {
     /// Seconds to wait for the end, a person included. Without it: for the executor, not for a person.
     #[param(value_type = Option<f64>, minimum = 0, maximum = 300)]
     wait: Option<Wait>,
+    /// Cancels a held call once its agent has neither read it nor waited for it for this many seconds.
+    #[param(value_type = Option<f64>, minimum = 0.5, maximum = 86400)]
+    withdraw_after: Option<WithdrawAfter>,
     /// A named filter that narrows the key's tools further.
     filter: Option<String>,
 }
@@ -80,18 +90,24 @@ pub async fn create_call(
     headers: HeaderMap,
     JsonBody(body): JsonBody,
 ) -> Result<Response, Problem> {
-    let mut meta = request_meta(scope(&app, caller, query.filter.as_deref())?, &headers)?;
+    let scope = scope(&app, caller, query.filter.as_deref())?;
+    let mut meta = request_meta(scope, &headers, query.withdraw_after)?;
     let read = || {
-        schema::read_call_with(&body, ["context"], |name, arguments, [context]| {
-            let request = ToolCall {
-                name: name.to_owned(),
-                namespace: None,
-                arguments: Json::from_text(arguments.as_sent()),
-            };
-            (request, context.map(Context::from_json))
-        })
+        schema::read_call_with(
+            &body,
+            ["context", "tool"],
+            |name, arguments, [context, tool]| {
+                let request = ToolCall {
+                    name: name.to_owned(),
+                    namespace: None,
+                    arguments: Json::from_text(arguments.as_sent()),
+                    own_tool: tool.map(|text| read_own_tool(name, text)).transpose()?,
+                };
+                Ok::<_, Problem>((request, context.map(Context::from_json)))
+            },
+        )
     };
-    let (request, context) = app.cpu.run(body.len(), false, read).await?;
+    let (request, context) = app.cpu.run(body.len(), false, read).await??;
     if let Some(context) = context {
         let context = meta
             .context
@@ -105,6 +121,26 @@ pub async fn create_call(
         .submit(meta, request, Wait::or_for_executor(query.wait))
         .await?;
     Ok(call_response(&app, &call, false).await)
+}
+
+fn read_own_tool(name: &str, text: &str) -> Result<Arc<OwnTool>, Problem> {
+    let invalid = |detail: &str, pointer| ProblemCode::InvalidRequest.because(detail).at(pointer);
+    // Rules must judge the name that the agent knows, and not a shortened one.
+    if !(1..=128).contains(&name.chars().count()) || printable(name, 128) != name {
+        return Err(invalid(
+            "a tool's name is 1 to 128 printable characters",
+            "/name",
+        ));
+    }
+    let tool =
+        schema::read_value(text).map_err(|error| invalid(&format!("tool: {error}"), "/tool"))?;
+    if !tool.is_object() {
+        return Err(invalid("`tool` must be an object", "/tool"));
+    }
+    strict::read(&tool).map_err(|mut error| {
+        error.path.insert(0, "tool".into());
+        error.into()
+    })
 }
 
 /// Read a call
@@ -122,11 +158,10 @@ pub async fn get_call(
     Segment(id): Segment,
     Query(query): Query<WaitQuery>,
 ) -> Result<Response, Problem> {
-    let call = app.pipeline.call(&caller, &id).await?;
     let call = app
         .pipeline
-        .wait_as(&caller, call, Wait::or_none(query.wait))
-        .await;
+        .follow(&caller, &id, Wait::or_none(query.wait))
+        .await?;
     Ok(call_response(&app, &call, caller.acts_as(Role::Approver)).await)
 }
 
@@ -179,7 +214,7 @@ pub async fn resolve_call(
         status,
         output,
         reason,
-    } = crate::config::strict::read(&body.value(&app).await?)?;
+    } = strict::read(&body.value(&app).await?)?;
     let outcome = match (status, output) {
         (ResolvedStatus::Succeeded, output) => {
             Outcome::success(output.unwrap_or_else(|| Json::string("")))

@@ -11,16 +11,16 @@ use axum::http::request::Parts;
 use bytes::Buf;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use super::App;
 use super::problem::{Problem, ProblemCode};
+use super::seconds::WithdrawAfter;
 use crate::config::strict::FieldError;
 use crate::identity::{Caller, Scope};
 use crate::model::{Context, ContextError};
-use crate::pipeline::{RepeatKey, RequestMeta, WaitMode};
+use crate::pipeline::{RepeatKey, RequestMeta};
 use crate::schema;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
@@ -112,6 +112,13 @@ impl JsonBody {
         app.cpu.run(self.0.len(), false, read).await
     }
 
+    /// Like [`Self::fields`], for a type whose values keep their text and must be sound JSON.
+    pub async fn sound_fields<T: DeserializeOwned>(&self, app: &App) -> Result<T, Problem> {
+        let check = || schema::check_text(self.text()?).map_err(malformed);
+        app.cpu.run(self.0.len(), false, check).await?;
+        self.fields(app).await
+    }
+
     /// An object with no key repeated at any depth.
     pub async fn value(&self, app: &App) -> Result<Value, Problem> {
         app.cpu
@@ -163,38 +170,6 @@ impl FromRequestParts<App> for Segment {
     }
 }
 
-/// Seconds to wait for the end, a person's decision included.
-#[derive(Clone, Copy, ToSchema)]
-#[schema(value_type = f64)]
-pub struct Wait(Duration);
-
-impl Wait {
-    /// Without `wait`, a request that only looks answers at once.
-    pub fn or_none(wait: Option<Self>) -> WaitMode {
-        WaitMode::at_most(wait.map_or(Duration::ZERO, |wait| wait.0))
-    }
-
-    pub fn or_for_executor(wait: Option<Self>) -> WaitMode {
-        wait.map_or(WaitMode::ForExecutor, |wait| WaitMode::at_most(wait.0))
-    }
-}
-
-impl<'de> Deserialize<'de> for Wait {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let seconds = String::deserialize(deserializer)?
-            .parse()
-            .ok()
-            .filter(|seconds| *seconds <= WaitMode::MAX_SECONDS);
-        let duration = seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-        duration.map(Self).ok_or_else(|| {
-            de::Error::custom(format!(
-                "expected seconds from 0 to {}",
-                WaitMode::MAX_SECONDS
-            ))
-        })
-    }
-}
-
 pub fn scope(app: &App, caller: Arc<Caller>, filter: Option<&str>) -> Result<Scope, Problem> {
     let unknown = || {
         ProblemCode::InvalidRequest.because(format!(
@@ -205,12 +180,17 @@ pub fn scope(app: &App, caller: Arc<Caller>, filter: Option<&str>) -> Result<Sco
     app.access.scope(caller, filter).ok_or_else(unknown)
 }
 
-pub fn request_meta(scope: Scope, headers: &HeaderMap) -> Result<RequestMeta, Problem> {
+pub fn request_meta(
+    scope: Scope,
+    headers: &HeaderMap,
+    withdraw_after: Option<WithdrawAfter>,
+) -> Result<RequestMeta, Problem> {
     Ok(RequestMeta {
         scope,
         key: idempotency_key(headers)?.map(RepeatKey::Given),
         traceparent: traceparent(headers),
         context: context(headers)?,
+        withdraw_after: withdraw_after.map(|seconds| seconds.0),
     })
 }
 
@@ -234,7 +214,7 @@ pub struct ContextHeader {
 }
 
 /// Bare, or quoted as a structured field.
-fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
+pub fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
     let mut values = headers.get_all("idempotency-key").iter();
     let Some(value) = values.next() else {
         return Ok(None);

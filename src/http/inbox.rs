@@ -43,6 +43,9 @@ pub struct InboxRow {
     #[schema(required = false)]
     approved_by: Vec<String>,
     expires_at: Option<Timestamp>,
+    /// For a held call: when its agent last read it or waited for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_seen_at: Option<Timestamp>,
     decision: Option<Choice>,
     decided_by: Option<String>,
     decided_at: Option<Timestamp>,
@@ -65,6 +68,7 @@ impl From<Summary> for InboxRow {
             agent: call.agent,
             status: call.state.status(),
             expires_at: call.expires_at,
+            last_seen_at: call.last_seen_at,
             decision: call.decision.as_ref().map(|made| made.decision),
             decided_at: call.decision.as_ref().map(|made| made.at),
             decided_by: call.decision.map(|made| made.by.name.clone()),
@@ -83,6 +87,9 @@ pub struct Inbox<'a> {
     held: i64,
     /// Grows when the watched call, or any tool, changes. Null if there is no such call.
     watched: Option<i64>,
+    /// The watched call's `last_seen_at`, which is no change of the call.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    watched_last_seen_at: Option<Timestamp>,
     /// The name of the key that asks; null on a server without keys.
     key: Option<&'a str>,
     /// That key's groups.
@@ -115,9 +122,9 @@ pub async fn poll_inbox(
         calls: inbox.page.items.into_iter().map(InboxRow::from).collect(),
         next_cursor: inbox.page.next.map(|cursor| cursor.to_string()),
         held: inbox.held,
-        watched: inbox
-            .watched_version
-            .map(|version| version + app.tools.catalog().revision),
+        watched: (inbox.watched.as_ref())
+            .map(|call| call.row_version + app.tools.catalog().revision),
+        watched_last_seen_at: inbox.watched.and_then(|call| call.last_seen_at),
         key: (!caller.is_anonymous()).then(|| caller.name()),
         groups: &caller.principal.groups,
         now: Timestamp::now(),

@@ -14,7 +14,9 @@ mod mcp;
 mod origin;
 mod paging;
 mod problem;
+mod reports;
 mod review;
+mod seconds;
 mod server;
 mod service;
 mod spec;
@@ -47,6 +49,8 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(calls::get_call))
         .routes(routes!(calls::cancel_call))
         .routes(routes!(calls::resolve_call))
+        .routes(routes!(reports::start_call))
+        .routes(routes!(reports::report_result))
         .routes(routes!(batches::create_batch))
         .routes(routes!(batches::get_batch))
         .routes(routes!(approvals::list_approvals))

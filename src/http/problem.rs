@@ -37,6 +37,11 @@ pub enum ProblemCode {
     AlreadyApproved,
     Changed,
     NotResolvable,
+    NotCleared,
+    AlreadyStarted,
+    NotStarted,
+    AlreadyEnded,
+    ToolHasExecutor,
     ToolReadOnly,
     ChangeRefused,
     TooLarge,
@@ -68,6 +73,11 @@ impl ProblemCode {
             | Self::AlreadyApproved
             | Self::Changed
             | Self::NotResolvable
+            | Self::NotCleared
+            | Self::AlreadyStarted
+            | Self::NotStarted
+            | Self::AlreadyEnded
+            | Self::ToolHasExecutor
             | Self::ToolReadOnly
             | Self::ChangeRefused => StatusCode::CONFLICT,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
@@ -172,6 +182,8 @@ impl From<PipelineError> for Problem {
                 ProblemCode::NotFound.because(detail)
             }
             PipelineError::OwnCall
+            | PipelineError::NoOwnTools
+            | PipelineError::NotItsAgent
             | PipelineError::OutsideFilter
             | PipelineError::OutsideGroups => ProblemCode::Forbidden.because(detail),
             PipelineError::AlreadyDecided => ProblemCode::AlreadyDecided.because(detail),
@@ -181,6 +193,15 @@ impl From<PipelineError> for Problem {
                 ProblemCode::CannotRemember.because(detail).at("/remember")
             }
             PipelineError::NotUnknown => ProblemCode::NotResolvable.because(detail),
+            PipelineError::HasExecutor => ProblemCode::ToolHasExecutor.because(detail),
+            PipelineError::InvalidOwnTool(error) => ProblemCode::InvalidSchema
+                .because(detail)
+                .at(&error.pointer),
+            PipelineError::UnknownToken => ProblemCode::Unauthorized.because(detail),
+            PipelineError::NotCleared => ProblemCode::NotCleared.because(detail),
+            PipelineError::AlreadyStarted => ProblemCode::AlreadyStarted.because(detail),
+            PipelineError::NotStarted => ProblemCode::NotStarted.because(detail),
+            PipelineError::AlreadyEnded => ProblemCode::AlreadyEnded.because(detail),
             PipelineError::KeyReused => ProblemCode::IdempotencyKeyReused.because(detail),
             PipelineError::Contended
             | PipelineError::NotRecorded

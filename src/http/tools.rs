@@ -98,10 +98,9 @@ pub async fn list_tools(
     Anyone(caller): Anyone,
     Query(query): Query<ListQuery>,
 ) -> Result<Response, Problem> {
-    let (scope, catalog) = (
-        scope(&app, caller, query.filter.as_deref())?,
-        app.tools.catalog(),
-    );
+    let scope = scope(&app, caller, query.filter.as_deref())?;
+    app.upstreams.await_first_tools().await;
+    let catalog = app.tools.catalog();
     let tools = catalog.visible(&scope).map(Arc::as_ref);
     Ok(match query.format.unwrap_or_default() {
         Format::Native => {

@@ -13,7 +13,8 @@ use super::App;
 use super::problem::ProblemCode;
 use super::review::{ApprovalsView, RulesView};
 use crate::model::{
-    Call, CallError, Choice, Context, Decision, Json, Resolution, State, Status, Timestamp, Wording,
+    Call, CallError, Choice, Context, Decision, Json, OwnTool, Resolution, State, Status,
+    Timestamp, Wording,
 };
 use crate::schema::{self, Repair};
 use crate::validation::ValidationResult;
@@ -144,6 +145,9 @@ pub struct CallView<'a> {
     /// The final arguments. Its agent gets them if the call is cleared, repaired or edited.
     #[serde(skip_serializing_if = "Option::is_none")]
     arguments: Option<&'a Json>,
+    /// If an approver changed the arguments: a line that tells the model so. `content` ends with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    edit_note: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     context: Option<&'a Context>,
     /// When a held call is rejected.
@@ -163,6 +167,10 @@ struct History<'a> {
     /// `arguments` as it arrived; as a string, if it is not sound JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     sent_arguments: Option<Json>,
+    /// The definition that its agent sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool: Option<&'a OwnTool>,
+    /// Of the registered tool that judged it.
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_version: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -172,6 +180,9 @@ struct History<'a> {
     attempts: Option<i64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     created_at: Option<Timestamp>,
+    /// For a held call: when its agent last read it or waited for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    last_seen_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     started_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -186,8 +197,10 @@ struct History<'a> {
 
 impl<'a> CallView<'a> {
     pub fn new(call: &'a Call, wording: Wording) -> Self {
-        let needs_arguments =
-            call.state == State::Cleared || call.is_edited() || !call.repairs.is_empty();
+        let needs_arguments = call.state == State::Cleared
+            || call.was_started_by_agent()
+            || call.is_edited()
+            || !call.repairs.is_empty();
         Self {
             id: &call.id,
             name: &call.name,
@@ -198,6 +211,7 @@ impl<'a> CallView<'a> {
             error: call.outcome.error.as_ref(),
             repairs: &call.repairs,
             arguments: call.arguments.as_ref().filter(|_| needs_arguments),
+            edit_note: wording.edit(call),
             context: call.context.as_ref(),
             expires_at: call.expires_at.filter(|_| call.state == State::Held),
             decision: call.decision.as_ref().map(DecisionView::from),
@@ -216,10 +230,13 @@ impl<'a> CallView<'a> {
             } else {
                 Json::string(call.raw_arguments.as_str())
             }),
-            tool_version: call.tool_version,
+            tool: call.own_tool.as_deref(),
+            tool_version: (call.tool_version).filter(|_| call.own_tool_in_force().is_none()),
             batch_id: call.batch.as_ref().map(|at| at.batch_id.as_str()),
             attempts: Some(call.attempts),
             created_at: Some(call.created_at),
+            last_seen_at: (call.state == State::Held)
+                .then(|| call.last_seen_at.unwrap_or(call.created_at)),
             started_at: call.started_at,
             ended_at: call.ended_at,
             resolution: call.resolution.as_ref(),

@@ -10,6 +10,8 @@ use crate::runtime::RateLimiter;
 pub struct Caller {
     pub principal: Arc<Principal>,
     pub rate_limiter: RateLimiter,
+    /// Whether its calls may bring their own tools.
+    pub has_own_tools: bool,
     pub(super) filter: Option<Arc<Filter>>,
 }
 
@@ -43,6 +45,10 @@ impl Caller {
     /// Whether it is in one of the groups that `call` is for, if there are any.
     pub fn qualifies_for(&self, call: &Call) -> bool {
         admits(&call.audience, &self.principal.groups)
+    }
+
+    pub fn is_agent_of(&self, call: &Call) -> bool {
+        self.principal.is_same(&call.agent)
     }
 
     /// Whether it may read any calls of `agent`.

@@ -7,9 +7,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use caller::{Caller, Scope};
+pub use token::CallbackToken;
 use token::TokenDigest;
 
-use crate::config::{Filter, Role, Settings};
+use crate::config::{Filter, Key, Role, Settings};
 use crate::model::{Call, Principal};
 use crate::runtime::RateLimiter;
 
@@ -42,8 +43,7 @@ impl Access {
                 filter: key.filter.clone(),
                 issuer: None,
             };
-            if let Some(caller) = access.caller(principal.into(), RateLimiter::new(key.rate_limit))
-            {
+            if let Some(caller) = access.caller(principal.into(), Some(key)) {
                 let token = TokenDigest::of(key.token.expose().as_bytes());
                 access.by_token.insert(token, Arc::clone(&caller));
                 access.by_name.insert(name.clone(), caller);
@@ -51,7 +51,7 @@ impl Access {
         }
         if settings.keys.is_empty() {
             let principal = Principal::named(ANONYMOUS.into());
-            access.anonymous = access.caller(principal, RateLimiter::new(None));
+            access.anonymous = access.caller(principal, None);
             let named = access.anonymous.clone();
             access
                 .by_name
@@ -61,14 +61,15 @@ impl Access {
     }
 
     /// None if the principal's filter does not exist.
-    fn caller(&self, principal: Arc<Principal>, rate_limiter: RateLimiter) -> Option<Arc<Caller>> {
+    fn caller(&self, principal: Arc<Principal>, key: Option<&Key>) -> Option<Arc<Caller>> {
         let filter = match &principal.filter {
             Some(name) => Some(Arc::clone(self.filters.get(name)?)),
             None => None,
         };
         Some(Arc::new(Caller {
+            rate_limiter: RateLimiter::new(key.and_then(|key| key.rate_limit)),
+            has_own_tools: key.map_or(principal.role.is_none(), |key| key.own_tools),
             principal,
-            rate_limiter,
             filter,
         }))
     }
@@ -105,7 +106,7 @@ impl Access {
     pub fn today(&self, principal: &Arc<Principal>) -> Option<Arc<Caller>> {
         match principal.issuer {
             None => self.key(&principal.name).cloned(),
-            Some(_) => self.caller(Arc::clone(principal), RateLimiter::new(None)),
+            Some(_) => self.caller(Arc::clone(principal), None),
         }
     }
 

@@ -2,11 +2,12 @@
 //!
 //! ```text
 //! new ──> held ──> queued ──> running ──> succeeded | failed | unknown
-//!           └────────┴──> rejected | cleared                     └──> succeeded | failed
+//!           └────────┴──> rejected | cleared ──> running         └──> succeeded | failed
 //! ```
 //!
 //! A new call enters at the first state that applies. Two steps lead back: a queued call is held if
-//! it has come to need an approval, and an idempotent one is queued again after a crash.
+//! it has come to need an approval, and an idempotent one is queued again after a crash. A cleared
+//! call runs only if its agent says that it has started it.
 
 use std::sync::Arc;
 
@@ -14,7 +15,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{CallError, Context, IdKind, Json, Principal, Review, Timestamp, printable};
+use super::{
+    CallError, Context, IdKind, Json, OwnTool, Principal, Reporting, Review, Timestamp, printable,
+};
 use crate::schema::Repair;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,7 +26,7 @@ pub enum State {
     /// Free to be sent, and not claimed by any process.
     #[default]
     Queued,
-    /// Claimed, so it may have been sent.
+    /// Claimed, so it may have been sent; or waiting for its result to be reported.
     Running,
     Succeeded,
     Cleared,
@@ -170,6 +173,9 @@ pub struct Call {
     pub batch: Option<BatchPosition>,
     pub traceparent: Option<String>,
     pub context: Option<Context>,
+    pub own_tool: Option<Arc<OwnTool>>,
+    /// How long it stays held once its agent is no longer seen.
+    pub withdraw_after_ms: Option<i64>,
     /// The `arguments` member as it arrived.
     pub raw_arguments: Json,
     pub created_at: Timestamp,
@@ -193,6 +199,9 @@ pub struct Call {
     pub ended_at: Option<Timestamp>,
     pub outcome: Outcome,
     pub resolution: Option<Resolution>,
+    pub reporting: Option<Reporting>,
+    /// When its agent last asked for it, if it was held when it was read. No transition writes it.
+    pub last_seen_at: Option<Timestamp>,
 }
 
 impl Call {
@@ -207,6 +216,8 @@ impl Call {
             batch: None,
             traceparent: None,
             context: None,
+            own_tool: None,
+            withdraw_after_ms: None,
             raw_arguments,
             created_at,
             state: State::Queued,
@@ -224,6 +235,8 @@ impl Call {
             ended_at: None,
             outcome: Outcome::default(),
             resolution: None,
+            reporting: None,
+            last_seen_at: None,
         }
     }
 
@@ -244,7 +257,23 @@ impl Call {
             .into_iter()
             .flatten()
             .map(|json| json.as_str().len())
+            .chain(self.own_tool.as_ref().map(|tool| tool.bytes()))
             .sum()
+    }
+
+    /// The definition that it came with, unless a registered tool has stood in for that.
+    pub fn own_tool_in_force(&self) -> Option<&OwnTool> {
+        (self.own_tool.as_deref()).filter(|_| self.tool_version == Some(OwnTool::VERSION))
+    }
+
+    /// What its agent's presence is kept under: the calls of a batch share theirs.
+    pub fn presence_id(&self) -> &str {
+        self.batch.as_ref().map_or(&self.id, |at| &at.batch_id)
+    }
+
+    /// Whether a process of the gate is sending it.
+    pub fn is_claimed(&self) -> bool {
+        self.state == State::Running && self.claim.is_some()
     }
 
     pub fn is_approved(&self) -> bool {
@@ -259,7 +288,10 @@ impl Call {
 
     /// Whether it has been claimed or cleared.
     pub fn was_released(&self) -> bool {
-        self.attempts > 0 || self.state == State::Cleared || self.review.is_counted
+        self.attempts > 0
+            || self.state == State::Cleared
+            || self.was_started_by_agent()
+            || self.review.is_counted
     }
 
     pub fn user(&self) -> Option<&str> {

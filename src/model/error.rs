@@ -127,6 +127,14 @@ impl CallError {
         )
     }
 
+    pub fn unreported() -> Self {
+        Self::because(ErrorCode::OutcomeUnknown, "no result was reported in time")
+    }
+
+    pub fn withdrawn() -> Self {
+        Self::because(ErrorCode::Cancelled, "its agent stopped waiting").retryable(true)
+    }
+
     pub fn retryable(self, retryable: bool) -> Self {
         Self { retryable, ..self }
     }

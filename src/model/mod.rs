@@ -10,7 +10,9 @@ mod grant;
 mod id;
 mod json;
 mod mcp;
+mod own_tool;
 mod principal;
+mod report;
 mod review;
 mod time;
 mod tool;
@@ -30,11 +32,13 @@ pub use grant::Grant;
 pub use id::IdKind;
 pub use json::Json;
 pub use mcp::{MIRROR_KEYWORD, McpTool, result_text};
+pub use own_tool::OwnTool;
 pub use principal::Principal;
+pub use report::{Report, Reporter, Reporting};
 pub use review::{AppliedRule, GrantUse, Need, NeedView, Remember, Review, Vote};
 pub use time::Timestamp;
 pub use tool::{
-    Approval, BreakerSettings, Executor, ToolDefinition, UnknownArguments, WebhookBody,
+    Approval, BreakerSettings, Completion, Executor, ToolDefinition, UnknownArguments, WebhookBody,
 };
 pub use total::{Total, TotalEntry};
 pub use transition::{IdempotencyKey, Precondition, Release, Transition};

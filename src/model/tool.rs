@@ -75,7 +75,7 @@ pub enum UnknownArguments {
 #[serde(deny_unknown_fields)]
 pub struct Executor {
     pub url: String,
-    /// The deadline of a call, retries and the whole reply included.
+    /// The deadline of a call, retries and the whole reply or callback included.
     #[serde(default = "Executor::default_timeout")]
     #[schema(value_type = u32, minimum = 1)]
     pub timeout_ms: NonZeroU32,
@@ -88,6 +88,8 @@ pub struct Executor {
     /// Whether a call's context is also sent as the header `Toolgate-Context`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub forward_context: bool,
+    #[serde(default, skip_serializing_if = "Completion::is_reply")]
+    pub completion: Completion,
 }
 
 impl Executor {
@@ -102,6 +104,21 @@ pub enum WebhookBody {
     #[default]
     Envelope,
     Arguments,
+}
+
+/// With `callback`, the executor may answer 202 and post the result later.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Completion {
+    #[default]
+    Reply,
+    Callback,
+}
+
+impl Completion {
+    fn is_reply(&self) -> bool {
+        *self == Self::Reply
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, ToSchema)]

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{AppliedRule, Call, CallError, Grant, Outcome, State, Timestamp, TotalEntry};
+use super::{AppliedRule, Call, CallError, Grant, Outcome, Reporter, State, Timestamp, TotalEntry};
 
 /// An idempotency key, and a digest of the request that used it.
 #[derive(Clone, Debug)]
@@ -20,6 +20,8 @@ pub enum Precondition {
     Unchanged,
     /// Nobody has changed the call, and its hold has not expired.
     InTime,
+    /// Nobody has changed the call, and its agent has been away for its `withdraw_after_ms`.
+    Abandoned,
 }
 
 /// What is stored with the transition that first claims or clears a call.
@@ -137,6 +139,30 @@ impl Transition {
         self.enter(State::Cleared, None)
     }
 
+    /// Lets the holder of one more callback token report the result.
+    pub fn with_token(mut self, digest: String) -> Self {
+        let token_digests = [self.call.token_digests(), &[digest]].concat();
+        self.call.reporting = Some(Reporter::Callback { token_digests }.into());
+        self
+    }
+
+    /// Records that its agent runs a cleared call.
+    pub fn start(mut self, start_key: Option<String>, timeout: Duration) -> Self {
+        let reporter = Reporter::Agent {
+            cleared_at: self.call.ended_at,
+            start_key,
+        };
+        self.call.reporting = Some(reporter.into());
+        self.call.started_at = Some(Timestamp::now());
+        self.await_report(timeout)
+    }
+
+    /// Leaves the call running, with no claim, until its result is reported or `timeout` has passed.
+    pub fn await_report(mut self, timeout: Duration) -> Self {
+        self.call.claim = None;
+        self.enter(State::Running, Some(timeout))
+    }
+
     /// Ends the call without sending it. One that was sent before a crash ends as `unknown`
     /// instead, since `rejected` promises that a call never ran.
     pub fn reject(self, error: CallError) -> Self {
@@ -158,6 +184,10 @@ impl Transition {
         self.from == Some(State::Unknown)
     }
 
+    pub fn begins_hold(&self) -> bool {
+        self.call.state == State::Held && self.from != Some(State::Held)
+    }
+
     /// Whether it raises the call's revision.
     pub fn revises(&self) -> bool {
         self.call.review.revision != self.from_revision
@@ -165,7 +195,7 @@ impl Transition {
 
     /// Whether it puts something before approvers that they have not seen.
     pub fn asks_approvers(&self) -> bool {
-        self.call.state == State::Held && (self.from != Some(State::Held) || self.revises())
+        self.begins_hold() || (self.call.state == State::Held && self.revises())
     }
 
     /// The rules that apply to the call for the first time.

@@ -1,5 +1,5 @@
 //! What a receiver is told. Without `include_arguments`, it holds no text that a model, an executor,
-//! an approver or a calling program wrote.
+//! an approver or a calling program wrote, but for the name of an agent's own tool.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -81,7 +81,11 @@ pub fn body(call: &Call, settings: &Notification, inbox_url: &str, wording: Word
     let body = match settings.format {
         NotificationFormat::Slack => serde_json::to_string(&slack(&data, call.state)),
         NotificationFormat::Webhook => serde_json::to_string(&Event {
-            r#type: if is_held { "call.held" } else { "call.ended" },
+            r#type: match (is_held, call.was_started_by_agent()) {
+                (true, _) => "call.held",
+                (false, false) => "call.ended",
+                (false, true) => "call.reported",
+            },
             timestamp: call.ended_at.unwrap_or_else(Timestamp::now),
             data,
         }),
@@ -101,7 +105,7 @@ fn rule_messages(call: &Call) -> Option<String> {
     (!messages.is_empty()).then(|| messages.join(" "))
 }
 
-/// Only names that an admin chose go into markup. All else is `plain_text`, and escaped as well.
+/// Only names go into markup. All else is `plain_text`, and escaped as well.
 fn slack(facts: &Facts, state: State) -> Value {
     let news = match (state, facts.code) {
         (State::Held, _) => "is waiting for approval".to_owned(),
@@ -113,9 +117,8 @@ fn slack(facts: &Facts, state: State) -> Value {
         (Some(Choice::Deny), Some(by)) => format!(", denied by `{by}`"),
         _ => String::new(),
     };
-    let tool = facts
-        .name
-        .map_or("an unknown tool".into(), |name| format!("`{name}`"));
+    let as_code = |name: &str| format!("`{}`", escaped(name).replace('`', "'"));
+    let tool = facts.name.map_or("an unknown tool".into(), as_code);
     let text = format!(
         "A call to {tool} from `{}` {news}{decided}. <{}|Open in toolgate>",
         facts.agent,

@@ -40,6 +40,7 @@ impl Subscription {
             Trigger::EndedAfterHold => call.state.has_ended() && call.expires_at.is_some(),
             Trigger::Failed => call.state == State::Failed,
             Trigger::Unknown => call.state == State::Unknown || transition.settles_unknown(),
+            Trigger::Reported => call.state.has_ended() && call.was_started_by_agent(),
         };
         self.settings.on.iter().any(applies)
             && self.filter.passes(&call.name)

@@ -10,7 +10,7 @@ use super::request::repeat_of;
 use super::{Pipeline, PipelineError, RequestMeta, ToolCall, WaitMode};
 use crate::identity::{Caller, Scope};
 use crate::model::{
-    Batch, BatchPosition, CallError, ErrorCode, IdKind, IdempotencyKey, State, Transition,
+    Batch, BatchPosition, Call, CallError, ErrorCode, IdKind, IdempotencyKey, State, Transition,
     Unhandled, printable,
 };
 use crate::registry::{Catalog, Tool, qualified};
@@ -135,31 +135,38 @@ impl Pipeline {
         })
     }
 
-    /// A batch with a call that `caller` may not read looks like one that does not exist.
-    pub async fn batch(&self, caller: &Caller, id: &str) -> Result<Batch, PipelineError> {
-        self.deps
-            .store
-            .batch(id)
-            .await?
+    /// Reads a batch and waits for it. If `caller` is its agent, that counts as having been seen.
+    ///
+    /// One with a call that `caller` may not read looks like one that does not exist. If it is
+    /// hidden meanwhile, the answer is as before.
+    pub async fn follow_batch(
+        &self,
+        caller: &Caller,
+        id: &str,
+        mode: WaitMode,
+    ) -> Result<Batch, PipelineError> {
+        let batch = (self.deps.store.batch(id).await?)
             .filter(|batch| may_read(caller, batch))
-            .ok_or(PipelineError::NoSuchBatch)
-    }
-
-    /// Like [`Self::wait_for_batch`]. If it is hidden from `caller` meanwhile, the answer is as before.
-    pub async fn wait_for_batch_as(&self, caller: &Caller, batch: Batch, mode: WaitMode) -> Batch {
-        let later = self.wait_for_batch(batch.clone(), mode).await;
-        if may_read(caller, &later) {
+            .ok_or(PipelineError::NoSuchBatch)?;
+        let later = self.wait_for_batch(caller, batch.clone(), mode).await;
+        Ok(if may_read(caller, &later) {
             later
         } else {
             batch
-        }
+        })
     }
 
-    pub async fn wait_for_batch(&self, mut batch: Batch, mode: WaitMode) -> Batch {
+    pub async fn wait_for_batch(&self, caller: &Caller, mut batch: Batch, mode: WaitMode) -> Batch {
+        let own = batch.calls.iter().filter(|call| caller.is_agent_of(call));
+        let _visit = self.presence.visit(own.collect::<Vec<_>>()).await;
         for call in &mut batch.calls {
-            *call = self.wait(call.clone(), mode).await;
-            // The calls after it are waiting for the same person.
-            if call.state == State::Held && call.batch.as_ref().is_some_and(|at| at.sequential) {
+            *call = self
+                .waiters
+                .wait(call.clone(), mode, Call::before_start)
+                .await;
+            // The calls after it are waiting for the same person, or the same callback.
+            let is_parked = call.state == State::Held || call.awaits_report();
+            if is_parked && call.batch.as_ref().is_some_and(|at| at.sequential) {
                 break;
             }
         }

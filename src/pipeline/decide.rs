@@ -149,7 +149,7 @@ fn deny(mut held: Transition, caller: &Caller, request: &DecisionRequest) -> Tra
 }
 
 fn ensure_may_approve(caller: &Caller, call: &Call) -> Result<(), PipelineError> {
-    if !caller.is_anonymous() && caller.principal.is_same(&call.agent) {
+    if !caller.is_anonymous() && caller.is_agent_of(call) {
         Err(PipelineError::OwnCall)
     } else if !caller.passes(&call.name) {
         Err(PipelineError::OutsideFilter)

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use scopeguard::ScopeGuard;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
 use super::{Pipeline, PipelineError, RepeatKey, RequestMeta, ToolCall, WaitMode};
 use crate::config::Mcp;
@@ -20,6 +20,9 @@ use crate::model::{Call, Timestamp, printable};
 use crate::store::{StoreError, Wait};
 
 const REQUEST_ID_CHARS: usize = 128;
+
+/// How often a waiting request looks for its cancellation, which may have gone to another replica.
+const CANCELLATION_POLL: Duration = Duration::from_secs(1);
 
 /// Keeps derived keys apart from clients' own `Idempotency-Key`s, which are printable.
 const KEY_PREFIX: &str = "\u{1}";
@@ -33,11 +36,18 @@ pub struct Joined {
     pub can_ask_again: bool,
 }
 
+/// What an MCP request says besides its call.
+pub struct McpRequest {
+    /// The client can cancel the request by this from the time that it `began`.
+    pub id: String,
+    pub began: Instant,
+    /// In place of `mcp.wait_ms`.
+    pub wait: Option<Duration>,
+}
+
 /// The request that is being answered.
 struct ClientRequest {
     agent: String,
-    /// Stands for the tool, arguments and context that it asks for.
-    stem: String,
     request_id: String,
     began: Instant,
     deadline: Instant,
@@ -53,21 +63,29 @@ impl Joiner {
         Self { pipeline, settings }
     }
 
-    /// The client can cancel the request by `request_id` from the time that it `began`. Dropping
-    /// this future collects nothing, so a client that hung up can come back.
+    /// Dropping this future collects nothing, so a client that hung up can come back.
     pub async fn submit_or_join(
         &self,
         mut meta: RequestMeta,
         request: ToolCall,
-        request_id: &str,
-        began: Instant,
+        mcp: McpRequest,
     ) -> Result<Joined, PipelineError> {
-        let deadline = Instant::now() + Duration::from_millis(self.settings.wait_ms.into());
+        let (now, usual) = (
+            Instant::now(),
+            Duration::from_millis(self.settings.wait_ms.into()),
+        );
+        let wait = mcp.wait.unwrap_or(usual);
+        // However long its client waits, a call that has run this long can be joined.
+        let mode = WaitMode::ForExecutorUntil(now + wait.min(usual));
+        let client = ClientRequest {
+            agent: meta.scope.caller.name().to_owned(),
+            request_id: printable(&mcp.id, REQUEST_ID_CHARS),
+            began: mcp.began,
+            deadline: now + wait,
+        };
         if meta.key.is_some() {
-            let call = self
-                .pipeline
-                .submit(meta, request, WaitMode::Until(deadline));
-            return Ok(Joined::findable(call.await?));
+            let call = self.pipeline.submit(meta, request, mode).await?;
+            return Ok(Joined::findable(self.wait(&client, call).await));
         }
         let (deps, filter) = (
             &self.pipeline.deps,
@@ -77,28 +95,24 @@ impl Joiner {
         let fingerprint = meta
             .fingerprint(&deps.cpu, &prefix, std::slice::from_ref(&request))
             .await;
-        let client = ClientRequest {
-            agent: meta.scope.caller.name().to_owned(),
-            stem: format!("{KEY_PREFIX}{fingerprint}"),
-            request_id: printable(request_id, REQUEST_ID_CHARS),
-            began,
-            deadline,
-        };
-        if let Some(call) = self.join(&client).await? {
+        // Stands for the tool, arguments and context that the request asks for.
+        let stem = format!("{KEY_PREFIX}{fingerprint}");
+        if let Some(call) = self.join(&client, &stem).await? {
             return Ok(Joined::findable(call));
         }
 
-        meta.key = Some(RepeatKey::Derived(client.stem.clone()));
-        let mode = WaitMode::ForExecutorUntil(deadline);
+        meta.key = Some(RepeatKey::Derived(stem.clone()));
         let call = self.pipeline.submit(meta, request, mode).await?;
         let was_held = call.expires_at.is_some();
         if call.state.has_ended() && !was_held {
             return Ok(Joined::findable(call));
         }
         let is_kept = call.state.has_ended()
-            || (deps.store.keep_for_collection(&call.id, &client.stem).await).is_ok();
+            || (deps.store.keep_for_collection(&call.id, &stem).await).is_ok();
         // The call exists, so from here on the answer is the call, whatever fails.
-        let waited = self.wait_to_collect(&client, call.clone(), None).await;
+        let waited = self
+            .wait_to_collect(&client, &stem, call.clone(), None)
+            .await;
         let call = waited.ok().flatten().unwrap_or(call);
         Ok(Joined {
             can_ask_again: !call.state.has_ended() && (is_kept || was_held),
@@ -129,9 +143,9 @@ impl Joiner {
     }
 
     /// None if the request is a new call.
-    async fn join(&self, client: &ClientRequest) -> Result<Option<Call>, StoreError> {
+    async fn join(&self, client: &ClientRequest, stem: &str) -> Result<Option<Call>, StoreError> {
         let oldest = Timestamp::now().minus(self.settings.collect_ms);
-        let (store, ClientRequest { agent, stem, .. }) = (&self.pipeline.deps.store, client);
+        let (store, agent) = (&self.pipeline.deps.store, &client.agent);
         loop {
             let (replaced, found) = match store.unanswered_wait(agent, stem).await? {
                 Some((wait, call)) => (Some(wait), store.call(&call).await?),
@@ -140,7 +154,7 @@ impl Joiner {
             let is_fresh = |call: &Call| call.ended_at.is_none_or(|at| at.0 >= oldest.0);
             match (found, replaced) {
                 (Some(call), _) if is_fresh(&call) => {
-                    if let Some(call) = self.wait_to_collect(client, call, replaced).await? {
+                    if let Some(call) = self.wait_to_collect(client, stem, call, replaced).await? {
                         return Ok(Some(call));
                     }
                 }
@@ -155,6 +169,7 @@ impl Joiner {
     async fn wait_to_collect(
         &self,
         client: &ClientRequest,
+        stem: &str,
         call: Call,
         replaced: Option<i64>,
     ) -> Result<Option<Call>, StoreError> {
@@ -167,7 +182,7 @@ impl Joiner {
         let wait = Wait {
             id,
             agent: &client.agent,
-            stem: &client.stem,
+            stem,
             call_id: &call.id,
             request_id: &client.request_id,
             elapsed: client.began.elapsed(),
@@ -176,10 +191,7 @@ impl Joiner {
         if !deps.store.open_wait(&wait, replaced).await? {
             return Ok(None);
         }
-        let call = self
-            .pipeline
-            .wait(call, WaitMode::Until(client.deadline))
-            .await;
+        let call = self.wait(client, call).await;
         let closed = async {
             deps.store.close_wait(id, call.state.has_ended()).await?;
             match call.state.has_ended() {
@@ -192,6 +204,30 @@ impl Joiner {
         }
         ScopeGuard::into_inner(on_hang_up);
         Ok(Some(call))
+    }
+
+    /// A cancellation ends the wait. Some clients keep a cancelled request open, and would
+    /// otherwise seem to be waiting still.
+    async fn wait(&self, client: &ClientRequest, call: Call) -> Call {
+        let (
+            store,
+            ClientRequest {
+                agent, request_id, ..
+            },
+        ) = (&self.pipeline.deps.store, client);
+        let cancelled = async {
+            loop {
+                sleep(CANCELLATION_POLL).await;
+                let found = store.is_cancelled(agent, request_id, client.began.elapsed());
+                if found.await.unwrap_or_default() {
+                    return;
+                }
+            }
+        };
+        tokio::select! {
+            later = self.pipeline.wait(call.clone(), WaitMode::Until(client.deadline)) => later,
+            () = cancelled => call,
+        }
     }
 }
 

@@ -13,11 +13,17 @@ mod dry_run;
 mod join;
 mod ledger;
 mod path;
+mod presence;
 mod queue;
 mod recovery;
+mod report;
 mod request;
+mod send;
+mod uptime;
 mod waiting;
+mod withdraw;
 
+use std::convert::identity;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,17 +31,18 @@ use assess::Assessor;
 pub use batch::Turn;
 pub use decide::DecisionRequest;
 pub use dry_run::DryRun;
-pub use join::{Joined, Joiner};
+pub use join::{Joined, Joiner, McpRequest};
+pub use report::Credential;
 pub use request::{RepeatKey, RequestMeta, ToolCall};
 pub use waiting::WaitMode;
 
 use crate::config::Settings;
 use crate::dispatch::Dispatcher;
 use crate::identity::{Access, Caller};
-use crate::model::{Call, CallError};
+use crate::model::{Call, CallError, Wording};
 use crate::notify::Notifier;
 use crate::policy::Policy;
-use crate::registry::Registry;
+use crate::registry::{Registry, ToolError};
 use crate::runtime::{CpuLimiter, Tasks, Unavailable};
 use crate::store::{Store, StoreError};
 use crate::telemetry::Metrics;
@@ -72,6 +79,26 @@ pub enum PipelineError {
     NotUnknown,
     #[error("the edited arguments are not valid or not allowed, so the call is still held")]
     InvalidEdit(Box<CallError>),
+    #[error("this key may not send `tool`: it needs `own_tools = true`")]
+    NoOwnTools,
+    #[error(
+        "a tool of this name is registered with an executor, so the agent cannot run it itself; leave `tool` out"
+    )]
+    HasExecutor,
+    #[error(transparent)]
+    InvalidOwnTool(ToolError),
+    #[error("only the key that made a call can start it or report on it")]
+    NotItsAgent,
+    #[error("this token is neither a key nor a callback token of this call")]
+    UnknownToken,
+    #[error("only a call whose status is `cleared` can be started")]
+    NotCleared,
+    #[error("the call has been started already; do not run it again")]
+    AlreadyStarted,
+    #[error("an agent can report only on a call that it has started")]
+    NotStarted,
+    #[error("the call has another result already")]
+    AlreadyEnded,
     #[error("this Idempotency-Key was used for another request")]
     KeyReused,
     #[error("the tool keeps changing; nothing was sent")]
@@ -102,7 +129,9 @@ pub struct Pipeline {
     deps: Dependencies,
     assessor: Assessor,
     waiters: Arc<waiting::Waiters>,
+    presence: presence::Presence,
     in_flight: queue::InFlight,
+    wording: Wording,
     /// How long past a call's deadline its claim stays valid.
     lease_margin: Duration,
 }
@@ -121,7 +150,9 @@ impl Pipeline {
                 &deps.store,
                 &deps.tasks,
             ),
+            presence: presence::Presence::new(&deps.store, &deps.tasks),
             in_flight: queue::InFlight::default(),
+            wording: Wording::new(settings),
             lease_margin: Duration::from_millis(settings.lease_margin_ms.into()),
             deps,
         });
@@ -136,14 +167,29 @@ impl Pipeline {
             .ok_or(PipelineError::NoSuchCall)
     }
 
-    /// Never fails: if the store cannot be read, the answer is the call as last seen.
+    /// The wait of the call's own agent. It never fails: if the store cannot be read, the answer is
+    /// the call as last seen.
     pub async fn wait(&self, call: Call, mode: WaitMode) -> Call {
-        self.waiters.wait(call, mode).await
+        let _visit = self.presence.visit([&call]).await;
+        self.waiters.wait(call, mode, identity).await
     }
 
-    /// Like [`Self::wait`]. If the call is hidden from `caller` meanwhile, the answer is as before.
+    /// Anyone's wait. If the call is hidden from `caller` meanwhile, the answer is as before.
     pub async fn wait_as(&self, caller: &Caller, call: Call, mode: WaitMode) -> Call {
-        let later = self.wait(call.clone(), mode).await;
+        let later = self.waiters.wait(call.clone(), mode, identity).await;
         if caller.may_read(&later) { later } else { call }
+    }
+
+    /// Reads a call and waits for it. If `caller` is its agent, that counts as having been seen.
+    pub async fn follow(
+        &self,
+        caller: &Caller,
+        id: &str,
+        mode: WaitMode,
+    ) -> Result<Call, PipelineError> {
+        let call = self.call(caller, id).await?;
+        let own = caller.is_agent_of(&call).then_some(&call);
+        let _visit = self.presence.visit(own).await;
+        Ok(self.wait_as(caller, call, mode).await)
     }
 }

@@ -4,8 +4,7 @@
 //! 2. [`Pipeline::plan_new_call`] assesses it, and claims it if it can be sent at once.
 //! 3. [`Pipeline::assess_and_commit`] stores that plan, or makes another if it is outdated.
 //! 4. [`Pipeline::after_commit`] reports the change, wakes waiters and schedules the next step.
-//! 5. [`Pipeline::send`] takes a claimed call to its executor, and [`Pipeline::settle_claim`]
-//!    stores the result.
+//! 5. [`Pipeline::send`], in `send.rs`, takes a claimed call to its executor and stores the result.
 //!
 //! Every other change of a call, such as a decision or an expiry, makes its own plan and joins at 3.
 
@@ -13,20 +12,16 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep};
 
 use super::request::repeat_of;
+use super::send::Claim;
 use super::{Pipeline, PipelineError, RepeatKey, RequestMeta, ToolCall, WaitMode};
-use crate::dispatch::not_sent;
-use crate::model::{Call, CallError, IdempotencyKey, Outcome, Precondition, State, Transition};
-use crate::registry::{Catalog, Permit, Tool};
+use crate::model::{Call, CallError, IdempotencyKey, Precondition, State, Transition};
+use crate::registry::{Catalog, Tool};
 use crate::store::{Hint, NewBatch, StoreError};
 
 /// How often a plan is made again because its commit was refused.
 const MAX_ATTEMPTS: usize = 64;
-
-const FIRST_BACKOFF: Duration = Duration::from_millis(50);
-const MAX_BACKOFF: Duration = Duration::from_secs(1);
 
 /// What to store, and what to return once that is stored.
 pub(super) struct Plan<T> {
@@ -57,18 +52,6 @@ impl From<Transition> for Plan<Call> {
     }
 }
 
-/// What became of a claim.
-#[derive(Clone)]
-enum ClaimEnd {
-    /// The executor was called `attempts` times in all.
-    Sent {
-        outcome: Box<Outcome>,
-        attempts: i64,
-    },
-    /// The claim's commit was not confirmed, so nothing was sent.
-    Unconfirmed { was_queued: bool },
-}
-
 impl Pipeline {
     pub async fn submit(
         self: &Arc<Self>,
@@ -77,18 +60,21 @@ impl Pipeline {
         mode: WaitMode,
     ) -> Result<Call, PipelineError> {
         self.deps.tasks.ensure_serving()?;
+        if request.own_tool.is_some() && !meta.scope.caller.has_own_tools {
+            return Err(PipelineError::NoOwnTools);
+        }
         let (acknowledge, acknowledged) = oneshot::channel();
         let pipeline = Arc::clone(self);
         // Boxed, since spawning would copy this large future several times.
         let task = self.deps.tasks.spawn(Box::pin(async move {
             let (stored, claimed) = match pipeline.store_new_call(&meta, &request).await {
-                Ok((call, Some(permit))) => (Ok((call.clone(), true)), Some((call, permit))),
+                Ok((call, Some(claim))) => (Ok((call.clone(), true)), Some((call, claim))),
                 Ok((call, None)) => (Ok((call, false)), None),
                 Err(error) => (Err(error), None),
             };
             let _ = acknowledge.send(stored);
-            let (call, permit) = claimed?;
-            Some(pipeline.send(call, permit).await)
+            let (call, claim) = claimed?;
+            Some(pipeline.send(call, claim).await)
         }));
         // The task is awaited first, so that a call that ends in time wakes its request only once.
         let ended = mode.limit(task).await.and_then(Result::ok).flatten();
@@ -96,18 +82,19 @@ impl Pipeline {
             .await
             .map_err(|_| PipelineError::NotRecorded)??;
         // The call is stored and may have been sent, so the answer is the call, whatever fails now.
-        Ok(match is_claimed {
-            true => ended.unwrap_or(call),
+        let call = ended.unwrap_or(call);
+        Ok(match is_claimed && !call.awaits_report() {
+            true => call,
             false => Box::pin(self.wait(call, mode)).await,
         })
     }
 
-    /// Returns the call, and a permit if this process has claimed it.
+    /// Returns the call, and its claim if this process is to send it.
     async fn store_new_call(
         self: &Arc<Self>,
         meta: &RequestMeta,
         request: &ToolCall,
-    ) -> Result<(Call, Option<Permit>), PipelineError> {
+    ) -> Result<(Call, Option<Claim>), PipelineError> {
         let key = meta
             .idempotency_key(&self.deps.cpu, "", std::slice::from_ref(request))
             .await;
@@ -124,7 +111,7 @@ impl Pipeline {
         key: Option<&IdempotencyKey>,
         allowance: &OnceLock<Result<(), Duration>>,
         catalog: Arc<Catalog>,
-    ) -> Result<Plan<(Call, Option<Permit>)>, PipelineError> {
+    ) -> Result<Plan<(Call, Option<Claim>)>, PipelineError> {
         let caller = &meta.scope.caller;
         if let Some(key) = key {
             let found = self
@@ -137,9 +124,12 @@ impl Pipeline {
             }
         }
         let new = Transition::create(meta.new_call(request));
-        let (transition, permit) = match *allowance.get_or_init(|| caller.rate_limiter.take()) {
+        let (transition, claim) = match *allowance.get_or_init(|| caller.rate_limiter.take()) {
             Err(wait) => (new.reject(CallError::rate_limited(wait)), None),
             Ok(()) => {
+                if new.call.own_tool.is_some() {
+                    Box::pin(self.assessor.admit_own_tool(&new.call, &catalog)).await?;
+                }
                 let assessment = self.assessor.assess(&new.call, &catalog).await;
                 let assessed = assessment.apply(new, &mut self.snapshot(&[&assessment]).await?);
                 let permit = assessment
@@ -151,23 +141,7 @@ impl Pipeline {
         let is_held = transition.call.state == State::Held;
         let key = key.filter(|_| is_held || matches!(meta.key, Some(RepeatKey::Given(_))));
         let transition = transition.provided(Precondition::New(key.cloned()));
-        Ok(Plan::answer((transition.call.clone(), permit)).with(transition))
-    }
-
-    /// Claims an assessed call that got a permit, and rejects one that was refused a permit.
-    pub(super) fn claim(
-        &self,
-        assessed: Transition,
-        permit: Option<Result<Permit, Box<CallError>>>,
-    ) -> (Transition, Option<Permit>) {
-        match permit {
-            Some(Ok(permit)) => (
-                assessed.claim(permit.tool.timeout() + self.lease_margin),
-                Some(permit),
-            ),
-            Some(Err(error)) => (assessed.reject(*error), None),
-            None => (assessed, None),
-        }
+        Ok(Plan::answer((transition.call.clone(), claim)).with(transition))
     }
 
     /// The one loop through which every call changes. `plan` reads and assesses, and writes nothing.
@@ -218,13 +192,8 @@ impl Pipeline {
             }
             // A claim that was stored after all would come to read as "may have run".
             Err(StoreError::InDoubt(_)) => {
-                for claim in transitions
-                    .iter()
-                    .filter(|it| it.call.state == State::Running)
-                {
-                    let was_queued = claim.from.is_some();
-                    self.retry_write(claim.call.clone(), ClaimEnd::Unconfirmed { was_queued });
-                }
+                let claims = transitions.iter().filter(|it| it.call.is_claimed());
+                claims.for_each(|claim| self.undo_claim(claim));
             }
             Ok(false) | Err(_) => {}
         }
@@ -234,7 +203,7 @@ impl Pipeline {
     fn after_commit(self: &Arc<Self>, transition: &Transition) {
         let call = &transition.call;
         self.deps.metrics.count_rules(transition.new_rules());
-        if call.state == State::Running {
+        if call.is_claimed() {
             return;
         }
         if transition.settles_unknown() {
@@ -249,6 +218,8 @@ impl Pipeline {
                 by,
                 "call resolved"
             );
+        } else if call.state.has_ended() && call.was_started_by_agent() {
+            self.deps.metrics.record_report(call);
         } else if call.state.has_ended() {
             self.deps.metrics.record_end(call);
         }
@@ -258,104 +229,5 @@ impl Pipeline {
             self.deps.store.announce(Hint::Call(call.id.clone()));
         }
         self.schedule_next(transition);
-    }
-
-    /// Returns the call as ended or, if its result could not be stored yet, as it was.
-    pub(super) async fn send(self: &Arc<Self>, call: Call, permit: Permit) -> Call {
-        let (tool, started) = (Arc::clone(&permit.tool), Instant::now());
-        let Some(target) = &tool.target else {
-            return call;
-        };
-        let idempotent = tool.definition.idempotent;
-        let delivery = self
-            .deps
-            .dispatcher
-            .deliver(target, &call, idempotent, permit.deadline)
-            .await;
-        permit.finish(delivery.is_failure);
-        self.deps
-            .metrics
-            .time_executor(&tool.name, started.elapsed());
-
-        let mut outcome = Box::new(delivery.outcome);
-        if let (Some(output), None) = (&outcome.output, &outcome.error) {
-            outcome.error = self.deps.validator.check_output(&tool, output).await;
-        }
-        let attempts = call.attempts + i64::from(delivery.retries);
-        let end = ClaimEnd::Sent { outcome, attempts };
-        match self.settle_claim(&call, Some(call.clone()), &end).await {
-            Ok(settled) => settled.unwrap_or(call),
-            Err(error) => {
-                tracing::error!(id = call.id, %error, "a result could not be recorded yet");
-                self.retry_write(call.clone(), end);
-                call
-            }
-        }
-    }
-
-    /// Stores what became of the claim on `claimed`, and returns the call as it then is. `stored` is
-    /// the row as this process last wrote it, which spares the first attempt a read.
-    async fn settle_claim(
-        self: &Arc<Self>,
-        claimed: &Call,
-        mut stored: Option<Call>,
-        end: &ClaimEnd,
-    ) -> Result<Option<Call>, PipelineError> {
-        self.assess_and_commit(|_| {
-            let known = stored.take();
-            async move {
-                let stored = match known {
-                    Some(call) => Some(call),
-                    None => Box::pin(self.deps.store.call(&claimed.id)).await?,
-                };
-                Ok(match stored {
-                    Some(call) if call.claim == claimed.claim && end.applies_to(call.state) => {
-                        let transition = end.apply(Transition::update(call));
-                        Plan::answer(Some(transition.call.clone())).with(transition)
-                    }
-                    other => Plan::answer(other),
-                })
-            }
-        })
-        .await
-    }
-
-    /// Repeats [`Self::settle_claim`] in the background until the database answers.
-    fn retry_write(self: &Arc<Self>, claimed: Call, end: ClaimEnd) {
-        let pipeline = Arc::clone(self);
-        self.deps.tasks.spawn(async move {
-            let mut backoff = FIRST_BACKOFF;
-            while pipeline.settle_claim(&claimed, None, &end).await.is_err() {
-                sleep(backoff).await;
-                backoff = (backoff * 2).min(MAX_BACKOFF);
-            }
-        });
-    }
-}
-
-impl ClaimEnd {
-    /// Whether it changes a call that is in `state` under the same claim. Once its lease has run out,
-    /// a call is queued or `unknown`, and what its sender knows still counts.
-    fn applies_to(&self, state: State) -> bool {
-        match (self, state) {
-            (_, State::Running) => true,
-            (Self::Unconfirmed { was_queued: true }, _) => false,
-            (Self::Sent { outcome, .. }, State::Unknown) => outcome.state() != State::Unknown,
-            (_, state) => matches!(state, State::Queued | State::Unknown),
-        }
-    }
-
-    fn apply(&self, mut transition: Transition) -> Transition {
-        match self {
-            Self::Sent { outcome, attempts } => {
-                transition.call.attempts = *attempts;
-                transition.end(Outcome::clone(outcome))
-            }
-            Self::Unconfirmed { was_queued: true } => transition.unclaim(),
-            // Its client was answered with an error, and does not expect the call to run later.
-            Self::Unconfirmed { was_queued: false } => {
-                transition.end(not_sent("its record could not be confirmed"))
-            }
-        }
     }
 }

@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::path::Plan;
+use super::send::Claim;
 use super::{Pipeline, PipelineError};
 use crate::model::{Call, State, Transition};
-use crate::registry::{Catalog, Permit};
+use crate::registry::Catalog;
 use crate::store::StoreError;
 
 /// The ids of the queued calls that this process is working on.
@@ -60,19 +61,19 @@ impl Pipeline {
                 .assess_and_commit(|catalog| pipeline.plan_queued(id, catalog))
                 .await
             {
-                Ok(Some((call, permit))) => drop(pipeline.send(call, permit).await),
+                Ok(Some((call, claim))) => drop(pipeline.send(call, claim).await),
                 Ok(None) => {}
                 Err(error) => tracing::debug!(id, %error, "a queued call has to wait"),
             }
         });
     }
 
-    /// The answer is the call and its permit, if the plan claims it.
+    /// The answer is the call and its claim, if the plan makes one.
     async fn plan_queued(
         &self,
         id: &str,
         catalog: Arc<Catalog>,
-    ) -> Result<Plan<Option<(Call, Permit)>>, PipelineError> {
+    ) -> Result<Plan<Option<(Call, Claim)>>, PipelineError> {
         let call = self.deps.store.call(id).await?;
         let Some(call) = call.filter(|call| call.state == State::Queued) else {
             return Ok(Plan::answer(None));
@@ -97,8 +98,8 @@ impl Pipeline {
         }
         let tool = assessment.tool_to_send(&assessed);
         let permit = tool.zip(place).map(|(tool, place)| tool.admit(place?));
-        let (transition, permit) = self.claim(assessed, permit);
-        let answer = permit.map(|permit| (transition.call.clone(), permit));
+        let (transition, claim) = self.claim(assessed, permit);
+        let answer = claim.map(|claim| (transition.call.clone(), claim));
         Ok(Plan::answer(answer).with(transition))
     }
 }

@@ -1,4 +1,5 @@
-//! Calls whose time has run out: holds that nobody decided, and claims whose process is gone.
+//! Calls whose time has run out: holds that nobody decided, claims whose process is gone, and
+//! results that nobody reported.
 
 use std::sync::Arc;
 
@@ -58,7 +59,7 @@ impl Pipeline {
         })
     }
 
-    /// Expires a held call, or reclaims a running one.
+    /// Expires a held call, gives up on a report, or reclaims a claimed call.
     pub(super) async fn settle_overdue(&self, call: Call, catalog: &Catalog) -> Transition {
         let transition = match call.state {
             State::Held => {
@@ -67,6 +68,7 @@ impl Pipeline {
                     error.map_or(CallError::new(ErrorCode::ApprovalTimeout), |error| *error);
                 Transition::update(call).reject(error)
             }
+            _ if call.awaits_report() => Transition::update(call).end(CallError::unreported()),
             _ => reclaim(call, catalog),
         };
         transition.at_revision(catalog.revision)

@@ -1,12 +1,13 @@
 //! What a client asks for, and how a repeat of it is recognised.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use ring::digest::{self, SHA256};
 
 use super::PipelineError;
 use crate::identity::Scope;
-use crate::model::{Call, Context, IdempotencyKey, Json};
+use crate::model::{Call, Context, IdempotencyKey, Json, OwnTool};
 use crate::runtime::CpuLimiter;
 use crate::schema::{self, Arguments};
 
@@ -17,6 +18,8 @@ pub struct ToolCall {
     pub namespace: Option<String>,
     /// The `arguments` member, unread.
     pub arguments: Json,
+    /// The definition that its agent sent with it.
+    pub own_tool: Option<Arc<OwnTool>>,
 }
 
 /// What a request says besides its calls.
@@ -26,6 +29,8 @@ pub struct RequestMeta {
     pub key: Option<RepeatKey>,
     pub traceparent: Option<String>,
     pub context: Option<Context>,
+    /// How long a call stays held once its agent is no longer seen.
+    pub withdraw_after: Option<Duration>,
 }
 
 /// What a repeat of the request is found by.
@@ -46,6 +51,8 @@ impl RequestMeta {
             executors_only: self.scope.executors_only,
             traceparent: self.traceparent.clone(),
             context: self.context.clone(),
+            own_tool: request.own_tool.clone(),
+            withdraw_after_ms: (self.withdraw_after).and_then(|it| it.as_millis().try_into().ok()),
             ..Call::new(agent, &request.name, request.arguments.clone())
         }
     }
@@ -82,13 +89,23 @@ impl RequestMeta {
                 add(&schema::canonical(Arguments::from_json(
                     call.arguments.as_str(),
                 )));
+                if let Some(tool) = &call.own_tool {
+                    let text = serde_json::to_string(tool).unwrap_or_default();
+                    add(&format!(
+                        "tool{}",
+                        schema::canonical(Arguments::from_json(&text))
+                    ));
+                }
             }
             if let Some(context) = &self.context {
                 add(&context.to_json());
             }
             hex::encode(digest.finish())
         };
-        let bytes = calls.iter().map(|call| call.arguments.as_str().len()).sum();
+        let size = |call: &ToolCall| {
+            call.arguments.as_str().len() + call.own_tool.as_ref().map_or(0, |tool| tool.bytes())
+        };
+        let bytes = calls.iter().map(size).sum();
         cpu.run(bytes, false, digest).await
     }
 }

@@ -19,16 +19,16 @@ const MAX_WAIT: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy, Debug)]
 pub enum WaitMode {
-    /// Until the call has ended or needs a person.
+    /// Until the call has ended, needs a person, or is to be reported on later.
     ForExecutor,
-    /// The same, but no longer than this.
+    /// Until the call has ended or needs a person, but no longer than this.
     ForExecutorUntil(Instant),
     /// Until the call has ended.
     Until(Instant),
 }
 
 impl WaitMode {
-    pub const MAX_SECONDS: f64 = MAX_WAIT.as_secs_f64();
+    pub const MAX_SECONDS: u32 = MAX_WAIT.as_secs() as u32;
 
     pub fn at_most(duration: Duration) -> Self {
         Self::Until(Instant::now() + duration)
@@ -46,7 +46,7 @@ impl WaitMode {
     fn is_over(self, call: &Call) -> bool {
         call.state.has_ended()
             || match self {
-                Self::ForExecutor => call.state == State::Held,
+                Self::ForExecutor => call.state == State::Held || call.awaits_report(),
                 Self::ForExecutorUntil(deadline) => {
                     call.state == State::Held || deadline <= Instant::now()
                 }
@@ -113,8 +113,8 @@ impl Waiters {
         }
     }
 
-    /// Returns at once if every long poll is taken.
-    pub async fn wait(&self, mut call: Call, mode: WaitMode) -> Call {
+    /// Returns at once if every long poll is taken. The call is looked at through `view`.
+    pub async fn wait(&self, mut call: Call, mode: WaitMode, view: fn(Call) -> Call) -> Call {
         if mode.is_over(&call) {
             return call;
         }
@@ -132,12 +132,12 @@ impl Waiters {
             let woken = waiter.signal.notified();
             let is_draining = self.draining.is_cancelled();
             if let Ok(Some(newer)) = self.store.newer_call(&call).await {
-                call = newer;
+                call = view(newer);
             }
             // A shutdown finishes the calls in flight, and leaves every other as it is.
             if mode.is_over(&call)
                 || deadline <= Instant::now()
-                || (is_draining && call.state != State::Running)
+                || (is_draining && !call.is_claimed())
             {
                 return call;
             }

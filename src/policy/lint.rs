@@ -148,17 +148,21 @@ fn unmatched_tools(rule: &Rule, settings: &Settings, tools: &ToolSchemas) -> Vec
             })
     };
     let entries = rule.settings.tools.iter().flat_map(|names| names.entries());
+    // Any name may be that of an agent's own tool, so then only a likely typo is reported.
+    let has_own_tools = settings.keys.values().any(|key| key.own_tools);
     let describe = |entry: String| {
         let near = meant(&entry, tools.keys().copied());
-        format!(
-            "{} matches no tool that is known{}",
-            quoted(&entry),
-            did_you_mean(near)
-        )
+        (near.is_some() || !has_own_tools).then(|| {
+            let entry = quoted(&entry);
+            format!(
+                "{entry} matches no tool that is known{}",
+                did_you_mean(near)
+            )
+        })
     };
     entries
         .filter(|entry| !may_match(entry))
-        .map(describe)
+        .filter_map(describe)
         .collect()
 }
 

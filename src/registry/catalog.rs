@@ -50,9 +50,12 @@ impl Catalog {
 
     /// The tool of that name or alias, unless it is hidden from `scope`.
     pub fn find(&self, name: &str, scope: &Scope) -> Option<&Arc<Tool>> {
-        self.get(name)
-            .or_else(|| self.get(self.names_by_alias.get(name)?))
-            .filter(|tool| tool.is_visible_to(scope))
+        self.resolve(name).filter(|tool| tool.is_visible_to(scope))
+    }
+
+    /// The tool of that name or alias.
+    pub fn resolve(&self, name: &str) -> Option<&Arc<Tool>> {
+        (self.get(name)).or_else(|| self.get(self.names_by_alias.get(name)?))
     }
 
     /// In the order of their names.

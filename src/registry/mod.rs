@@ -29,7 +29,7 @@ pub use register::{ChangeError, Naming, Registered};
 pub use tool::{Origin, Sources, Tool, ToolError, ToolErrorKind};
 
 use crate::config::strict::FieldError;
-use crate::dispatch::AllowList;
+use crate::dispatch::WebhookSettings;
 use crate::model::{Change, ChangeAction, printable};
 use crate::store::{Declaration, Hint, Store, StoreError, StoredTool, ToolWrite};
 
@@ -69,7 +69,7 @@ pub struct Registry {
     /// By the upstreams' names.
     sources: BTreeMap<String, Arc<dyn ToolSource>>,
     store: Arc<Store>,
-    allow_list: AllowList,
+    webhooks: WebhookSettings,
 }
 
 impl Registry {
@@ -77,7 +77,7 @@ impl Registry {
     /// tools and to `settings` since the last start are recorded.
     pub async fn open(
         store: Arc<Store>,
-        allow_list: AllowList,
+        webhooks: WebhookSettings,
         from_files: Vec<Tool>,
         sources: BTreeMap<String, Arc<dyn ToolSource>>,
         settings: Vec<Declaration>,
@@ -96,7 +96,7 @@ impl Registry {
             changing: Mutex::new(()),
             sources,
             store,
-            allow_list,
+            webhooks,
         };
         registry.refresh().await?;
         // A stored tool that a file no longer hides has come into force.
@@ -236,7 +236,7 @@ impl Registry {
                     name,
                     Origin::Api,
                     definition,
-                    &self.allow_list,
+                    &self.webhooks,
                 )))
             }
             Some(upstream) => match self.sources.get(upstream) {

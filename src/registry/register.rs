@@ -105,7 +105,7 @@ impl Registry {
                 pointer: error.pointer,
             })
         })?;
-        tool::target(&definition, &self.allow_list).map_err(invalid)?;
+        tool::target(&definition, &self.webhooks).map_err(invalid)?;
         if previous == Some(&definition) {
             return Ok(None);
         }

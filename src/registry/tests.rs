@@ -17,10 +17,10 @@ impl Fixture {
     async fn new() -> Self {
         let (settings, folder) = testing::settings();
         let store = Arc::new(Store::open(&settings).await.unwrap());
-        let allow_list = AllowList::new(&settings.executors);
+        let webhooks = WebhookSettings::new(&settings);
         let origin = Origin::File("tools.json".into());
-        let filed = Tool::new("filed".into(), origin, definition(json!({})), &allow_list);
-        let registry = Registry::open(store, allow_list, vec![filed], BTreeMap::new(), Vec::new());
+        let filed = Tool::new("filed".into(), origin, definition(json!({})), &webhooks);
+        let registry = Registry::open(store, webhooks, vec![filed], BTreeMap::new(), Vec::new());
         Self {
             registry: registry.await.unwrap(),
             scope: Access::new(&settings).anonymous().cloned().unwrap().into(),
@@ -31,11 +31,11 @@ impl Fixture {
     /// Another process on the same database.
     async fn replica(&self) -> Registry {
         let Registry {
-            store, allow_list, ..
+            store, webhooks, ..
         } = &self.registry;
         let opened = Registry::open(
             store.clone(),
-            allow_list.clone(),
+            webhooks.clone(),
             Vec::new(),
             BTreeMap::new(),
             Vec::new(),

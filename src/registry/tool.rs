@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::admission::Admission;
-use crate::dispatch::{AllowList, Target, Webhook};
+use crate::dispatch::{Target, Webhook, WebhookSettings};
 use crate::identity::Scope;
-use crate::model::{Json, McpTool, SourceKind, ToolDefinition, UnknownArguments};
+use crate::model::{Json, McpTool, OwnTool, SourceKind, ToolDefinition, UnknownArguments};
 use crate::schema::{Options, SchemaError, Schemas, Source, Warning};
 
 pub enum Origin {
@@ -130,14 +130,14 @@ pub struct Tool {
 }
 
 impl Tool {
-    /// An executor that `allow_list` has come to refuse leaves a tool whose calls fail unsent.
+    /// An executor that the settings have come to refuse leaves a tool whose calls fail unsent.
     pub fn new(
         name: String,
         origin: Origin,
         definition: ToolDefinition,
-        allow_list: &AllowList,
+        webhooks: &WebhookSettings,
     ) -> Self {
-        let target = target(&definition, allow_list)
+        let target = target(&definition, webhooks)
             .unwrap_or_else(|error| Some(Target::Refused(error.message)));
         Self::with_target(name, origin, definition, target)
     }
@@ -159,6 +159,14 @@ impl Tool {
         }
     }
 
+    /// A tool that one call brought with it. It is in no catalog.
+    pub fn of_agent(name: &str, own: &OwnTool) -> Self {
+        Self {
+            version: OwnTool::VERSION,
+            ..Self::with_target(name.to_owned(), Origin::Api, own.definition(), None)
+        }
+    }
+
     pub fn is_visible_to(&self, scope: &Scope) -> bool {
         scope.includes(&self.name, self.target.is_some())
     }
@@ -167,9 +175,9 @@ impl Tool {
     pub fn verify(
         &self,
         schemas: &Schemas,
-        allow_list: &AllowList,
+        webhooks: &WebhookSettings,
     ) -> Result<Vec<Warning>, ToolError> {
-        target(&self.definition, allow_list)?;
+        target(&self.definition, webhooks)?;
         self.sources.verify(schemas)
     }
 
@@ -218,12 +226,12 @@ impl Tool {
 
 pub(super) fn target(
     definition: &ToolDefinition,
-    allow_list: &AllowList,
+    webhooks: &WebhookSettings,
 ) -> Result<Option<Target>, ToolError> {
     let Some(executor) = &definition.executor else {
         return Ok(None);
     };
-    let webhook = Webhook::new(executor, allow_list).map_err(|error| ToolError {
+    let webhook = Webhook::new(executor, webhooks).map_err(|error| ToolError {
         kind: ToolErrorKind::Executor,
         pointer: format!("/executor/{}", error.field()),
         message: error.to_string(),

@@ -2,7 +2,7 @@
 
 use super::row::Cell;
 use super::{Statement, Store, StoreError};
-use crate::model::{Batch, IdKind};
+use crate::model::{Batch, Call, IdKind};
 
 impl Store {
     pub async fn batch(&self, id: &str) -> Result<Option<Batch>, StoreError> {
@@ -45,13 +45,10 @@ impl Store {
             return Ok(None);
         };
         let id: String = row.get("id")?;
+        let condition = "batch_id = ?1 ORDER BY batch_position";
+        let calls = self.calls_where(condition, [id.as_str().into()]).await?;
         let batch = Batch {
-            calls: self
-                .calls_where(
-                    "batch_id = ?1 ORDER BY batch_position",
-                    [id.as_str().into()],
-                )
-                .await?,
+            calls: calls.into_iter().map(Call::before_start).collect(),
             id,
             agent: row.get("agent")?,
             format: row.get("format")?,

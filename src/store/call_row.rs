@@ -42,6 +42,8 @@ pub const FIXED: &[Column] = &[
     field!("executors_only", executors_only),
     field!("traceparent", traceparent),
     field!("context", context),
+    field!("own_tool", own_tool),
+    field!("withdraw_after_ms", withdraw_after_ms),
     Column::derived("user_digest", |call| {
         call.user().map(short_digest).to_cell()
     }),
@@ -119,6 +121,7 @@ pub const CHANGING: &[Column] = &[
     field!("error", outcome.error),
     field!("mcp_result", outcome.mcp_result),
     field!("resolution", resolution),
+    field!("reporting", reporting),
     Column::derived("decided_at", |call| {
         call.decision.as_ref().map(|made| made.at).to_cell()
     }),
@@ -143,14 +146,24 @@ pub fn columns() -> impl Iterator<Item = &'static Column> {
     FIXED.iter().chain(CHANGING)
 }
 
-/// The names of all the columns, for a `SELECT` or an `INSERT`.
+/// The names of all the columns, for an `INSERT`.
 pub static NAMES: LazyLock<String> = LazyLock::new(|| {
     let names: Vec<_> = columns().map(|column| column.name).collect();
     names.join(", ")
 });
 
+/// A column for a `SELECT` from `calls`.
+pub const LAST_SEEN: &str = "CASE WHEN state = 'pending_approval' THEN \
+    (SELECT seen_at FROM presence WHERE presence.id = coalesce(calls.batch_id, calls.id)) END AS last_seen_at";
+
+/// What a `SELECT` must give to [`read`].
+pub static SELECTED: LazyLock<String> = LazyLock::new(|| format!("{}, {LAST_SEEN}", *NAMES));
+
 pub fn read(row: &Row) -> Result<Call, StoreError> {
-    let mut call = Call::default();
+    let mut call = Call {
+        last_seen_at: row.get("last_seen_at")?,
+        ..Call::default()
+    };
     columns().try_for_each(|column| (column.read)(&mut call, row))?;
     Ok(call)
 }
@@ -179,6 +192,10 @@ mod tests {
         let decision = json!({"decision": "deny", "by": principal, "at": Timestamp(1), "reason": "No", "edited": true});
         let resolution = json!({"by": "admin", "at": Timestamp(2), "reason": "Found"});
         let repairs = json!([{"kind": "number", "path": "/a", "message": "Read"}]);
+        let own_tool =
+            json!({"description": "Pays", "parameters": {"maximum": 1.5}, "repair": true});
+        let reporting =
+            json!({"reporter": {"callback": {"token_digests": ["a"]}}, "report_digest": "b"});
         let review = json!({
             "rules": [{"rule": "large", "is_enforced": true, "error": "when: no number"}],
             "needs": [Need::of_tool(12)],
@@ -221,6 +238,10 @@ mod tests {
                 mcp_result: Some(text("result")),
             },
             resolution: serde_json::from_value(resolution).unwrap(),
+            own_tool: serde_json::from_value(own_tool).unwrap(),
+            withdraw_after_ms: Some(15),
+            reporting: serde_json::from_value(reporting).unwrap(),
+            last_seen_at: None,
         }
     }
 

@@ -1,6 +1,6 @@
 //! Finding calls, and purging old ones.
 
-use super::call_row::{self, NAMES};
+use super::call_row::{self, SELECTED};
 use super::row::Cell;
 use super::{Statement, Store, StoreError};
 use crate::model::{Call, IdKind, State, Timestamp, Viewer};
@@ -14,7 +14,7 @@ impl Store {
         condition: &str,
         parameters: impl Into<Vec<Cell>>,
     ) -> Result<Vec<Call>, StoreError> {
-        let sql = format!("SELECT {} FROM calls WHERE {condition}", *NAMES);
+        let sql = format!("SELECT {} FROM calls WHERE {condition}", *SELECTED);
         let rows = self.database.read(Statement::new(sql, parameters)).await?;
         rows.iter().map(call_row::read).collect()
     }
@@ -53,7 +53,7 @@ impl Store {
     ) -> Result<Option<(Call, String)>, StoreError> {
         let sql = format!(
             "SELECT {}, fingerprint FROM calls WHERE agent = ?1 AND idempotency_key = ?2",
-            *NAMES
+            *SELECTED
         );
         let row = self
             .database
@@ -86,13 +86,14 @@ impl Store {
             .await
     }
 
-    /// Ends the lease of every running call, for a start at which no other process can hold one.
-    /// Returns their ids.
+    /// Ends the lease of every claim, for a start at which no other process can hold one. Returns
+    /// the ids of their calls.
     pub async fn end_leases(&self) -> Result<Vec<String>, StoreError> {
-        let end = Statement::new("UPDATE calls SET due_at = 0 WHERE state = 'running'", []);
+        let claimed = "WHERE state = 'running' AND claim IS NOT NULL";
+        let end = Statement::new(format!("UPDATE calls SET due_at = 0 {claimed}"), []);
         self.database.write(vec![end]).await?;
         self.ids(Statement::new(
-            "SELECT id FROM calls WHERE state = 'running'",
+            format!("SELECT id FROM calls {claimed}"),
             [],
         ))
         .await
@@ -109,9 +110,11 @@ impl Store {
             None => "state = 'queued'".to_owned(),
         };
         statement.push(&among);
+        // A call that runs without having been sent was cleared, which is its end for the batch.
         statement.push(
             " AND NOT EXISTS (SELECT 1 FROM calls AS earlier WHERE own.sequential = 1 AND earlier.batch_id = own.batch_id \
-             AND earlier.batch_position < own.batch_position AND earlier.ended_at IS NULL) ORDER BY id || '' LIMIT 1024",
+             AND earlier.batch_position < own.batch_position AND earlier.ended_at IS NULL \
+             AND NOT (earlier.state = 'running' AND earlier.attempts = 0)) ORDER BY id || '' LIMIT 1024",
         );
         self.ids(statement).await
     }
@@ -166,16 +169,28 @@ impl Store {
             "DELETE FROM calls WHERE id IN (SELECT id FROM calls WHERE id < ?1 AND ended_at < ?2 AND NOT EXISTS \
              (SELECT 1 FROM batches WHERE batches.id = calls.batch_id) ORDER BY id LIMIT ?3)",
         );
-        let rules = Statement::new(
-            "DELETE FROM call_rules WHERE call_id IN (SELECT call_id FROM call_rules AS old WHERE call_id < ?1 \
-             AND NOT EXISTS (SELECT 1 FROM calls WHERE calls.id = old.call_id) ORDER BY call_id LIMIT ?2)",
-            [
-                IdKind::Call.floor(cutoff).as_str().into(),
-                PURGE_STEP.into(),
-            ],
-        );
+        let orphans = |table: &str, column: &str, kind: IdKind, owner: &str| {
+            Statement::new(
+                format!(
+                    "DELETE FROM {table} WHERE {column} IN (SELECT {column} FROM {table} AS old WHERE {column} >= ?1 \
+                     AND {column} < ?2 AND NOT EXISTS (SELECT 1 FROM {owner} WHERE {owner}.id = old.{column}) \
+                     ORDER BY {column} LIMIT ?3)"
+                ),
+                [
+                    kind.floor(Timestamp(0)).as_str().into(),
+                    kind.floor(cutoff).as_str().into(),
+                    PURGE_STEP.into(),
+                ],
+            )
+        };
         let mut was_any = false;
-        for statement in [batches, calls, rules] {
+        for statement in [
+            batches,
+            calls,
+            orphans("call_rules", "call_id", IdKind::Call, "calls"),
+            orphans("presence", "id", IdKind::Call, "calls"),
+            orphans("presence", "id", IdKind::Batch, "batches"),
+        ] {
             was_any |= self.database.write(vec![statement]).await?;
         }
         Ok(was_any)

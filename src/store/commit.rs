@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::call_row::{self, CHANGING, NAMES};
 use super::row::{Cell, Stored};
-use super::{Notification, Statement, Store, StoreError, grants, totals};
+use super::{Notification, Statement, Store, StoreError, grants, presence, totals};
 use crate::model::{Batch, IdempotencyKey, Precondition, Transition};
 
 // Each statement that writes a call begins with the same parameters: ?1 is the time until
@@ -82,6 +82,7 @@ impl Store {
         for transition in transitions {
             statements.push(statement(transition)?);
             statements.extend(index_rules(transition));
+            statements.extend(presence::statement(transition));
         }
         let releases: Vec<_> = transitions.iter().filter_map(Transition::release).collect();
         statements.extend(totals::statements(&releases)?);
@@ -97,7 +98,7 @@ fn statement(transition: &Transition) -> Result<Statement, StoreError> {
     let (sql, own, fixed) = match &transition.precondition {
         Precondition::New(key) => (&INSERT, key_cells(key.as_ref()), call_row::FIXED),
         _ if transition.keeps_deadline => (&UPDATE_STILL_HELD, read_version(), &[][..]),
-        Precondition::Unchanged => (&UPDATE, read_version(), &[][..]),
+        Precondition::Unchanged | Precondition::Abandoned => (&UPDATE, read_version(), &[][..]),
         Precondition::InTime => (&UPDATE_IN_TIME, read_version(), &[][..]),
     };
     let mut cells = Vec::with_capacity(FIRST_COLUMN + fixed.len() + CHANGING.len());

@@ -1,6 +1,6 @@
 //! Pages of whole calls, bounded in count and in size.
 
-use super::call_row::{self, NAMES};
+use super::call_row::{self, SELECTED};
 use super::row::{Row, readable};
 use super::{CallQuery, Cursor, Statement, Store, StoreError};
 use crate::model::Call;
@@ -10,7 +10,7 @@ const PAGE_BYTES: i64 = 16 * 1024 * 1024;
 
 const SIZES: &str = "id, decided_at, name, audience, CAST(octet_length(raw_arguments) + coalesce(octet_length(arguments), 0) \
     + coalesce(octet_length(output), 0) + coalesce(octet_length(mcp_result), 0) \
-    + coalesce(octet_length(error), 0) AS BIGINT) AS bytes";
+    + coalesce(octet_length(error), 0) + coalesce(octet_length(own_tool), 0) AS BIGINT) AS bytes";
 
 pub struct Page<T, C = Cursor> {
     pub items: Vec<T>,
@@ -46,7 +46,7 @@ impl Store {
                 next: None,
             });
         };
-        let mut whole = Statement::new(format!("SELECT {} FROM calls", *NAMES), []);
+        let mut whole = Statement::new(format!("SELECT {} FROM calls", *SELECTED), []);
         let list = whole.bind_list(&ids);
         whole.push(&format!(" WHERE id IN ({list}) ORDER BY {}", query.order()));
         Ok(Page {

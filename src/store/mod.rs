@@ -18,6 +18,7 @@ mod listing;
 mod migrations;
 mod notifications;
 mod postgres;
+mod presence;
 mod query;
 mod row;
 mod sqlite;
@@ -40,7 +41,7 @@ pub use file_tools::Declaration;
 pub use listing::Page;
 pub use notifications::Notification;
 pub use query::{CallQuery, Cursor, InvalidCursor};
-pub use summaries::Summary;
+pub use summaries::{Progress, Summary};
 pub use tools::{StoredTool, ToolWrite};
 pub use waits::Wait;
 

@@ -9,8 +9,8 @@ use serde::de::{DeserializeOwned, IntoDeserializer, value};
 
 use super::StoreError;
 use crate::model::{
-    CallError, ChangeAction, Context, Decision, Grant, Json, Principal, Resolution, Review,
-    SourceKind, State, Timestamp,
+    CallError, ChangeAction, Context, Decision, Grant, Json, OwnTool, Principal, Reporting,
+    Resolution, Review, SourceKind, State, Timestamp,
 };
 
 /// A value. NULL has a type too, since PostgreSQL wants to know each parameter's.
@@ -237,11 +237,13 @@ macro_rules! stored_as_json {
 }
 
 stored_as_json!(
+    Arc<OwnTool>,
     Arc<Principal>,
     CallError,
     Context,
     Decision,
     Grant,
+    Reporting,
     Resolution,
     Review
 );

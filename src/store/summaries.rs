@@ -1,5 +1,6 @@
 //! Calls in brief, for a reader that asks every second. No long value is ever read here.
 
+use super::call_row::LAST_SEEN;
 use super::row::{Row, readable};
 use super::{CallQuery, Cursor, Page, Statement, Store, StoreError};
 use crate::model::{Context, Decision, IdKind, Review, State, Timestamp};
@@ -15,6 +16,7 @@ pub struct Summary {
     pub agent: String,
     pub state: State,
     pub expires_at: Option<Timestamp>,
+    pub last_seen_at: Option<Timestamp>,
     pub decision: Option<Decision>,
     pub context: Option<Context>,
     pub review: Option<Review>,
@@ -29,6 +31,7 @@ pub struct Progress {
     /// None if the call found no tool.
     pub tool: Option<String>,
     pub audience: Vec<String>,
+    pub last_seen_at: Option<Timestamp>,
 }
 
 fn read(row: &Row) -> Result<Summary, StoreError> {
@@ -38,6 +41,7 @@ fn read(row: &Row) -> Result<Summary, StoreError> {
         agent: row.get("agent")?,
         state: row.get("state")?,
         expires_at: row.get("expires_at")?,
+        last_seen_at: row.get("last_seen_at")?,
         decision: row.get("decision")?,
         context: row.get("context")?,
         review: row.get("review")?,
@@ -56,7 +60,8 @@ impl Store {
             "CASE WHEN octet_length(raw_arguments) + octet_length(arguments) <= {PREVIEWED_BYTES} THEN"
         );
         let columns = format!(
-            "id, decided_at, name, audience, agent, state, expires_at, decision, context, {if_small} review END AS review, \
+            "id, decided_at, name, audience, agent, state, expires_at, decision, context, {LAST_SEEN}, \
+             {if_small} review END AS review, \
              {if_small} substr(coalesce(nullif(arguments, ''), raw_arguments), 1, {PREVIEW_CHARS}) END AS preview"
         );
         let rows = self.select(query, &columns, after, limit + 1).await?;
@@ -72,7 +77,10 @@ impl Store {
         if !IdKind::Call.accepts(id) {
             return Ok(None);
         }
-        let sql = "SELECT row_version, agent, audience, CASE WHEN tool_version IS NOT NULL THEN name END AS tool FROM calls WHERE id = ?1";
+        let sql = format!(
+            "SELECT row_version, agent, audience, {LAST_SEEN}, CASE WHEN tool_version IS NOT NULL THEN name END AS tool \
+             FROM calls WHERE id = ?1"
+        );
         let row = self
             .database
             .read(Statement::new(sql, [id.into()]))
@@ -84,6 +92,7 @@ impl Store {
                 agent: row.get("agent")?,
                 tool: row.get("tool")?,
                 audience: row.get("audience")?,
+                last_seen_at: row.get("last_seen_at")?,
             })
         };
         row.map(read).transpose()

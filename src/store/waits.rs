@@ -116,6 +116,21 @@ impl Store {
         self.database.write(vec![statement]).await.map(drop)
     }
 
+    /// Whether a request that began `elapsed` ago has been cancelled.
+    pub async fn is_cancelled(
+        &self,
+        agent: &str,
+        request_id: &str,
+        elapsed: Duration,
+    ) -> Result<bool, StoreError> {
+        let statement = Statement::new(
+            "SELECT cancelled_at FROM cancellations WHERE agent = ?1 AND request_id = ?2 \
+             AND cancelled_at >= now_ms() - ?3 LIMIT 1",
+            [agent.into(), request_id.into(), elapsed.into()],
+        );
+        Ok(!self.database.read(statement).await?.is_empty())
+    }
+
     /// Removes the waits for calls that ended before `cutoff`, and the cancellations of no wait.
     pub async fn purge_waits(&self, cutoff: Timestamp) -> Result<(), StoreError> {
         let waits = "DELETE FROM waits WHERE NOT EXISTS \

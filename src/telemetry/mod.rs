@@ -25,6 +25,7 @@ pub struct Metrics {
     tools: Arc<Registry>,
     registry: prometheus::Registry,
     calls: IntCounterVec,
+    reports: IntCounterVec,
     call_seconds: HistogramVec,
     executor_seconds: HistogramVec,
     valid: IntCounter,
@@ -70,6 +71,11 @@ impl Metrics {
                 "toolgate_calls_total",
                 "Calls that ended.",
                 &["tool", "status", "code"],
+            )?,
+            reports: counter(
+                "toolgate_reports_total",
+                "Cleared calls that their agent started, by how they ended.",
+                &["tool", "status"],
             )?,
             call_seconds: histogram(
                 "toolgate_call_duration_seconds",
@@ -145,10 +151,8 @@ impl Metrics {
             .unwrap_or(call.created_at)
             .since(call.created_at);
         let tool = call.tool().unwrap_or_default();
-        // A deleted tool's series are removed, and its last calls must still be counted.
-        let label = if self.is_registered(tool) { tool } else { "" };
         self.calls
-            .with_label_values(&[label, status, code.unwrap_or_default()])
+            .with_label_values(&[self.tool_label(tool), status, code.unwrap_or_default()])
             .inc();
         self.call_seconds
             .with_label_values(&[status])
@@ -167,6 +171,15 @@ impl Metrics {
                 .and_then(|text| text.split('-').nth(1)),
             "call ended"
         );
+    }
+
+    /// Like [`Self::record_end`], for a call that was counted when it was cleared.
+    pub fn record_report(&self, call: &Call) {
+        let (tool, status) = (call.name.as_str(), call.state.name());
+        let labels = [self.tool_label(tool), status];
+        self.reports.with_label_values(&labels).inc();
+        let agent = &call.agent.name;
+        tracing::info!(id = call.id, tool, agent, status, "call reported");
     }
 
     /// Gives a rule its series, so that its first match shows as an increase.
@@ -203,14 +216,17 @@ impl Metrics {
             .observe(elapsed.as_secs_f64());
     }
 
-    fn is_registered(&self, tool: &str) -> bool {
-        self.tools.catalog().get(tool).is_some()
+    /// Empty for a tool that is not registered: an agent's own could have any number of names, and
+    /// a deleted one's series are removed.
+    fn tool_label<'t>(&self, tool: &'t str) -> &'t str {
+        self.tools.catalog().get(tool).map_or("", |_| tool)
     }
 
     /// Removes the series of tools that are no longer in force.
     pub fn forget_deleted_tools(&self) {
         let catalog = self.tools.snapshot();
         retain_tools(&self.calls, &catalog);
+        retain_tools(&self.reports, &catalog);
         retain_tools(&self.executor_seconds, &catalog);
     }
 

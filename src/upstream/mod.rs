@@ -7,7 +7,9 @@ mod supervisor;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
+use tokio::time::{Instant, timeout_at};
 use tracing::Instrument;
 
 pub use pins::{AcceptError, PendingChange};
@@ -20,7 +22,13 @@ use crate::registry::Registry;
 use crate::runtime::{CpuLimiter, Tasks};
 use crate::validation::Validator;
 
+/// Below the 5 s after which some MCP clients give up on a listing.
+const LISTING_WAIT: Duration = Duration::from_secs(4);
+/// After this, an upstream without tools is taken to be down, and delays no listing.
+const STARTUP: Duration = Duration::from_secs(15);
+
 pub struct Upstreams {
+    started: Instant,
     by_name: BTreeMap<String, Arc<Upstream>>,
     registry: Arc<Registry>,
     /// Apart from the calls' tasks, since a connection must outlast the calls that a shutdown finishes.
@@ -50,9 +58,22 @@ impl Upstreams {
             supervisors.spawn_until_draining(supervisor.run().instrument(span));
         }
         Self {
+            started: Instant::now(),
             by_name,
             registry,
             supervisors,
+        }
+    }
+
+    /// Waits briefly for the upstreams that have no tools yet, since most clients list only once.
+    pub async fn await_first_tools(&self) {
+        let (now, catalog) = (Instant::now(), self.registry.snapshot());
+        let deadline = (now + LISTING_WAIT).min(self.started + STARTUP);
+        let is_awaited = |it: &&Upstream| now < deadline && it.pinned(&catalog).next().is_none();
+        for upstream in self.all().filter(is_awaited) {
+            let mut state = upstream.server.state.subscribe();
+            let connected = state.wait_for(|state| matches!(state, ConnectionState::Connected(_)));
+            drop(timeout_at(deadline, connected).await);
         }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Validator;
-use crate::model::{Json, ToolDefinition};
+use crate::model::{Json, OwnTool, ToolDefinition};
 use crate::registry::{Sources, Tool, ToolError};
 use crate::schema::{Failure, Schema, SchemaError, Source, Warning};
 
@@ -41,6 +41,20 @@ impl Validator {
     ) -> Result<Option<Failure>, SchemaError> {
         let check = |schema: &Schema| schema.check_instance(instance);
         self.with_schema(source, instance.len(), check).await
+    }
+
+    /// Hashing a large schema takes long too.
+    pub async fn own_tool(&self, name: &str, own: &OwnTool) -> Tool {
+        (self
+            .cpu
+            .run(own.bytes(), false, || Tool::of_agent(name, own)))
+        .await
+    }
+
+    pub async fn verify_own_tool(&self, name: &str, own: &OwnTool) -> Result<(), ToolError> {
+        let tool = self.own_tool(name, own).await;
+        let compiled = self.compiled(&tool.sources.parameters).await;
+        (compiled.map(drop)).map_err(|error| ToolError::in_schema("/tool/parameters", error))
     }
 
     /// `parameters`, compiled as they would be if `tool` had them.

@@ -1,14 +1,17 @@
 //! Answers one MCP request from the pipeline.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use rmcp::model::{
     self as mcp, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
-    Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    Implementation, ListToolsResult, PaginatedRequestParams, ProgressToken, ServerCapabilities,
+    ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Value, json};
+use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use super::lift::Lifted;
@@ -17,7 +20,7 @@ use crate::http::batches::messages;
 use crate::http::problem::Problem;
 use crate::http::tools::listing;
 use crate::model::{ErrorCode, Wording};
-use crate::pipeline::{Joined, PipelineError, RequestMeta, ToolCall};
+use crate::pipeline::{Joined, McpRequest, PipelineError, RequestMeta, ToolCall};
 use crate::provider::Format;
 
 pub struct Handler {
@@ -25,6 +28,9 @@ pub struct Handler {
     pub meta: RequestMeta,
     pub call: Option<Lifted>,
     pub began: Instant,
+    pub wait: Option<Duration>,
+    /// For an answer that is streamed: told when a call begins, with the client's progress token.
+    pub on_call: Option<mpsc::Sender<Option<ProgressToken>>>,
 }
 
 impl ServerHandler for Handler {
@@ -47,6 +53,7 @@ impl ServerHandler for Handler {
             let message = "there is no such cursor: the first page holds every tool";
             return Err(ErrorData::invalid_params(message, None));
         }
+        self.app.upstreams.await_first_tools().await;
         let catalog = self.app.tools.catalog();
         let tools = catalog.visible(&self.meta.scope).map(Arc::as_ref);
         let listed = self.app.validator.with_standard_schemas(tools, |tools| {
@@ -71,12 +78,20 @@ impl ServerHandler for Handler {
             name: params.name.into_owned(),
             namespace: None,
             arguments: lifted.arguments.clone(),
+            own_tool: None,
         };
-        let (meta, id) = (self.meta.clone(), client.id.to_string());
+        if let Some(on_call) = &self.on_call {
+            let _ = on_call.try_send(client.meta.get_progress_token());
+        }
+        let mcp = McpRequest {
+            id: client.id.to_string(),
+            began: self.began,
+            wait: self.wait,
+        };
         let submitted = self
             .app
             .joiner
-            .submit_or_join(meta, request, &id, self.began);
+            .submit_or_join(self.meta.clone(), request, mcp);
         let joined = match client.ct.run_until_cancelled(submitted).await {
             Some(answer) => answer.map_err(to_mcp_error)?,
             None => return Err(ErrorData::internal_error("the client has gone", None)),

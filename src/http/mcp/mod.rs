@@ -4,6 +4,7 @@
 mod cancellation;
 mod handler;
 mod lift;
+mod stream;
 
 use std::sync::Arc;
 
@@ -16,6 +17,7 @@ use axum::response::Response;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use serde::Deserialize;
+use tokio::sync::mpsc;
 use tokio::time::Instant;
 use utoipa::IntoParams;
 
@@ -23,12 +25,19 @@ use super::App;
 use super::auth::Agent;
 use super::extract::{ContextHeader, JsonBody, Query, request_meta, scope};
 use super::problem::Problem;
+use super::seconds::{LongWait, WithdrawAfter};
 use handler::Handler;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct McpQuery {
+    /// Seconds that a call waits for its end, in place of `mcp.wait_ms`. A client that accepts an event stream is then answered with one.
+    #[param(value_type = Option<f64>, minimum = 0, maximum = 86400)]
+    wait: Option<LongWait>,
+    /// Cancels a held call once its agent has neither read it nor waited for it for this many seconds.
+    #[param(value_type = Option<f64>, minimum = 0.5, maximum = 86400)]
+    withdraw_after: Option<WithdrawAfter>,
     /// A named filter that narrows the key's tools further.
     filter: Option<String>,
 }
@@ -40,7 +49,8 @@ pub struct McpQuery {
     security(("key" = ["agent"]), ("key" = ["admin"])),
     request_body = Object, params(McpQuery, ContextHeader),
     responses(
-        (status = 200, description = "A JSON-RPC response", body = Object),
+        (status = 200, description = "A JSON-RPC response; with `wait`, a stream that ends with one",
+            content((Object = "application/json"), (String = "text/event-stream"))),
         (status = 202, description = "A notification was taken"),
         (status = 400, description = "A JSON-RPC error, or a problem outside the message",
             content((Object = "application/json"), (Problem = "application/problem+json"))),
@@ -69,14 +79,18 @@ pub async fn serve_mcp(
         let caller = Arc::clone(&scope.caller);
         app.joiner.cancel_request(caller, &id.to_string()).await?;
     }
+    let is_streamed = query.wait.is_some() && stream::is_accepted(&parts.headers);
+    let (on_call, call_began) = is_streamed.then(|| mpsc::channel(1)).unzip();
     let handler = Arc::new(Handler {
         app,
-        meta: request_meta(scope, &parts.headers)?,
+        meta: request_meta(scope, &parts.headers, query.withdraw_after)?,
         call,
         began,
+        wait: query.wait.map(|wait| wait.0),
+        on_call,
     });
 
-    // `Host`, `Origin`, the body's type and its size have been checked, and every answer is JSON.
+    // `Host`, `Origin`, the body's type and its size have been checked, and rmcp answers in JSON.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()
         .with_max_request_body_bytes(usize::MAX)
@@ -95,5 +109,9 @@ pub async fn serve_mcp(
         config,
     );
     let request = Request::from_parts(parts, Body::from(message));
-    Ok(service.handle(request).await.map(Body::new))
+    let answer = async move { service.handle(request).await.map(Body::new) };
+    Ok(match call_began {
+        Some(call_began) => stream::respond(Box::pin(answer), call_began).await,
+        None => answer.await,
+    })
 }

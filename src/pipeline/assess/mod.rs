@@ -3,6 +3,7 @@
 //! [`Assessor::assess`] does the work that needs only the call, one catalog and the rules.
 //! [`Assessment::apply`] weighs that against a [`Snapshot`] of the totals and grants that it names.
 
+mod lookup;
 #[cfg(test)]
 mod properties;
 mod snapshot;
@@ -16,7 +17,7 @@ use std::sync::Arc;
 pub use snapshot::Snapshot;
 
 use crate::identity::{Access, Scope};
-use crate::model::{Call, CallError, ErrorCode, Grant, Json, Need, State, Transition};
+use crate::model::{Call, Grant, Json, Need, State, Transition};
 use crate::policy::{self, Facts, Finding, Policy, Rule};
 use crate::registry::{Catalog, Tool};
 use crate::schema::Schema;
@@ -74,6 +75,7 @@ impl Assessor {
                 return without_findings(None, ValidationResult::failed(&call.name, *error));
             }
         };
+        let tool = &tool;
         // Only the first reading makes repairs: after it, an approver may have seen the arguments.
         let (text, repair) = match &call.arguments {
             None => (&call.raw_arguments, tool.definition.repair),
@@ -155,25 +157,6 @@ impl Assessor {
             && (is_valid || !approval.precheck)
             && !self.validator.is_exempt(tool, arguments).await;
         needs_person.then(|| Need::of_tool(approval.timeout_ms()))
-    }
-
-    /// The call's tool, if its agent sees that today, and all that the agent sees.
-    pub async fn find_tool<'c>(
-        &self,
-        call: &Call,
-        catalog: &'c Catalog,
-    ) -> Result<(&'c Arc<Tool>, Scope), Box<CallError>> {
-        let Some(scope) = self.access.scope_of(call) else {
-            return Err(CallError::new(ErrorCode::UnknownTool).into());
-        };
-        match catalog.find(&call.name, &scope) {
-            Some(tool) => Ok((tool, scope)),
-            None => Err(self
-                .validator
-                .unknown_tool(catalog, &call.name, &scope)
-                .await
-                .into()),
-        }
     }
 }
 

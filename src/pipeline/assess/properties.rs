@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::*;
 use crate::config::Settings;
-use crate::dispatch::AllowList;
+use crate::dispatch::WebhookSettings;
 use crate::model::{Context, Principal, Timestamp, ToolDefinition, Total, Vote, admits};
 use crate::registry::Origin;
 use crate::schema::Schemas;
@@ -68,13 +68,8 @@ fn tool(random: &mut Rng, settings: &Settings) -> Catalog {
         "repair": random.bool(),
     });
     let definition = ToolDefinition::read(fields, &Value::Null).unwrap();
-    let allow_list = AllowList::new(&settings.executors);
-    Catalog::from_iter([Tool::new(
-        "pay".into(),
-        Origin::Api,
-        definition,
-        &allow_list,
-    )])
+    let webhooks = WebhookSettings::new(&settings);
+    Catalog::from_iter([Tool::new("pay".into(), Origin::Api, definition, &webhooks)])
 }
 
 /// The call at first, and whether it is cleared once each of `people` who may has approved it.

@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::config::Settings;
-use crate::dispatch::AllowList;
+use crate::dispatch::WebhookSettings;
 use crate::model::{Choice, Decision, Principal, Review, Timestamp, ToolDefinition};
 use crate::registry::Origin;
 use crate::schema::Schemas;
@@ -33,8 +33,8 @@ async fn assess(fields: Value, call: Call) -> Transition {
     let mut definition = ToolDefinition::read(fields.clone(), &defaults).unwrap();
     (definition.executor).take_if(|_| fields.get("executor") == Some(&Value::Null));
     let settings = settings();
-    let allow_list = AllowList::new(&settings.executors);
-    let tool = Tool::new("pay".into(), Origin::Api, definition, &allow_list);
+    let webhooks = WebhookSettings::new(&settings);
+    let tool = Tool::new("pay".into(), Origin::Api, definition, &webhooks);
     let mut catalog = Catalog::from_iter([Tool { version: 3, ..tool }]);
     catalog.revision = 7;
     let validator = Validator::new(Schemas::new(&settings.limits), Arc::default());

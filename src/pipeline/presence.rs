@@ -1,0 +1,96 @@
+//! Which agents are waiting at this process, and noting that in the store for all to see.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::uptime::Uptime;
+use crate::model::Call;
+use crate::runtime::Tasks;
+use crate::store::{Store, StoreError};
+
+/// The end of a shorter visit is not worth a write.
+const BRIEF_VISIT: Duration = Duration::from_millis(250);
+
+pub(super) struct Presence {
+    store: Arc<Store>,
+    tasks: Tasks,
+    /// The number of open requests under each [`Call::presence_id`].
+    visits: Mutex<HashMap<String, usize>>,
+    uptime: Arc<Uptime>,
+}
+
+/// One open request of an agent.
+pub(super) struct Visit<'a> {
+    presence: &'a Presence,
+    id: String,
+    began: Instant,
+}
+
+impl Presence {
+    pub fn new(store: &Arc<Store>, tasks: &Tasks) -> Self {
+        Self {
+            store: Arc::clone(store),
+            tasks: tasks.clone(),
+            visits: Mutex::default(),
+            uptime: Arc::default(),
+        }
+    }
+
+    fn visits(&self) -> MutexGuard<'_, HashMap<String, usize>> {
+        self.visits.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Counts the agent of one call, or of one batch's, as present until the visit is dropped.
+    pub async fn visit(&self, calls: impl IntoIterator<Item = &Call>) -> Option<Visit<'_>> {
+        let open = calls.into_iter().filter(|call| !call.state.has_ended());
+        let call = open.max_by_key(|call| call.last_seen_at.is_some())?;
+        let id = call.presence_id().to_owned();
+        *self.visits().entry(id.clone()).or_default() += 1;
+        let visit = Visit {
+            presence: self,
+            id,
+            began: Instant::now(),
+        };
+        // A call that has only just been held has no such time yet, and needs no write.
+        if call.last_seen_at.is_some() {
+            let _ = self.uptime.note(self.store.note_seen(&visit.id).await);
+        }
+        Some(visit)
+    }
+
+    pub fn is_waiting(&self, id: &str) -> bool {
+        self.visits().contains_key(id)
+    }
+
+    /// Notes every open visit.
+    pub async fn refresh(&self) -> Result<(), StoreError> {
+        let ids: Vec<_> = self.visits().keys().cloned().collect();
+        match ids.is_empty() {
+            true => Ok(()),
+            false => self.uptime.note(self.store.keep_seen(&ids).await),
+        }
+    }
+
+    pub fn uptime(&self) -> &Uptime {
+        &self.uptime
+    }
+}
+
+impl Drop for Visit<'_> {
+    fn drop(&mut self) {
+        let (presence, id) = (self.presence, std::mem::take(&mut self.id));
+        let mut visits = presence.visits();
+        match visits.get_mut(&id) {
+            Some(count) if *count > 1 => *count -= 1,
+            _ => drop(visits.remove(&id)),
+        }
+        drop(visits);
+        if self.began.elapsed() > BRIEF_VISIT {
+            let (store, uptime) = (Arc::clone(&presence.store), Arc::clone(&presence.uptime));
+            (presence.tasks).spawn(async move { uptime.note(store.note_seen(&id).await) });
+        }
+    }
+}

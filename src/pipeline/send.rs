@@ -1,0 +1,179 @@
+//! Claiming a call, taking it to its executor, and storing what came of that.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::path::Plan;
+use super::{Pipeline, PipelineError};
+use crate::dispatch::{Target, not_sent};
+use crate::identity::CallbackToken;
+use crate::model::{Call, CallError, Outcome, State, Transition};
+use crate::registry::Permit;
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(50);
+const MAX_BACKOFF: Duration = Duration::from_secs(1);
+
+/// What this process needs to send a call that it has claimed.
+pub(super) struct Claim {
+    permit: Permit,
+    /// For an executor that may call back. The store has only its digest.
+    token: Option<CallbackToken>,
+}
+
+/// What became of a claim.
+#[derive(Clone)]
+enum ClaimEnd {
+    /// The executor was called `attempts` times in all.
+    Answered {
+        outcome: Box<Outcome>,
+        attempts: i64,
+    },
+    /// The same, and it has until `deadline` to call back.
+    Accepted { deadline: Instant, attempts: i64 },
+    /// The claim's commit was not confirmed, so nothing was sent.
+    Unconfirmed { was_queued: bool },
+}
+
+impl Pipeline {
+    /// Claims an assessed call that got a permit, and rejects one that was refused a permit.
+    pub(super) fn claim(
+        &self,
+        mut assessed: Transition,
+        permit: Option<Result<Permit, Box<CallError>>>,
+    ) -> (Transition, Option<Claim>) {
+        let permit = match permit {
+            Some(Ok(permit)) => permit,
+            Some(Err(error)) => return (assessed.reject(*error), None),
+            None => return (assessed, None),
+        };
+        let mut token = None;
+        if permit.tool.target.as_ref().is_some_and(Target::calls_back) {
+            let Some(made) = CallbackToken::generate() else {
+                return (
+                    assessed.reject(not_sent("no callback token could be made")),
+                    None,
+                );
+            };
+            (assessed, token) = (assessed.with_token(made.digest()), Some(made));
+        }
+        let lease = permit.tool.timeout() + self.lease_margin;
+        (assessed.claim(lease), Some(Claim { permit, token }))
+    }
+
+    /// Returns the call as it is stored afterwards or, if the store failed, as it was.
+    pub(super) async fn send(self: &Arc<Self>, call: Call, claim: Claim) -> Call {
+        let Claim { permit, token } = claim;
+        let (tool, deadline, started) = (Arc::clone(&permit.tool), permit.deadline, Instant::now());
+        let Some(target) = &tool.target else {
+            return call;
+        };
+        let idempotent = tool.definition.idempotent;
+        let delivery = self
+            .deps
+            .dispatcher
+            .deliver(target, &call, token.as_ref(), idempotent, deadline)
+            .await;
+        permit.finish(delivery.is_failure);
+        self.deps
+            .metrics
+            .time_executor(&tool.name, started.elapsed());
+
+        let attempts = call.attempts + i64::from(delivery.retries);
+        let end = match delivery.outcome.map(Box::new) {
+            Some(mut outcome) => {
+                if let (Some(output), None) = (&outcome.output, &outcome.error) {
+                    outcome.error = self.deps.validator.check_output(&tool, output).await;
+                }
+                ClaimEnd::Answered { outcome, attempts }
+            }
+            None => ClaimEnd::Accepted { deadline, attempts },
+        };
+        match self.settle_claim(&call, Some(call.clone()), &end).await {
+            Ok(settled) => settled.unwrap_or(call),
+            Err(error) => {
+                tracing::error!(id = call.id, %error, "a result could not be recorded yet");
+                self.retry_write(call.clone(), end);
+                call
+            }
+        }
+    }
+
+    /// For a claim that may or may not have been stored, and under which nothing will be sent.
+    pub(super) fn undo_claim(self: &Arc<Self>, claim: &Transition) {
+        let was_queued = claim.from.is_some();
+        self.retry_write(claim.call.clone(), ClaimEnd::Unconfirmed { was_queued });
+    }
+
+    /// Stores what became of the claim on `claimed`, and returns the call as it then is. `stored` is
+    /// the row as this process last wrote it, which spares the first attempt a read.
+    async fn settle_claim(
+        self: &Arc<Self>,
+        claimed: &Call,
+        mut stored: Option<Call>,
+        end: &ClaimEnd,
+    ) -> Result<Option<Call>, PipelineError> {
+        self.assess_and_commit(|_| {
+            let known = stored.take();
+            async move {
+                let stored = match known {
+                    Some(call) => Some(call),
+                    None => Box::pin(self.deps.store.call(&claimed.id)).await?,
+                };
+                Ok(match stored {
+                    Some(call) if call.claim == claimed.claim && end.applies_to(call.state) => {
+                        let transition = end.apply(Transition::update(call));
+                        Plan::answer(Some(transition.call.clone())).with(transition)
+                    }
+                    other => Plan::answer(other),
+                })
+            }
+        })
+        .await
+    }
+
+    /// Repeats [`Self::settle_claim`] in the background until the database answers.
+    fn retry_write(self: &Arc<Self>, claimed: Call, end: ClaimEnd) {
+        let pipeline = Arc::clone(self);
+        self.deps.tasks.spawn(async move {
+            let mut backoff = FIRST_BACKOFF;
+            while pipeline.settle_claim(&claimed, None, &end).await.is_err() {
+                sleep(backoff).await;
+                backoff = (backoff * 2).min(MAX_BACKOFF);
+            }
+        });
+    }
+}
+
+impl ClaimEnd {
+    /// Whether it changes a call that is in `state` under the same claim. Once its lease has run out,
+    /// a call is queued or `unknown`, and what its sender knows still counts.
+    fn applies_to(&self, state: State) -> bool {
+        match (self, state) {
+            (_, State::Running) => true,
+            (Self::Unconfirmed { was_queued: true }, _)
+            | (Self::Accepted { .. }, State::Unknown) => false,
+            (Self::Answered { outcome, .. }, State::Unknown) => outcome.state() != State::Unknown,
+            (_, state) => matches!(state, State::Queued | State::Unknown),
+        }
+    }
+
+    fn apply(&self, mut transition: Transition) -> Transition {
+        match self {
+            Self::Answered { outcome, attempts } => {
+                transition.call.attempts = *attempts;
+                transition.end(Outcome::clone(outcome))
+            }
+            Self::Accepted { deadline, attempts } => {
+                transition.call.attempts = *attempts;
+                transition.await_report(deadline.saturating_duration_since(Instant::now()))
+            }
+            Self::Unconfirmed { was_queued: true } => transition.unclaim(),
+            // Its client was answered with an error, and does not expect the call to run later.
+            Self::Unconfirmed { was_queued: false } => {
+                transition.end(not_sent("its record could not be confirmed"))
+            }
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! When the agents of held calls were last seen, by [`Call::presence_id`].
+
+use std::time::Duration;
+
+use super::{Statement, Store, StoreError};
+use crate::model::{Call, Precondition, Transition};
+
+/// Ids in one statement.
+const MAX_IDS: usize = 512;
+
+const SEEN: &str = "UPDATE presence SET seen_at = now_ms(), due_at = now_ms() + withdraw_after_ms";
+
+/// What goes with a transition.
+pub(super) fn statement(transition: &Transition) -> Option<Statement> {
+    let call = &transition.call;
+    if matches!(transition.precondition, Precondition::Abandoned) {
+        return Some(disarm(call.presence_id()));
+    }
+    transition.begins_hold().then(|| {
+        Statement::new(
+            "INSERT INTO presence (id, seen_at, withdraw_after_ms, due_at) VALUES (?1, ?2, ?3, now_ms() + ?3) \
+             ON CONFLICT (id) DO UPDATE SET due_at = now_ms() + ?3",
+            [
+                call.presence_id().into(),
+                call.created_at.0.into(),
+                call.withdraw_after_ms.into(),
+            ],
+        )
+    })
+}
+
+/// Changes no row if the agent has been seen meanwhile.
+fn disarm(id: &str) -> Statement {
+    let sql = "UPDATE presence SET due_at = NULL WHERE id = ?1 AND due_at + 0 <= now_ms()";
+    Statement::new(sql, [id.into()])
+}
+
+impl Store {
+    pub async fn note_seen(&self, id: &str) -> Result<(), StoreError> {
+        let statement = Statement::new(format!("{SEEN} WHERE id = ?1"), [id.into()]);
+        self.database.write(vec![statement]).await.map(drop)
+    }
+
+    /// Like [`Self::note_seen`], but leaves out those that were noted within a second, or a quarter
+    /// of their `withdraw_after_ms` if that is less. So most rounds write nothing.
+    pub async fn keep_seen(&self, ids: &[String]) -> Result<(), StoreError> {
+        for some in ids.chunks(MAX_IDS) {
+            let mut statement = Statement::new(SEEN, []);
+            let list = statement.bind_list(some);
+            statement.push(&format!(
+                " WHERE id IN ({list}) AND (seen_at <= now_ms() - 1000 OR seen_at <= now_ms() - withdraw_after_ms / 4)"
+            ));
+            self.database.write(vec![statement]).await?;
+        }
+        Ok(())
+    }
+
+    /// Some of those whose agent has been away too long, each with its `withdraw_after_ms`, which
+    /// is at most `longest`.
+    pub async fn abandoned(
+        &self,
+        longest: Duration,
+    ) -> Result<Vec<(String, Duration)>, StoreError> {
+        let sql = "SELECT id, withdraw_after_ms FROM presence WHERE due_at IS NOT NULL AND due_at <= now_ms() \
+            AND withdraw_after_ms <= ?1 ORDER BY due_at LIMIT 256";
+        let statement = Statement::new(sql, [longest.into()]);
+        let rows = self.database.read(statement).await?;
+        let read = |row: &super::row::Row| {
+            let milliseconds = row.get::<i64>("withdraw_after_ms")?.unsigned_abs();
+            Ok((row.get("id")?, Duration::from_millis(milliseconds)))
+        };
+        rows.iter().map(read).collect()
+    }
+
+    /// For an abandoned one that has no held call left.
+    pub async fn disarm_withdrawal(&self, id: &str) -> Result<(), StoreError> {
+        self.database.write(vec![disarm(id)]).await.map(drop)
+    }
+
+    /// The calls under `id` that are held or queued, and have never been sent.
+    pub async fn unsent_calls(&self, id: &str) -> Result<Vec<Call>, StoreError> {
+        let condition = "(id = ?1 OR batch_id = ?1) AND attempts = 0 \
+            AND state || '' || '' IN ('pending_approval', 'queued') ORDER BY batch_position";
+        self.calls_where(condition, [id.into()]).await
+    }
+}
