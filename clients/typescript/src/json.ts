@@ -1,0 +1,21 @@
+import { configure } from "safe-stable-stringify";
+
+const stringify = configure({ deterministic: false, circularValue: "[Circular]" });
+
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null;
+}
+
+/** JSON text for whatever a function gave. It never throws, since the function has already run. */
+export function toJson(value: unknown): string {
+  try {
+    // As a string, a BigInt keeps its digits in every reader.
+    return stringify(value, (_, member: unknown) => (typeof member === "bigint" ? String(member) : member)) ?? "null";
+  } catch {
+    return JSON.stringify("(The output cannot be written as JSON.)");
+  }
+}
+
+export function toText(value: unknown): string {
+  return typeof value === "string" ? value : toJson(value);
+}
