@@ -4,6 +4,7 @@ mod call_lines;
 mod check;
 mod checker;
 mod healthcheck;
+mod hook;
 mod locate;
 mod serve;
 mod setup;
@@ -24,6 +25,7 @@ use clap::{Parser, Subcommand};
   toolgate serve --config toolgate.toml
   toolgate check --config toolgate.toml
   toolgate validate --tools tools.json calls.jsonl
+  toolgate hook claude-code --print-settings
 
 Exit codes: 0 if all is well; 1 if errors or invalid calls were found; 2 if the command could not run."
 )]
@@ -38,15 +40,27 @@ enum Command {
     Check(check::Check),
     Validate(validate::Validate),
     Healthcheck(healthcheck::Healthcheck),
+    Hook(hook::Hook),
 }
 
 /// Runs the command that the process's arguments name.
 pub fn run() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let cli = Cli::try_parse().unwrap_or_else(|error| {
+        if error.use_stderr()
+            && std::env::args_os()
+                .nth(1)
+                .is_some_and(|word| word == "hook")
+        {
+            hook::discard_input();
+        }
+        error.exit()
+    });
+    let outcome = match cli.command {
         Command::Serve(serve) => serve.run(),
         Command::Check(check) => check.run(),
         Command::Validate(validate) => validate.run(),
         Command::Healthcheck(healthcheck) => Ok(healthcheck.run()),
+        Command::Hook(hook) => hook.run(),
     };
     outcome.unwrap_or_else(|error| {
         let _ = writeln!(std::io::stderr(), "error: {error}");

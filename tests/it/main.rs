@@ -22,6 +22,7 @@ mod faults;
 mod filters;
 mod formats;
 mod hard_input;
+mod hook;
 mod impact;
 mod inbound;
 mod keys;
