@@ -28,21 +28,18 @@ interface Kind<Item> {
   path: string;
   is: (answer: unknown) => answer is Item;
   ended: (item: Item) => boolean;
-  calls: (item: Item) => Call[];
 }
 
 export const CALL: Kind<Call> = {
   path: "/v1/calls",
   is: isCall,
   ended: (call) => call.status !== "pending_approval" && call.status !== "running",
-  calls: (call) => [call],
 };
 
 export const BATCH: Kind<Batch> = {
   path: "/v1/batches",
   is: isBatch,
   ended: (batch) => batch.done,
-  calls: (batch) => batch.calls,
 };
 
 export interface Submission extends RunOptions {
@@ -70,28 +67,20 @@ export async function submit<Item extends { id: string }>(
     signal,
   });
   const { id } = item;
+  const path = `${kind.path}/${encodeURIComponent(id)}`;
   const expect = (answer: unknown): answer is Item => kind.is(answer) && answer.id === id;
   try {
     while (!kind.ended(item)) {
-      item = await connection.send(`${kind.path}/${encodeURIComponent(id)}?wait=${WAIT_SECONDS}`, { expect, signal });
+      item = await connection.send(`${path}?wait=${WAIT_SECONDS}`, { expect, signal });
       if (!kind.ended(item)) await pause(PAUSE_MS, signal);
     }
     return item;
   } catch (error) {
-    await withdraw(connection, kind.calls(item));
+    const cancel = { expect, body: "{}", timeoutMs: GRACE_MS, retryMs: Math.min(connection.retryMs, GRACE_MS) };
+    // If this fails, either nothing was held or `withdraw_after` will end it.
+    await connection.send(`${path}/cancel`, cancel).catch(() => undefined);
     throw error;
   }
-}
-
-/** Failures are dropped: the call was not held, or `withdraw_after` will end it. */
-async function withdraw(connection: Connection, calls: Call[]): Promise<void> {
-  const request = { expect: isCall, body: "{}", timeoutMs: GRACE_MS, retryMs: Math.min(connection.retryMs, GRACE_MS) };
-  const open = calls.filter((call) => !CALL.ended(call));
-  await Promise.allSettled(open.map((call) => connection.send(pathOf(call, "cancel"), request)));
-}
-
-export function pathOf(call: Call, action: string): string {
-  return `/v1/calls/${encodeURIComponent(call.id)}/${action}`;
 }
 
 function contextHeader(context: Context = {}): Record<string, string> {

@@ -2,7 +2,7 @@
 
 import { randomUUID } from "node:crypto";
 
-import { CALL, isCall, type Link, pathOf, submit } from "./calls.js";
+import { CALL, isCall, type Link, submit } from "./calls.js";
 import type { Connection } from "./connection.js";
 import { ToolError, ToolgateError } from "./errors.js";
 import { isObject, toJson, toText } from "./json.js";
@@ -80,6 +80,10 @@ export class Execution {
       return undefined;
     }
   }
+}
+
+function pathOf(call: Call, action: string): string {
+  return `${CALL.path}/${encodeURIComponent(call.id)}/${action}`;
 }
 
 export function resultBody(status: string, output: unknown): string {

@@ -42,14 +42,14 @@ test("a batch waits for a person across a kill -9, and answers in the provider's
   await assert.rejects(gate.approver.decide(id, { decision: "deny" }), { code: "ALREADY_DECIDED" });
 });
 
-test("an aborted batch is withdrawn", async (t) => {
-  const { gate, client, received } = await setUp(t);
+test("an aborted batch is withdrawn, with the calls that wait their turn", async (t) => {
+  const { gate, client, received } = await setUp(t, { sequential: true });
   const user = new AbortController();
-  const batch = client.batch("openai", turn(500, 600), { signal: user.signal });
+  const batch = client.batch("openai", turn(500, 5, 600), { signal: user.signal });
   await gate.held(2);
   user.abort();
   await assert.rejects(batch, { name: "AbortError" });
-  assert.deepEqual([await gate.outcomes(), received], [["CANCELLED", "CANCELLED"], []]);
+  assert.deepEqual([await gate.outcomes(), received], [["CANCELLED", "CANCELLED", "CANCELLED"], []]);
 });
 
 test("approvals are listed past the first page", async (t) => {

@@ -27,7 +27,8 @@ const CLIENTS = {
     const { model, requests, read } = await scriptedModel(t, [call.name, call.arguments]);
     const client = await createMCPClient({ transport: { type: "http", url, headers } });
     t.after(() => client.close());
-    await generateText({ model, tools: await client.tools(), prompt: "Refund it", stopWhen: stepCountIs(5) });
+    const abortSignal = AbortSignal.timeout(3_600_000);
+    await generateText({ model, prompt: "Refund it", abortSignal, stopWhen: stepCountIs(5), tools: await client.tools() });
     assert.equal(requests.length, 2);
     return JSON.parse(read()[0])[0].text;
   },
