@@ -620,6 +620,43 @@ paths:
         - approver
       - key:
         - admin
+  "/v1/batches/{id}/cancel":
+    post:
+      tags:
+      - Batches
+      summary: Cancel a batch's unsent calls
+      description: >-
+        All that are held or wait for their turn, at once. Those that have been sent or
+        cleared go on.
+      operationId: cancel_batch
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        "200":
+          description: Every call has ended
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Batch"
+        "202":
+          description: Some calls are still running
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Batch"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+      security:
+      - key:
+        - agent
+      - key:
+        - admin
   /v1/approvals:
     get:
       tags:

@@ -44,11 +44,11 @@ impl TryFrom<String> for Pattern {
     type Error = InvalidPattern;
 
     /// Rejects a pattern that no tool name can match. Otherwise a regular expression in `deny`
-    /// would silently hide nothing.
+    /// would silently hide nothing. A colon is for agents' own tools, such as Cursor's `MCP:search`.
     fn try_from(text: String) -> Result<Self, Self::Error> {
         if text
             .bytes()
-            .all(|byte| super::is_name_byte(byte) || matches!(byte, b'*' | b'?'))
+            .all(|byte| super::is_name_byte(byte) || matches!(byte, b'*' | b'?' | b':'))
         {
             Ok(Self(WildMatch::new(&text)))
         } else {

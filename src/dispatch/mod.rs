@@ -22,8 +22,7 @@ pub use receiver::{DeliveryError, Receiver};
 pub use webhook::{Webhook, WebhookSettings};
 
 use crate::config::Settings;
-use crate::identity::CallbackToken;
-use crate::model::{Call, CallError, ErrorCode, Outcome, Wording};
+use crate::model::{Call, CallError, CallbackToken, ErrorCode, Outcome, Wording};
 
 /// Sends of one idempotent call within its deadline.
 const MAX_ATTEMPTS: u32 = 3;

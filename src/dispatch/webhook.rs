@@ -15,9 +15,9 @@ use super::destination::{Destination, DestinationError};
 use super::headers::header_map;
 use super::{AllowList, Attempt, Dispatcher};
 use crate::config::Settings;
-use crate::identity::CallbackToken;
 use crate::model::{
-    Call, CallError, Completion, Context, ErrorCode, Executor, Json, Outcome, WebhookBody,
+    Call, CallError, CallbackToken, Completion, Context, ErrorCode, Executor, Json, Outcome,
+    WebhookBody,
 };
 use crate::schema;
 

@@ -131,6 +131,27 @@ pub async fn get_batch(
     Ok(answer(&app, batch.await?).await)
 }
 
+/// Cancel a batch's unsent calls
+///
+/// All that are held or wait for their turn, at once. Those that have been sent or cleared go on.
+#[utoipa::path(post, path = "/v1/batches/{id}/cancel", tag = "Batches",
+    security(("key" = ["agent"]), ("key" = ["admin"])),
+    params(("id" = String, Path)),
+    responses(
+        (status = 200, description = "Every call has ended", body = BatchView),
+        (status = 202, description = "Some calls are still running", body = BatchView)))]
+pub async fn cancel_batch(
+    State(app): State<App>,
+    Agent(caller): Agent,
+    Segment(id): Segment,
+) -> Result<Response, Problem> {
+    app.pipeline
+        .cancel_batch(caller.clone(), id.clone())
+        .await?;
+    let batch = app.pipeline.follow_batch(&caller, &id, Wait::or_none(None));
+    Ok(answer(&app, batch.await?).await)
+}
+
 async fn answer(app: &App, batch: Batch) -> Response {
     let wording = app.wording;
     let done = batch.calls.iter().all(|call| call.state.has_ended());

@@ -53,6 +53,7 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(reports::report_result))
         .routes(routes!(batches::create_batch))
         .routes(routes!(batches::get_batch))
+        .routes(routes!(batches::cancel_batch))
         .routes(routes!(approvals::list_approvals))
         .routes(routes!(approvals::get_approval, approvals::decide_call))
         .routes(routes!(approvals::validate_edit))

@@ -7,7 +7,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use caller::{Caller, Scope};
-pub use token::CallbackToken;
 use token::TokenDigest;
 
 use crate::config::{Filter, Key, Role, Settings};

@@ -135,6 +135,10 @@ impl CallError {
         Self::because(ErrorCode::Cancelled, "its agent stopped waiting").retryable(true)
     }
 
+    pub fn is_withdrawal(&self) -> bool {
+        self.code == ErrorCode::Cancelled && self.retryable
+    }
+
     pub fn retryable(self, retryable: bool) -> Self {
         Self { retryable, ..self }
     }

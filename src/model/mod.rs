@@ -2,6 +2,7 @@
 
 mod alias;
 mod call;
+mod callback_token;
 mod change;
 mod content;
 mod context;
@@ -24,6 +25,7 @@ pub use alias::alias;
 pub use call::{
     Batch, BatchPosition, Call, Choice, Decision, Outcome, Resolution, State, Status, Unhandled,
 };
+pub use callback_token::CallbackToken;
 pub use change::{Change, ChangeAction, SourceKind};
 pub use content::Wording;
 pub use context::{Context, ContextError};

@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep};
 use super::{Pipeline, PipelineError, RepeatKey, RequestMeta, ToolCall, WaitMode};
 use crate::config::Mcp;
 use crate::identity::Caller;
-use crate::model::{Call, Timestamp, printable};
+use crate::model::{Call, CallError, Timestamp, printable};
 use crate::store::{StoreError, Wait};
 
 const REQUEST_ID_CHARS: usize = 128;
@@ -151,7 +151,11 @@ impl Joiner {
                 Some((wait, call)) => (Some(wait), store.call(&call).await?),
                 None => (None, store.uncollected(agent, stem).await?),
             };
-            let is_fresh = |call: &Call| call.ended_at.is_none_or(|at| at.0 >= oldest.0);
+            // A withdrawn call never ran, and whoever asks for it now wants it to.
+            let is_fresh = |call: &Call| {
+                call.ended_at.is_none_or(|at| at.0 >= oldest.0)
+                    && !(call.outcome.error.as_ref()).is_some_and(CallError::is_withdrawal)
+            };
             match (found, replaced) {
                 (Some(call), _) if is_fresh(&call) => {
                     if let Some(call) = self.wait_to_collect(client, stem, call, replaced).await? {

@@ -6,9 +6,10 @@ use std::time::Duration;
 
 use super::path::Plan;
 use super::{Pipeline, PipelineError};
-use crate::identity::{CallbackToken, Caller};
+use crate::identity::Caller;
 use crate::model::{
-    Call, CallError, ErrorCode, Json, Outcome, Report, Reporter, State, Transition, short_digest,
+    Call, CallError, CallbackToken, ErrorCode, Json, Outcome, Report, Reporter, State, Transition,
+    short_digest,
 };
 use crate::registry::Catalog;
 use crate::schema::{self, Arguments};

@@ -8,8 +8,7 @@ use tokio::time::{Instant, sleep};
 use super::path::Plan;
 use super::{Pipeline, PipelineError};
 use crate::dispatch::{Target, not_sent};
-use crate::identity::CallbackToken;
-use crate::model::{Call, CallError, Outcome, State, Transition};
+use crate::model::{Call, CallError, CallbackToken, Outcome, State, Transition};
 use crate::registry::Permit;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);

@@ -1,10 +1,12 @@
-//! Withdrawing the held calls of an agent that has stopped waiting.
+//! Withdrawing the unsent calls of an agent that has stopped waiting, or that cancels its batch.
 
 use std::sync::Arc;
 
 use super::path::Plan;
 use super::{Pipeline, PipelineError};
-use crate::model::{Call, CallError, Precondition, State, Transition};
+use crate::config::Role;
+use crate::identity::Caller;
+use crate::model::{Call, CallError, ErrorCode, Precondition, State, Transition};
 use crate::store::StoreError;
 
 impl Pipeline {
@@ -26,13 +28,42 @@ impl Pipeline {
         results.into_iter().collect()
     }
 
+    /// Cancels all its unsent calls at once. One by one, cancelling a held call would release the
+    /// next of a sequential batch.
+    pub async fn cancel_batch(
+        self: &Arc<Self>,
+        caller: Arc<Caller>,
+        id: String,
+    ) -> Result<(), PipelineError> {
+        let pipeline = Arc::clone(self);
+        let work = async move {
+            let store = &pipeline.deps.store;
+            (store.batch(&id).await?)
+                .filter(|batch| batch.agent == caller.name() || caller.acts_as(Role::Admin))
+                .ok_or(PipelineError::NoSuchBatch)?;
+            let plan = |_| async {
+                let (calls, error) = (
+                    store.unsent_calls(&id).await?,
+                    CallError::new(ErrorCode::Cancelled),
+                );
+                Ok(reject_all(calls, Precondition::Unchanged, &error))
+            };
+            pipeline.assess_and_commit(plan).await
+        };
+        self.deps.tasks.detach(work).await
+    }
+
     /// It is tried once. If a call has changed or the agent is back, the next sweep looks again.
     async fn withdraw(self: &Arc<Self>, id: &str) -> Result<(), PipelineError> {
         let calls = self.deps.store.unsent_calls(id).await?;
         if !calls.iter().any(|call| call.state == State::Held) {
             return Ok(self.deps.store.disarm_withdrawal(id).await?);
         }
-        let mut plan = Some(withdrawal(calls));
+        let mut plan = Some(reject_all(
+            calls,
+            Precondition::Abandoned,
+            &CallError::withdrawn(),
+        ));
         self.assess_and_commit(|_| {
             let plan = plan.take().unwrap_or(Plan::answer(()));
             async { Ok(plan) }
@@ -42,11 +73,11 @@ impl Pipeline {
 }
 
 /// The calls are stored together, so the first carries the condition for all.
-fn withdrawal(calls: Vec<Call>) -> Plan<()> {
-    let mut condition = Some(Precondition::Abandoned);
+fn reject_all(calls: Vec<Call>, condition: Precondition, error: &CallError) -> Plan<()> {
+    let mut condition = Some(condition);
     calls.into_iter().fold(Plan::answer(()), |plan, call| {
         let condition = condition.take().unwrap_or(Precondition::Unchanged);
         let transition = Transition::update(call).provided(condition);
-        plan.with(transition.reject(CallError::withdrawn()))
+        plan.with(transition.reject(error.clone()))
     })
 }

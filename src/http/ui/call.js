@@ -7,6 +7,7 @@ import { offer, withdraw } from "./decide.js";
 import { byId, element, fill, isOutdated, setText, untrusted } from "./dom.js";
 import { knownDraft } from "./drafts.js";
 import { revealGrants } from "./grants.js";
+import { showPresence } from "./presence.js";
 import { findRelated, forgetRelated, showRelated } from "./related.js";
 import { showReview } from "./review.js";
 import { allOf, say } from "./words.js";
@@ -54,6 +55,7 @@ export async function loadCall(viewer, queue, reload) {
   if (read !== latestRead) return;
   if (!call) return explainAbsence(knownDraft(openId()));
   if (isOutdated(pane, call.id, call.status, call.expires_at, call.description, call.revision)) draw(call);
+  showPresence(call.last_seen_at);
   showReview(call);
   showRelated(call);
   if (call.needs.some((need) => need.remember_ms)) revealGrants();
@@ -81,7 +83,9 @@ function draw(call) {
   pane.classList.toggle("settled", !isHeld);
   fill(part("call-name"), untrusted(call.name));
   fill(part("call-state"), call.expires_at ? countdown(call.expires_at) : statusBadge(call.status));
-  fill(part("call-description"), call.description && drawText(call.description));
+  // An agent's word for its own tool must not pass for an admin's.
+  const source = call.tool_version === undefined && element("em", "", say("ownDescription"));
+  fill(part("call-description"), ...(call.description ? [source, drawText(call.description)] : []));
   fill(part("call-agent"), untrusted(call.agent));
   fill(part("call-asked"), moment(call.created_at));
   fill(part("call-id"), call.id);
@@ -103,7 +107,9 @@ const statusBadge = (status) => element("span", `badge ${status}`, say(status));
 function outcome({ decision, error, approvals, edited_by }) {
   if (!decision) {
     const code = error?.code;
-    const word = code === "APPROVAL_TIMEOUT" ? "timedOut" : code === "CANCELLED" ? "cancelled" : "notHeld";
+    // Only a withdrawal gives a cause.
+    const cancelled = error?.message ? "withdrawn" : "cancelled";
+    const word = code === "APPROVAL_TIMEOUT" ? "timedOut" : code === "CANCELLED" ? cancelled : "notHeld";
     return element("div", "banner", element("strong", "", say(word)));
   }
   const isDenied = decision.decision === "deny";

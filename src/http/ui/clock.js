@@ -19,6 +19,9 @@ export function setClock(now) {
   serverAhead = Date.parse(now) - performance.now();
 }
 
+/** @type {(time: string, ms: number) => boolean} */
+export const isOlderThan = (time, ms) => serverAhead + performance.now() - Date.parse(time) > ms;
+
 /** @param {string} time */
 export function moment(time, { brief = false } = {}) {
   const shown = new Date(time).toLocaleString(language(), brief ? BRIEF : FULL);

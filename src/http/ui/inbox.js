@@ -7,6 +7,7 @@ import { byId, setText } from "./dom.js";
 import { clearGrants, lookForGrants, showGrants } from "./grants.js";
 import { guard } from "./guard.js";
 import { clearRows, openNextWaiting, showRows } from "./list.js";
+import { showPresence } from "./presence.js";
 import { findRelated } from "./related.js";
 import { endTyping, onKey } from "./shortcuts.js";
 import { say, switchLanguage, translatePage } from "./words.js";
@@ -48,6 +49,7 @@ async function refresh() {
     void lookForGrants();
     // One call may leave as another comes, which the count alone would hide.
     const queue = [inbox.held, ...inbox.calls.map((row) => row.id)].join();
+    showPresence(inbox.watched_last_seen_at);
     if (inbox.watched !== drawnAt) await loadCall({ key: inbox.key, groups: inbox.groups }, queue, redraw);
     else if (inbox.watched !== null) void findRelated(openId(), queue);
     if (thisPoll !== latestPoll) return;

@@ -3,6 +3,7 @@
 
 import { countdown, moment } from "./clock.js";
 import { byId, element, fill, isOutdated, link, untrusted } from "./dom.js";
+import { isAway } from "./presence.js";
 import { allOf, say } from "./words.js";
 
 const list = byId("rows", HTMLElement);
@@ -57,7 +58,10 @@ export function showRows(rows, openId, key) {
 function draw(row, hasLeft) {
   const item = shown.get(row.id)?.item ?? link(`#${row.id}`, "row");
   shown.set(row.id, { item, row });
-  if (!isOutdated(item, row, hasLeft, ownKey)) return item;
+  // The time changes at every poll while the agent waits.
+  const { last_seen_at, ...facts } = row;
+  const isAlone = !hasLeft && isAway(last_seen_at);
+  if (!isOutdated(item, facts, isAlone, hasLeft, ownKey)) return item;
   const isWaiting = row.status === "pending_approval";
   item.classList.toggle("waiting", isWaiting && !hasLeft);
   item.classList.toggle("approved", row.approved_by?.some((name) => name === ownKey) ?? false);
@@ -68,6 +72,8 @@ function draw(row, hasLeft) {
     isWaiting ? timeLeft(row, hasLeft) : decisionBadge(row),
     drawPreview(row.preview),
     element("span", "who", untrusted(row.agent), row.decided_by && ` → ${row.decided_by}`, ...drawUser(row.user)),
+    // It takes no line of its own, since no row may move.
+    isAlone && !row.approved_by && element("span", "away caution", say("nobodyWaits")),
     row.approved_by && element("span", "votes", "✓ ", untrusted(allOf(row.approved_by))),
     row.decided_at && moment(row.decided_at, { brief: true }),
   );

@@ -29,8 +29,8 @@ pub fn routes() -> Router<App> {
         "text/javascript; charset=utf-8": [
             "api.js", "arguments.js", "attempts.js", "call.js", "changes.js", "clock.js",
             "decide.js", "docs.js", "dom.js", "drafts.js", "grants.js", "guard.js", "inbox.js",
-            "json.js", "list.js", "notice.js", "related.js", "remember.js", "review.js",
-            "shortcuts.js", "standing.js", "together.js", "verdict.js", "words.js"
+            "json.js", "list.js", "notice.js", "presence.js", "related.js", "remember.js",
+            "review.js", "shortcuts.js", "standing.js", "together.js", "verdict.js", "words.js"
         ],
         "text/css; charset=utf-8": ["base.css", "call.css", "docs.css", "inbox.css", "policy.css"],
         "image/svg+xml": ["icon.svg"]

@@ -105,6 +105,9 @@ interface Call {
   content: string;
   created_at: string;
   expires_at?: string;
+  last_seen_at?: string;
+  /** None if the agent's own definition judged it. */
+  tool_version?: number;
   decision?: { decision: Choice; by: string; at: string; reason: string | null; edited: boolean };
   error?: CallError;
   repairs?: Remark[];
@@ -128,6 +131,7 @@ interface Row {
   agent: string;
   status: Status;
   expires_at: string | null;
+  last_seen_at?: string;
   decision: Choice | null;
   decided_by: string | null;
   decided_at: string | null;
@@ -159,6 +163,7 @@ interface Inbox extends Viewer {
   next_cursor: string | null;
   held: number;
   watched: number | null;
+  watched_last_seen_at?: string;
   now: string;
 }
 

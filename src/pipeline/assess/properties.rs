@@ -68,7 +68,7 @@ fn tool(random: &mut Rng, settings: &Settings) -> Catalog {
         "repair": random.bool(),
     });
     let definition = ToolDefinition::read(fields, &Value::Null).unwrap();
-    let webhooks = WebhookSettings::new(&settings);
+    let webhooks = WebhookSettings::new(settings);
     Catalog::from_iter([Tool::new("pay".into(), Origin::Api, definition, &webhooks)])
 }
 

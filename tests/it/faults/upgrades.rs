@@ -236,7 +236,14 @@ async fn idempotency_keys_still_join() {
         assert_eq!(repeat["calls"][0]["id"], old.id("first_of_batch"));
         assert_eq!(repeat["calls"][1]["id"], old.id("second_of_batch"));
 
-        assert_eq!(audit_trail(gate).await, before);
+        // The repeat of the held call is a sign of its agent, and changes nothing else.
+        let (mut after, mut before) = (audit_trail(gate).await, before);
+        let seen = [&mut before, &mut after].map(|trail| {
+            let held = trail.iter_mut().find(|call| call["id"] == old.id("held"));
+            held.unwrap()["last_seen_at"].take()
+        });
+        assert!(seen[0].as_str().unwrap() < seen[1].as_str().unwrap());
+        assert_eq!(after, before);
         old.assert_sent(&[]);
     }
 }

@@ -42,3 +42,21 @@ async fn a_call_that_was_not_begun_by_its_deadline_is_dropped_and_known_not_to_h
         assert!(notes.lines().count() < count, "every call was written");
     }
 }
+
+#[tokio::test]
+async fn a_listing_at_the_first_start_waits_for_a_slow_server() {
+    let config = "upstreams.up.command = ['sh', '-c', 'until [ -e go ]; do sleep 0.05; done; exec sh server.sh']";
+    let setup = Setup::new().file("server.sh", include_str!("server.sh"));
+    let gate = setup.config(config).start().await;
+    let agent = gate.agent();
+    let release = async {
+        // The listings were sent first, so they are waiting by the time that this is answered.
+        gate.register("plain", json!({})).await;
+        std::fs::write(gate.setup.path("go"), "").unwrap();
+    };
+    let over_mcp = crate::mcp_server::rpc(&agent, "tools/list", json!({}));
+    let (over_mcp, over_http, ()) = tokio::join!(over_mcp, agent.get("/v1/tools"), release);
+    for listing in [over_mcp.to_string(), over_http.text] {
+        assert!(listing.contains("up_env"), "{listing}");
+    }
+}

@@ -1,0 +1,23 @@
+// Whether the agent of a held call is still there to use its result.
+
+import { isOlderThan, moment } from "./clock.js";
+import { byId, element, fill, isOutdated } from "./dom.js";
+import { say } from "./words.js";
+
+/** An open wait is noted every second, and an agent that polls may pause for some. */
+const AWAY_MS = 10_000;
+
+const fact = byId("call-seen", HTMLElement);
+const warning = byId("absence", HTMLElement);
+
+/** @param {string | undefined} lastSeenAt none unless the call is held */
+export const isAway = (lastSeenAt) => lastSeenAt !== undefined && isOlderThan(lastSeenAt, AWAY_MS);
+
+/** @param {string | undefined} lastSeenAt of the open call */
+export function showPresence(lastSeenAt) {
+  const awaySince = isAway(lastSeenAt) ? lastSeenAt : undefined;
+  if (!isOutdated(fact, lastSeenAt === undefined, awaySince)) return;
+  byId("presence", HTMLElement).hidden = lastSeenAt === undefined;
+  fill(fact, awaySince ? moment(awaySince) : say("justNow"));
+  fill(warning, awaySince && element("p", "banner warn", element("strong", "caution", say("agentAway"))));
+}
