@@ -7,11 +7,23 @@ import argparse
 import os
 from typing import Any
 
-import gate
+from toolgate import Gate
 
 MODEL_URL = os.environ.get("MODEL_URL", "http://127.0.0.1:8471")
 MODEL = "stand-in"
 QUESTION = "What will the weather be in Oslo this month?"
+
+gate = Gate(key=os.environ.get("TOOLGATE_AGENT_TOKEN"))
+
+
+def run(format: str, turn: object) -> list[Any]:
+    """Runs a turn's calls, waiting for any approvals. No messages means that the model made no calls."""
+    batch = gate.batch(turn, format=format)
+    for call in batch.calls:
+        print(f"{call.name}: {call.status}")
+    if batch.unhandled:
+        raise RuntimeError(f"the turn is not a final answer: {batch.unhandled}")
+    return batch.messages
 
 
 def with_openai() -> str | None:
@@ -22,7 +34,7 @@ def with_openai() -> str | None:
     messages: list[Any] = [{"role": "user", "content": QUESTION}]
     while True:
         reply = client.chat.completions.create(model=MODEL, messages=messages, tools=tools)
-        if not (answers := gate.run("openai", reply)):
+        if not (answers := run("openai", reply)):
             return reply.choices[0].message.content
         messages += [reply.choices[0].message, *answers]
 
@@ -35,7 +47,7 @@ def with_openai_responses() -> str | None:
     items: list[Any] = [{"role": "user", "content": QUESTION}]
     while True:
         reply = client.responses.create(model=MODEL, input=items, tools=tools)
-        if not (answers := gate.run("openai-responses", reply)):
+        if not (answers := run("openai-responses", reply)):
             return reply.output_text
         items += [*reply.output, *answers]
 
@@ -48,7 +60,7 @@ def with_anthropic() -> str | None:
     messages: list[Any] = [{"role": "user", "content": QUESTION}]
     while True:
         reply = client.messages.create(model=MODEL, max_tokens=1024, messages=messages, tools=tools)
-        if not (answers := gate.run("anthropic", reply)):
+        if not (answers := run("anthropic", reply)):
             return "".join(block.text for block in reply.content if block.type == "text")
         messages += [{"role": "assistant", "content": reply.content}, *answers]
 
@@ -61,7 +73,7 @@ def with_gemini() -> str | None:
     contents: list[Any] = [{"role": "user", "parts": [{"text": QUESTION}]}]
     while True:
         reply = client.models.generate_content(model=MODEL, contents=contents, config={"tools": tools})
-        if not (answers := gate.run("gemini", reply)) or not reply.candidates:
+        if not (answers := run("gemini", reply)) or not reply.candidates:
             return reply.text
         contents += [reply.candidates[0].content, *answers]
 
@@ -74,7 +86,7 @@ def with_ollama() -> str | None:
     messages: list[Any] = [{"role": "user", "content": QUESTION}]
     while True:
         reply = client.chat(model=MODEL, messages=messages, tools=tools)
-        if not (answers := gate.run("ollama", reply)):
+        if not (answers := run("ollama", reply)):
             return reply.message.content
         messages += [reply.message, *answers]
 

@@ -9,6 +9,8 @@ from pathlib import Path
 import httpx
 import pytest
 
+from conftest import wait_until
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
 AGENTS = {
     "python": [sys.executable, "agent.py"],
@@ -64,3 +66,27 @@ def test_the_executor_runs_only_calls_signed_with_its_secret(gate, executor_url)
     result = gate.agent.post("/v1/calls", json=call).json()
     assert result["error"]["code"] == "EXECUTION_FAILURE"
     assert "Not signed by toolgate" in result["content"]
+
+
+def test_a_frameworks_own_function_is_corrected_and_reported(start_gate, model_url):
+    gate = start_gate('[keys.own]\nrole = "agent"\nown_tools = true\ntoken = { env = "OWN" }', OWN="o" * 32)
+    env = {**environment(gate, "agent"), "TOOLGATE_AGENT_TOKEN": "o" * 32, "MODEL_URL": model_url, "DO_NOT_TRACK": "1"}
+    command = [sys.executable, "framework_agent.py"]
+    output = subprocess.check_output(command, cwd=EXAMPLES / "python", env=env, text=True, timeout=120)
+    assert "7 days of sun in Oslo" in output
+    assert [call["status"] for call in gate.admin.get("/v1/calls").json()["calls"]] == ["succeeded", "rejected"]
+
+
+def test_a_long_export_survives_a_crash_of_the_gate(gate, capfd):
+    gate.kill()
+    gate.env["TOOLGATE_PUBLIC_URL"] = gate.url
+    gate.start()
+    with serving("executor.py", "--export", "3", env=environment(gate, "admin")):
+        call = {"name": "weather.history", "arguments": {"city": "Oslo"}}
+        started = gate.agent.post("/v1/calls?wait=1", json=call).json()
+        assert started["status"] == "running"
+        gate.kill()
+        wait_until(lambda: "trying again" in capfd.readouterr().err, "the export to end while the gate is down")
+        gate.start()
+        ended = gate.agent.get(f"/v1/calls/{started['id']}?wait=30").json()
+    assert (ended["status"], ended["output"]) == ("succeeded", {"exported": "a century of sun in Oslo"})
