@@ -1,4 +1,4 @@
-//! All the periodic work. Each step is a task of its own, so one that fails or hangs stops no other.
+//! The periodic work. Each step is a task of its own, so one that fails or hangs stops no other.
 
 use std::convert::Infallible;
 use std::fmt::Display;
@@ -25,9 +25,6 @@ pub(super) fn start(services: &Arc<Services>) {
     });
     repeat(services, "settle overdue calls", SWEEP, |it| async move {
         it.pipeline.sweep_overdue().await
-    });
-    repeat(services, "note waiting agents", SWEEP, |it| async move {
-        it.pipeline.refresh_presence().await
     });
     repeat(services, "withdraw calls", SWEEP, |it| async move {
         it.pipeline.withdraw_abandoned().await

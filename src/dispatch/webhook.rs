@@ -14,7 +14,7 @@ use super::client::{POOLED_BODY_BYTES, cause};
 use super::destination::{Destination, DestinationError};
 use super::headers::header_map;
 use super::{AllowList, Attempt, Dispatcher};
-use crate::config::Settings;
+use crate::config::{Secret, Settings};
 use crate::model::{
     Call, CallError, CallbackToken, Completion, Context, ErrorCode, Executor, Json, Outcome,
     WebhookBody,
@@ -171,7 +171,11 @@ impl Webhook {
             read_body(response.into_body(), dispatcher.reply_bytes, &mut body),
         )
         .await;
-        let text = String::from_utf8_lossy(&body);
+        let mut text = String::from_utf8_lossy(&body);
+        // An error often quotes the request.
+        if let Some(token) = token {
+            text = text.replace(token.expose(), Secret::PLACEHOLDER).into();
+        }
         let outcome = match reading {
             _ if !status.is_success() => {
                 status_error(status, &dispatcher.wording.cut(&text), idempotent).into()

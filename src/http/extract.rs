@@ -33,6 +33,27 @@ impl FromRequest<App> for JsonBody {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
+        let declared = declared_json(request.headers());
+        Self::read(request, app, declared).await
+    }
+}
+
+impl JsonBody {
+    /// None for an empty body, whatever its declared type.
+    pub async fn optional(request: Request, app: &App) -> Result<Option<Self>, Problem> {
+        let declared = declared_json(request.headers());
+        let body = Self::read(request, app, Ok(())).await?;
+        (!body.0.is_empty())
+            .then(|| declared.map(|()| body))
+            .transpose()
+    }
+
+    /// `declared` is reported once the size is known to be allowed.
+    async fn read(
+        request: Request,
+        app: &App,
+        declared: Result<(), Problem>,
+    ) -> Result<Self, Problem> {
         let settings = &app.settings;
         let (limit, timeout_ms) = (settings.limits.request_bytes, settings.http.body_timeout_ms);
         let too_large = || {
@@ -43,16 +64,7 @@ impl FromRequest<App> for JsonBody {
         if request.body().size_hint().lower() > limit as u64 {
             return Err(too_large());
         }
-        let content_type = request
-            .headers()
-            .get(CONTENT_TYPE)
-            .and_then(|value| value.to_str().ok())
-            .unwrap_or("none");
-        if !is_json(content_type) {
-            return Err(ProblemCode::UnsupportedMediaType.because(format!(
-                "the Content-Type must be application/json, not {content_type}"
-            )));
-        }
+        declared?;
         let reading = Limited::new(request.into_body(), limit).collect();
         let mut bytes =
             match tokio::time::timeout(Duration::from_millis(timeout_ms.into()), reading).await {
@@ -72,6 +84,17 @@ impl FromRequest<App> for JsonBody {
         }
         Ok(Self(bytes))
     }
+}
+
+fn declared_json(headers: &HeaderMap) -> Result<(), Problem> {
+    let content_type = (headers.get(CONTENT_TYPE))
+        .and_then(|value| value.to_str().ok())
+        .unwrap_or("none");
+    is_json(content_type).then_some(()).ok_or_else(|| {
+        ProblemCode::UnsupportedMediaType.because(format!(
+            "the Content-Type must be application/json, not {content_type}"
+        ))
+    })
 }
 
 fn is_json(content_type: &str) -> bool {

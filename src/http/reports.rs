@@ -3,7 +3,6 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use axum::body::HttpBody;
 use axum::extract::{FromRequest, Request, State};
 use axum::http::HeaderMap;
 use axum::response::Response;
@@ -45,14 +44,9 @@ pub async fn start_call(
     request: Request,
 ) -> Result<Response, Problem> {
     let key = idempotency_key(request.headers())?;
-    let StartRequest { timeout_ms } = match request.body().is_end_stream() {
-        true => StartRequest::default(),
-        false => {
-            JsonBody::from_request(request, &app)
-                .await?
-                .fields(&app)
-                .await?
-        }
+    let StartRequest { timeout_ms } = match JsonBody::optional(request, &app).await? {
+        Some(body) => body.fields(&app).await?,
+        None => StartRequest::default(),
     };
     let timeout = Duration::from_millis(timeout_ms.map_or(DEFAULT_TIMEOUT_MS, u32::from).into());
     let call = app.pipeline.start_call(caller, id, key, timeout).await?;

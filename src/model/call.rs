@@ -200,7 +200,8 @@ pub struct Call {
     pub outcome: Outcome,
     pub resolution: Option<Resolution>,
     pub reporting: Option<Reporting>,
-    /// When its agent last asked for it, if it was held when it was read. No transition writes it.
+    /// When its agent last asked for it, if it was read while held, or its batch has had a hold. No
+    /// transition writes it.
     pub last_seen_at: Option<Timestamp>,
 }
 

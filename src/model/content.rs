@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Call, CallError, ErrorCode, State, printable, result_text};
+use super::{Call, CallError, ErrorCode, Json, State, printable, result_text};
 use crate::config::{Locale, Settings};
 
 /// How much of an approver's edit is repeated to the model.
@@ -50,8 +50,10 @@ impl Wording {
             .and_then(|result| serde_json::from_str(result.as_str()).ok())
             .map(|result| Cow::from(result_text(&result)))
             .filter(|text| !text.is_empty());
+        // A report without an output is stored as null.
+        let is_given = |output: &&Json| call.reporting.is_none() || output.as_str() != "null";
         let output = blocks
-            .or_else(|| Some(outcome.output.as_ref()?.plain()))
+            .or_else(|| Some(outcome.output.as_ref().filter(is_given)?.plain()))
             .filter(|text| !text.is_empty());
         let content = match (&outcome.error, output, call.state) {
             (Some(error), ..) => self.error(name, error),

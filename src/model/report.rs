@@ -55,6 +55,11 @@ impl Call {
         self.state == State::Running && self.claim.is_none()
     }
 
+    /// Whether it waits for a person or a report, either of which may take long.
+    pub fn is_parked(&self) -> bool {
+        self.state == State::Held || self.awaits_report()
+    }
+
     /// The digests of its callback tokens.
     pub fn token_digests(&self) -> &[String] {
         match self.reporter() {
@@ -64,7 +69,7 @@ impl Call {
     }
 
     /// The call as its batch shows it. For a batch, clearing is the end.
-    pub fn before_start(self) -> Self {
+    pub fn into_batch_view(self) -> Self {
         let Some(&Reporter::Agent { cleared_at, .. }) = self.reporter() else {
             return self;
         };

@@ -10,7 +10,7 @@ use super::request::repeat_of;
 use super::{Pipeline, PipelineError, RequestMeta, ToolCall, WaitMode};
 use crate::identity::{Caller, Scope};
 use crate::model::{
-    Batch, BatchPosition, Call, CallError, ErrorCode, IdKind, IdempotencyKey, State, Transition,
+    Batch, BatchPosition, Call, CallError, ErrorCode, IdKind, IdempotencyKey, Transition,
     Unhandled, printable,
 };
 use crate::registry::{Catalog, Tool, qualified};
@@ -162,11 +162,10 @@ impl Pipeline {
         for call in &mut batch.calls {
             *call = self
                 .waiters
-                .wait(call.clone(), mode, Call::before_start)
+                .wait(call.clone(), mode, Call::into_batch_view)
                 .await;
             // The calls after it are waiting for the same person, or the same callback.
-            let is_parked = call.state == State::Held || call.awaits_report();
-            if is_parked && call.batch.as_ref().is_some_and(|at| at.sequential) {
+            if call.is_parked() && call.batch.as_ref().is_some_and(|at| at.sequential) {
                 break;
             }
         }

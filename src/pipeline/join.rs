@@ -1,7 +1,7 @@
 //! Calls from MCP clients, which cannot name a call and can only repeat the same request.
 //!
-//! - A repeat can join a call once that is held, or once its client has been told that there is no
-//!   result yet. Before that, the same request is another call.
+//! - A repeat can join a call once that is held, waits for a callback, or has outlasted the wait.
+//!   Before that, the same request is another call.
 //! - Requests that wait at the same time come from different clients, and each is owed the result.
 //!   One that ends without it (told to come back, cancelled, hung up) leaves its wait to a repeat.
 //! - The same request is a new call only when no wait is left. All of this is in the store. In

@@ -129,7 +129,7 @@ pub struct Pipeline {
     deps: Dependencies,
     assessor: Assessor,
     waiters: Arc<waiting::Waiters>,
-    presence: presence::Presence,
+    presence: Arc<presence::Presence>,
     in_flight: queue::InFlight,
     wording: Wording,
     /// How long past a call's deadline its claim stays valid.
@@ -150,7 +150,7 @@ impl Pipeline {
                 &deps.store,
                 &deps.tasks,
             ),
-            presence: presence::Presence::new(&deps.store, &deps.tasks),
+            presence: presence::Presence::start(&deps.store, &deps.tasks),
             in_flight: queue::InFlight::default(),
             wording: Wording::new(settings),
             lease_margin: Duration::from_millis(settings.lease_margin_ms.into()),

@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
 use super::uptime::Uptime;
 use crate::model::Call;
 use crate::runtime::Tasks;
-use crate::store::{Store, StoreError};
+use crate::store::Store;
 
-/// The end of a shorter visit is not worth a write.
-const BRIEF_VISIT: Duration = Duration::from_millis(250);
+/// How often the open visits are noted. The end of a shorter one is not worth a write.
+const HEARTBEAT: Duration = Duration::from_millis(250);
 
 pub(super) struct Presence {
     store: Arc<Store>,
@@ -30,12 +30,25 @@ pub(super) struct Visit<'a> {
 }
 
 impl Presence {
-    pub fn new(store: &Arc<Store>, tasks: &Tasks) -> Self {
-        Self {
+    pub fn start(store: &Arc<Store>, tasks: &Tasks) -> Arc<Self> {
+        let presence = Arc::new(Self {
             store: Arc::clone(store),
             tasks: tasks.clone(),
             visits: Mutex::default(),
             uptime: Arc::default(),
+        });
+        // Not one of `tasks`: a request may stay open during a shutdown, and other replicas must know.
+        tokio::spawn(Arc::clone(&presence).note_open_visits());
+        presence
+    }
+
+    async fn note_open_visits(self: Arc<Self>) {
+        loop {
+            sleep(HEARTBEAT).await;
+            let ids: Vec<_> = self.visits().keys().cloned().collect();
+            if !ids.is_empty() {
+                let _ = self.uptime.note(self.store.keep_seen(&ids).await);
+            }
         }
     }
 
@@ -45,8 +58,9 @@ impl Presence {
 
     /// Counts the agent of one call, or of one batch's, as present until the visit is dropped.
     pub async fn visit(&self, calls: impl IntoIterator<Item = &Call>) -> Option<Visit<'_>> {
-        let open = calls.into_iter().filter(|call| !call.state.has_ended());
-        let call = open.max_by_key(|call| call.last_seen_at.is_some())?;
+        let matters = |call: &&Call| call.last_seen_at.is_some() || !call.state.has_ended();
+        let call =
+            (calls.into_iter().filter(matters)).max_by_key(|call| call.last_seen_at.is_some())?;
         let id = call.presence_id().to_owned();
         *self.visits().entry(id.clone()).or_default() += 1;
         let visit = Visit {
@@ -65,15 +79,6 @@ impl Presence {
         self.visits().contains_key(id)
     }
 
-    /// Notes every open visit.
-    pub async fn refresh(&self) -> Result<(), StoreError> {
-        let ids: Vec<_> = self.visits().keys().cloned().collect();
-        match ids.is_empty() {
-            true => Ok(()),
-            false => self.uptime.note(self.store.keep_seen(&ids).await),
-        }
-    }
-
     pub fn uptime(&self) -> &Uptime {
         &self.uptime
     }
@@ -88,7 +93,7 @@ impl Drop for Visit<'_> {
             _ => drop(visits.remove(&id)),
         }
         drop(visits);
-        if self.began.elapsed() > BRIEF_VISIT {
+        if self.began.elapsed() > HEARTBEAT {
             let (store, uptime) = (Arc::clone(&presence.store), Arc::clone(&presence.uptime));
             (presence.tasks).spawn(async move { uptime.note(store.note_seen(&id).await) });
         }

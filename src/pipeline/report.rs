@@ -122,7 +122,7 @@ impl Pipeline {
                 ..error.retryable(is_safe).into()
             };
         }
-        let output = report.output.clone().unwrap_or_else(|| Json::string(""));
+        let output = report.output.clone().unwrap_or_default();
         Outcome {
             error: match tool {
                 Some(tool) => self.deps.validator.check_output(tool, &output).await,

@@ -9,7 +9,7 @@ use tokio::sync::{Notify, Semaphore};
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use crate::model::{Call, State};
+use crate::model::Call;
 use crate::runtime::Tasks;
 use crate::store::{Hint, Store};
 
@@ -21,7 +21,7 @@ const MAX_WAIT: Duration = Duration::from_secs(300);
 pub enum WaitMode {
     /// Until the call has ended, needs a person, or is to be reported on later.
     ForExecutor,
-    /// Until the call has ended or needs a person, but no longer than this.
+    /// The same, but no longer than this.
     ForExecutorUntil(Instant),
     /// Until the call has ended.
     Until(Instant),
@@ -46,10 +46,8 @@ impl WaitMode {
     fn is_over(self, call: &Call) -> bool {
         call.state.has_ended()
             || match self {
-                Self::ForExecutor => call.state == State::Held || call.awaits_report(),
-                Self::ForExecutorUntil(deadline) => {
-                    call.state == State::Held || deadline <= Instant::now()
-                }
+                Self::ForExecutor => call.is_parked(),
+                Self::ForExecutorUntil(deadline) => call.is_parked() || deadline <= Instant::now(),
                 Self::Until(deadline) => deadline <= Instant::now(),
             }
     }

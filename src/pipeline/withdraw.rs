@@ -7,13 +7,8 @@ use super::{Pipeline, PipelineError};
 use crate::config::Role;
 use crate::identity::Caller;
 use crate::model::{Call, CallError, ErrorCode, Precondition, State, Transition};
-use crate::store::StoreError;
 
 impl Pipeline {
-    pub async fn refresh_presence(&self) -> Result<(), StoreError> {
-        self.presence.refresh().await
-    }
-
     /// One that fails holds up no other.
     pub async fn withdraw_abandoned(self: &Arc<Self>) -> Result<(), PipelineError> {
         let (store, uptime) = (&self.deps.store, self.presence.uptime());

@@ -167,6 +167,19 @@ impl Tool {
         }
     }
 
+    /// For a call that its agent runs itself.
+    pub fn without_executor(&self) -> Self {
+        Self {
+            version: self.version,
+            ..Self::with_target(
+                self.name.clone(),
+                Origin::Api,
+                self.definition.clone(),
+                None,
+            )
+        }
+    }
+
     pub fn is_visible_to(&self, scope: &Scope) -> bool {
         scope.includes(&self.name, self.target.is_some())
     }

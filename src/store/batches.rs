@@ -48,7 +48,7 @@ impl Store {
         let condition = "batch_id = ?1 ORDER BY batch_position";
         let calls = self.calls_where(condition, [id.as_str().into()]).await?;
         let batch = Batch {
-            calls: calls.into_iter().map(Call::before_start).collect(),
+            calls: calls.into_iter().map(Call::into_batch_view).collect(),
             id,
             agent: row.get("agent")?,
             format: row.get("format")?,

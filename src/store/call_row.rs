@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use super::StoreError;
+use super::presence::{self, HELD};
 use super::row::{Cell, Row, Stored};
 use crate::model::{BatchPosition, Call, Json, Principal, Review, short_digest};
 
@@ -152,12 +153,11 @@ pub static NAMES: LazyLock<String> = LazyLock::new(|| {
     names.join(", ")
 });
 
-/// A column for a `SELECT` from `calls`.
-pub const LAST_SEEN: &str = "CASE WHEN state = 'pending_approval' THEN \
-    (SELECT seen_at FROM presence WHERE presence.id = coalesce(calls.batch_id, calls.id)) END AS last_seen_at";
-
 /// What a `SELECT` must give to [`read`].
-pub static SELECTED: LazyLock<String> = LazyLock::new(|| format!("{}, {LAST_SEEN}", *NAMES));
+pub static SELECTED: LazyLock<String> = LazyLock::new(|| {
+    let last_seen = presence::column(&format!("{HELD} OR batch_id IS NOT NULL"));
+    format!("{}, {last_seen}", *NAMES)
+});
 
 pub fn read(row: &Row) -> Result<Call, StoreError> {
     let mut call = Call {

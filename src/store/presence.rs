@@ -10,6 +10,16 @@ const MAX_IDS: usize = 512;
 
 const SEEN: &str = "UPDATE presence SET seen_at = now_ms(), due_at = now_ms() + withdraw_after_ms";
 
+pub(super) const HELD: &str = "state = 'pending_approval'";
+
+/// `last_seen_at`, for a `SELECT` from `calls`. It is looked up only where `condition` holds.
+pub(super) fn column(condition: &str) -> String {
+    format!(
+        "CASE WHEN {condition} THEN (SELECT seen_at FROM presence \
+         WHERE presence.id = coalesce(calls.batch_id, calls.id)) END AS last_seen_at"
+    )
+}
+
 /// What goes with a transition.
 pub(super) fn statement(transition: &Transition) -> Option<Statement> {
     let call = &transition.call;

@@ -1,6 +1,6 @@
 //! Calls in brief, for a reader that asks every second. No long value is ever read here.
 
-use super::call_row::LAST_SEEN;
+use super::presence::{self, HELD};
 use super::row::{Row, readable};
 use super::{CallQuery, Cursor, Page, Statement, Store, StoreError};
 use crate::model::{Context, Decision, IdKind, Review, State, Timestamp};
@@ -59,8 +59,9 @@ impl Store {
         let if_small = format!(
             "CASE WHEN octet_length(raw_arguments) + octet_length(arguments) <= {PREVIEWED_BYTES} THEN"
         );
+        let last_seen = presence::column(HELD);
         let columns = format!(
-            "id, decided_at, name, audience, agent, state, expires_at, decision, context, {LAST_SEEN}, \
+            "id, decided_at, name, audience, agent, state, expires_at, decision, context, {last_seen}, \
              {if_small} review END AS review, \
              {if_small} substr(coalesce(nullif(arguments, ''), raw_arguments), 1, {PREVIEW_CHARS}) END AS preview"
         );
@@ -77,8 +78,9 @@ impl Store {
         if !IdKind::Call.accepts(id) {
             return Ok(None);
         }
+        let last_seen = presence::column(HELD);
         let sql = format!(
-            "SELECT row_version, agent, audience, {LAST_SEEN}, CASE WHEN tool_version IS NOT NULL THEN name END AS tool \
+            "SELECT row_version, agent, audience, {last_seen}, CASE WHEN tool_version IS NOT NULL THEN name END AS tool \
              FROM calls WHERE id = ?1"
         );
         let row = self

@@ -14,7 +14,7 @@ def test_it_warns_once_nobody_is_waiting_and_stops_when_the_agent_is_back(gate, 
     open_call(page, call)
     approve = page.locator("#approve").bounding_box()
 
-    expect(page.locator("#absence")).to_contain_text("Nobody is waiting for this call")
+    expect(page.locator("#absence")).to_contain_text("Nobody has waited for this call since")
     expect(row(page, call)).to_contain_text("Nobody is waiting")
     seen = gate.approver.get(f"/v1/approvals/{call}").json()["last_seen_at"]
     expect(page.locator("#call-seen time")).to_have_attribute("datetime", seen)

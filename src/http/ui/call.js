@@ -84,8 +84,8 @@ function draw(call) {
   fill(part("call-name"), untrusted(call.name));
   fill(part("call-state"), call.expires_at ? countdown(call.expires_at) : statusBadge(call.status));
   // An agent's word for its own tool must not pass for an admin's.
-  const source = call.tool_version === undefined && element("em", "", say("ownDescription"));
-  fill(part("call-description"), ...(call.description ? [source, drawText(call.description)] : []));
+  const source = call.tool && call.tool_version === undefined && element("em", "", say("ownTool"));
+  fill(part("call-description"), source, call.description && drawText(call.description));
   fill(part("call-agent"), untrusted(call.agent));
   fill(part("call-asked"), moment(call.created_at));
   fill(part("call-id"), call.id);
@@ -107,8 +107,8 @@ const statusBadge = (status) => element("span", `badge ${status}`, say(status));
 function outcome({ decision, error, approvals, edited_by }) {
   if (!decision) {
     const code = error?.code;
-    // Only a withdrawal gives a cause.
-    const cancelled = error?.message ? "withdrawn" : "cancelled";
+    // Of cancellations, only a withdrawal may be retried.
+    const cancelled = error?.retryable ? "withdrawn" : "cancelled";
     const word = code === "APPROVAL_TIMEOUT" ? "timedOut" : code === "CANCELLED" ? cancelled : "notHeld";
     return element("div", "banner", element("strong", "", say(word)));
   }

@@ -2,7 +2,7 @@
 
 import { isOlderThan, moment } from "./clock.js";
 import { byId, element, fill, isOutdated } from "./dom.js";
-import { say } from "./words.js";
+import { phrase, say } from "./words.js";
 
 /** An open wait is noted every second, and an agent that polls may pause for some. */
 const AWAY_MS = 10_000;
@@ -19,5 +19,6 @@ export function showPresence(lastSeenAt) {
   if (!isOutdated(fact, lastSeenAt === undefined, awaySince)) return;
   byId("presence", HTMLElement).hidden = lastSeenAt === undefined;
   fill(fact, awaySince ? moment(awaySince) : say("justNow"));
-  fill(warning, awaySince && element("p", "banner warn", element("strong", "caution", say("agentAway"))));
+  const words = awaySince && element("strong", "caution", phrase("agentAway", moment(awaySince, { brief: true })));
+  fill(warning, words && element("p", "banner warn", words));
 }

@@ -85,6 +85,7 @@ interface RuleError {
 
 interface CallError {
   code: string;
+  retryable: boolean;
   message?: string;
   issues?: Remark[];
   omitted_issues?: { count: number };
@@ -106,6 +107,7 @@ interface Call {
   created_at: string;
   expires_at?: string;
   last_seen_at?: string;
+  tool?: object;
   /** None if the agent's own definition judged it. */
   tool_version?: number;
   decision?: { decision: Choice; by: string; at: string; reason: string | null; edited: boolean };

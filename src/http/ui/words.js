@@ -41,11 +41,8 @@ const WORDS = /** @type {const} */ ({
   lastSeen: ["Agent last seen", "智能体最近在线"],
   justNow: ["just now", "刚刚"],
   nobodyWaits: ["Nobody is waiting", "无人等待"],
-  agentAway: [
-    "Nobody is waiting for this call. If you approve it, it may run although its agent has given up.",
-    "已无人等待此调用。如果批准，即使智能体已放弃，它仍可能执行。",
-  ],
-  ownDescription: ["The agent's own tool, as it describes it: ", "智能体自带的工具，其自述为："],
+  agentAway: ["Nobody has waited for this call since {0}. If approved, it may still run.", "自 {0} 起已无人等待此调用。批准后它仍可能执行。"],
+  ownTool: ["The agent's own tool. ", "智能体自带的工具。"],
   id: ["Call", "调用"],
   left: ["{0} left", "剩余 {0}"],
   days: ["{0} days", "{0} 天"],

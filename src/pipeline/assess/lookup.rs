@@ -12,7 +12,7 @@ enum Lookup<'a> {
     Registered(&'a Arc<Tool>),
     Own(&'a OwnTool),
     /// The call brought a tool, whose name is that of one with an executor.
-    Clash(&'a OwnTool),
+    Clash(&'a Tool),
     Unknown,
 }
 
@@ -23,7 +23,7 @@ fn look_up<'a>(call: &'a Call, catalog: &'a Catalog, scope: &Scope) -> Lookup<'a
     }
     match (registered, call.own_tool.as_deref()) {
         (_, Some(_)) if !scope.caller.has_own_tools => Lookup::Unknown,
-        (Some(tool), Some(own)) if tool.target.is_some() => Lookup::Clash(own),
+        (Some(tool), Some(_)) if tool.target.is_some() => Lookup::Clash(tool),
         (Some(tool), _) => Lookup::Registered(tool),
         // A tool that cannot be read may be one that asks for approval.
         (None, Some(own))
@@ -47,12 +47,11 @@ impl Assessor {
         };
         let tool = match look_up(call, catalog, &scope) {
             Lookup::Registered(tool) => Arc::clone(tool),
-            // A new call was refused for a clash, so this tool was registered while the call was held.
-            Lookup::Own(own) | Lookup::Clash(own) => {
-                Box::pin(self.validator.own_tool(&call.name, own))
-                    .await
-                    .into()
-            }
+            // A new call was refused for a clash, so the executor was registered while the call was held.
+            Lookup::Clash(tool) => tool.without_executor().into(),
+            Lookup::Own(own) => Box::pin(self.validator.own_tool(&call.name, own))
+                .await
+                .into(),
             Lookup::Unknown => {
                 let error = self.validator.unknown_tool(catalog, &call.name, &scope);
                 return Err(error.await.into());

@@ -244,3 +244,50 @@ fn check_warns_of_a_timeout_that_a_shutdown_would_cut_short() {
     );
     assert!(output.status.success());
 }
+
+#[tokio::test]
+async fn a_token_that_the_executor_quotes_reaches_nobody() {
+    let (gate, executor) = (with_callbacks().start().await, Executor::start().await);
+    for path in ["/echo/200", "/echo/422"] {
+        gate.register("export", export(&executor, path, 600_000))
+            .await;
+        let call = gate.agent().call("export", json!({})).await;
+        let token = token(executor.deliveries().last().unwrap());
+        for text in [&stored(&gate, &call).await.text, &call.text] {
+            assert!(
+                text.contains("[redacted]") && !text.contains(&token),
+                "{text}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_mcp_client_finds_its_accepted_call_after_a_crash() {
+    let setup = with_callbacks().env("TOOLGATE_MCP_WAIT_MS", "3600000");
+    let (mut gate, executor) = (setup.on_sqlite().start().await, Executor::start().await);
+    gate.register("export", export(&executor, "/status/202", 600_000))
+        .await;
+    let request =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "export"}});
+    let database = rusqlite::Connection::open(gate.setup.path("toolgate.db")).unwrap();
+    let is_waiting = async || {
+        database
+            .query_row("SELECT 1 FROM waits", [], |_| Ok(()))
+            .ok()
+    };
+    let agent = gate.agent();
+    tokio::select! {
+        answer = agent.post("/mcp", &request) => panic!("{answer:?}"),
+        () = eventually("the wait to be stored", is_waiting) => {}
+    }
+    gate.restart().await;
+    let again = gate.agent().post("/mcp?wait=0", &request).await;
+    let [delivery] = &executor.deliveries()[..] else {
+        panic!("expected one send")
+    };
+    assert_eq!(
+        crate::mcp_server::about(&again["result"], "id"),
+        delivery.body()["id"]
+    );
+}

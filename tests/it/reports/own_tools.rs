@@ -134,12 +134,10 @@ async fn a_filter_hides_a_name_whether_or_not_it_is_registered() {
 }
 
 #[tokio::test]
-async fn a_held_call_is_edited_against_its_schema_and_never_sent() {
-    let (mut gate, executor) = (setup("").start().await, Executor::start().await);
+async fn a_held_call_is_edited_against_its_schema() {
+    let mut gate = setup("").start().await;
     let call = call_own(&gate.key("runner"), "refund", good()).await;
     assert_eq!(call.gist(), (202, "pending_approval"));
-    gate.register("refund", json!({"executor": executor.at("/")}))
-        .await;
     gate.restart().await;
 
     let shown = gate
@@ -165,6 +163,27 @@ async fn a_held_call_is_edited_against_its_schema_and_never_sent() {
     );
     let ended = report(&gate.key("runner"), &call, success("Done")).await;
     assert_eq!(ended.content(), format!("Done\n{note}"));
+}
+
+#[tokio::test]
+async fn a_tool_registered_during_the_hold_judges_the_call_but_is_never_sent_it() {
+    let (gate, executor) = (setup("").start().await, Executor::start().await);
+    let call = call_own(&gate.key("runner"), "refund", good()).await;
+    let schema = json!({"properties": {"path": {"const": "a.txt"}}});
+    gate.register(
+        "refund",
+        json!({"parameters": schema, "executor": executor.at("/")}),
+    )
+    .await;
+    let edit = json!({"decision": "approve", "arguments": {"path": "b.txt", "content": ""}});
+    assert_eq!(
+        gate.approver().decide(&call, edit).await.gist(),
+        (422, "INVALID_EDIT")
+    );
+    assert_eq!(
+        gate.approver().approve(&call).await.gist(),
+        (200, "cleared")
+    );
     assert!(executor.deliveries().is_empty());
 }
 

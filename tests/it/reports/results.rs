@@ -256,3 +256,24 @@ async fn a_result_is_an_event_of_its_own_and_no_second_call() {
         assert_eq!(gate.metric(series).await, count, "{series}");
     }
 }
+
+#[tokio::test]
+async fn no_output_is_null() {
+    let gate = setup("tools.typed.output_schema = { type = 'null' }")
+        .start()
+        .await;
+    let runner = gate.key("runner");
+    let call = runner.call("typed", json!({})).await;
+    let path = format!("/v1/calls/{}/start", call.id());
+    let chunked = runner
+        .clone()
+        .header("transfer-encoding", "chunked")
+        .header("content-type", "text/plain");
+    assert_eq!(chunked.post(&path, "{}").await.status, 415);
+    assert_eq!(chunked.post(&path, "").await.status, 202);
+    for result in [success(Value::Null), json!({"status": "succeeded"})] {
+        let ended = report(&runner, &call, result).await;
+        assert_eq!(ended.content(), "Tool typed ran and returned no output.");
+        assert_eq!(ended.body.get("output"), Some(&Value::Null));
+    }
+}

@@ -3,6 +3,7 @@
 //! | path | answer |
 //! |---|---|
 //! | `/status/N` | that status |
+//! | `/echo/N` | that status, with the request's body |
 //! | `/blocked` | 200, once [`Executor::release`] is called |
 //! | `/slow` | 200, after some milliseconds |
 //! | `/drop` | none: it hangs up |
@@ -135,6 +136,7 @@ async fn serve(mut stream: BufReader<TcpStream>, state: Arc<State>) -> Option<()
             Ok(_) => "/status/503".to_owned(),
             Err(_) => delivery.path.clone(),
         };
+        let text = delivery.text.clone();
         state.deliveries.lock().unwrap().push(delivery);
         match path.as_str() {
             "/drop" => return None,
@@ -153,10 +155,13 @@ async fn serve(mut stream: BufReader<TcpStream>, state: Arc<State>) -> Option<()
             }
             _ => {}
         }
-        let (status, body) = (
-            path.strip_prefix("/status/").unwrap_or("200"),
-            Executor::ANSWER,
-        );
+        let (status, body) = match path.strip_prefix("/echo/") {
+            Some(status) => (status, text.as_str()),
+            None => (
+                path.strip_prefix("/status/").unwrap_or("200"),
+                Executor::ANSWER,
+            ),
+        };
         let response = format!(
             "HTTP/1.1 {status} X\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
             body.len()

@@ -68,3 +68,20 @@ async fn an_open_wait_for_a_batch_keeps_all_its_calls_fresh_and_unchanged() {
     }
     assert_eq!(version().await, before);
 }
+
+#[tokio::test]
+async fn a_read_of_any_call_of_a_batch_counts_for_all() {
+    let executor = Executor::start().await;
+    let gate = gate_with(Setup::new(), &executor).await;
+    let turn = json!({"calls": [{"name": "mail"}, {"name": "pay"}]});
+    let batch = gate.agent().post("/v1/batches", turn).await;
+    let [sent, held] = [0, 1].map(|index| batch["calls"][index]["id"].as_str().unwrap());
+    outlast(&gate, 1).await;
+    let before = last_seen(&gate, held).await;
+    assert_eq!(
+        gate.agent().get(&format!("/v1/calls/{sent}")).await.status,
+        200
+    );
+    assert!(last_seen(&gate, held).await > before);
+    assert_eq!(shown(&gate, sent).await["last_seen_at"], Value::Null);
+}

@@ -190,3 +190,23 @@ async fn seconds_out_of_range_are_refused() {
         }
     }
 }
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_wait_at_a_replica_that_is_shutting_down_still_counts() {
+    let (setup, executor) = (Setup::new(), Executor::start().await);
+    let near = setup.replica().start().await;
+    let far = gate_with(setup, &executor).await;
+    far.register("slow", json!({"executor": executor.at("/blocked")}))
+        .await;
+    let turn = json!({"calls": [{"name": "slow"}, {"name": "pay"}]});
+    let (agent, path) = (near.agent(), "/v1/batches?wait=50&withdraw_after=3");
+    let meanwhile = async {
+        executor.received(1).await;
+        near.signal("TERM");
+        outlast(&far, 5).await;
+        executor.release();
+    };
+    let (batch, ()) = tokio::join!(agent.post(path, turn), meanwhile);
+    assert_eq!(outcomes(&batch), ["succeeded", "pending_approval"]);
+}
