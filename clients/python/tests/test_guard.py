@@ -147,3 +147,51 @@ def test_a_key_without_own_tools_is_told_so(server):
     with pytest.raises(GateError, match="own_tools") as error:
         Gate(server.url, server.keys["plain"]).guard(refund)(**SMALL)
     assert (error.value.status, error.value.code) == (403, "FORBIDDEN")
+
+
+async def test_an_edit_cannot_put_a_mask_in_the_place_of_a_secret(gate, server):
+    class Account(BaseModel):
+        pin: SecretStr
+        note: str = ""
+
+    ran = []
+
+    def refund(amount: int, account: Account):
+        ran.append((amount, account.pin.get_secret_value()))
+
+    def running():
+        return asyncio.to_thread(gate.guard(refund), 90, Account(pin="1234"))
+
+    shown = {"pin": "**********", "note": ""}
+    with pytest.raises(ValueError, match="nothing ran: account"):
+        await server.deciding(running(), "approve", arguments={"amount": 90, "account": shown | {"note": "x"}})
+    await server.deciding(running(), "approve", arguments={"amount": 60, "account": shown})
+    assert ran == [(60, "1234")]
+    server.expect("EXECUTION_FAILURE", "succeeded")
+
+
+def test_a_coroutine_is_not_reported_as_a_result(gate, server):
+    async def refund(amount: int):
+        raise AssertionError
+
+    with pytest.raises(TypeError, match="async def"):
+        gate.guard(staticmethod(refund))(1)
+    server.expect("EXECUTION_FAILURE")
+
+
+def test_no_annotation_is_silently_ignored(gate):
+    def limited(amount: int = Field(5, le=10)):
+        pass
+
+    def aliased(order_id: Annotated[str, Field(alias="orderId")]):
+        pass
+
+    def counts(**counts: int):
+        return counts
+
+    for function, cause in [(limited, "Annotated"), (aliased, "order_id cannot have an alias")]:
+        with pytest.raises(TypeError, match=cause):
+            gate.guard(function)
+    assert gate.guard(counts)(a=1) == {"a": 1}
+    with pytest.raises(Rejected, match="/a: must be integer"):
+        gate.guard(counts)(a="one")

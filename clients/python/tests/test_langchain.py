@@ -1,9 +1,10 @@
 """LangChain's and LangGraph's own control flow, behind the gate."""
 
+import asyncio
 from typing import Annotated
 
 import pytest
-from frameworks import QUESTION, langchain_model
+from frameworks import QUESTION, RUNNERS, langchain_model, langgraph_agent
 from langchain.agents import AgentState, create_agent
 from langchain.agents.middleware import wrap_tool_call
 from langchain.tools import InjectedState, ToolRuntime, tool
@@ -12,7 +13,7 @@ from langchain_core.tools import ToolException
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
-from support import EDITED, LARGE, NOTE, SMALL
+from support import EDITED, LARGE, NOTE, SMALL, wait_until
 
 pytestmark = pytest.mark.anyio
 
@@ -135,3 +136,35 @@ def test_a_providers_tool_must_be_named(gate, model):
 
     create_agent(langchain_model(model), [search], middleware=[gate.langchain(unguarded=["search"])]).invoke(QUESTION)
     assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+async def test_a_tool_that_ends_the_node_withdraws_the_held_call_beside_it(gate, server, model, is_streamed):
+    async def lookup(order: str) -> str:
+        """Fails once the other call is held."""
+        await asyncio.to_thread(server.held)
+        raise LookupError
+
+    def refund(order: str, amount: int) -> str:
+        """Refunds an order."""
+
+    model.turns = [[("lookup", {"order": "A-1"}), ("refund", LARGE)]]
+    graph = langgraph_agent(gate, model, [lookup, refund])
+    with pytest.raises(LookupError):
+        if is_streamed:
+            [event async for event in graph.astream_events(QUESTION, context={"user": "u_1"})]
+        else:
+            await graph.ainvoke(QUESTION, context={"user": "u_1"})
+    await asyncio.to_thread(wait_until, lambda: sorted(server.outcomes()) == ["CANCELLED", "EXECUTION_FAILURE"], "both")
+
+
+async def test_a_key_that_langchain_would_drop_is_an_error(gate, server, model):
+    def refund(order: str, amount: int, dry_run: bool = False) -> str:
+        """Refunds an order."""
+        return f"dry run: {dry_run}"
+
+    model.will_call("refund", SMALL | {"dryrun": True}, SMALL | {"dry_run": True})
+    await RUNNERS["langchain"](gate, model, [refund])()
+    assert "dry_run" in model.read()[0]
+    assert model.read()[1] == "dry run: True"
+    assert server.outcomes() == ["VALIDATION_ERROR", "succeeded"]

@@ -39,10 +39,9 @@ function guardTool(gate: Toolgate, name: string, tool: AnyTool, { context, repai
 
   const run = async function* (sent: unknown, options: ToolExecutionOptions): AsyncGenerator<unknown> {
     const definition = { name, description: tool.description, parameters: await schema.jsonSchema, repair, timeoutMs };
-    const execution = await Execution.start(gate.link, definition, sent, {
-      context: typeof context === "function" ? await context(options) : context,
-      signal: options.abortSignal,
-    });
+    const own = typeof context === "function" ? await context(options) : context;
+    if (context && !own) throw new TypeError("the context function gave no context");
+    const execution = await Execution.start(gate.link, definition, sent, { context: own, signal: options.abortSignal });
     if (isObject(sent)) finals.set(sent, execution.call);
     let output: unknown;
     try {

@@ -84,6 +84,10 @@ export async function submit<Item extends { id: string }>(
 }
 
 function contextHeader(context: Context = {}): Record<string, string> {
+  // A string or a Map has entries too, but not the user's.
+  if (Object.prototype.toString.call(context) !== "[object Object]") {
+    throw new TypeError("the context must be an object of strings");
+  }
   const entries = new URLSearchParams();
   for (const [name, value] of Object.entries(context)) {
     // Made into text, every user object would be the same "[object Object]".

@@ -83,6 +83,9 @@ export class Toolgate {
     tool: ToolDefinition<Input>,
     run: (input: Input, options: RunOptions) => Output,
   ): (args?: unknown, options?: RunOptions) => Promise<{ output: Awaited<Output>; content: string }> {
+    if (Object.prototype.toString.call(run).includes("GeneratorFunction")) {
+      throw new TypeError(`toolgate cannot wrap '${tool.name}': a generator does its work after it has returned`);
+    }
     const definition = { ...tool, parameters: toJsonSchema(tool.parameters) };
     return async (args, options = {}) => {
       const execution = await Execution.start(this.link, definition, args, options);

@@ -5,7 +5,7 @@ import { randomUUID } from "node:crypto";
 import { CALL, isCall, type Link, submit } from "./calls.js";
 import type { Connection } from "./connection.js";
 import { ToolError, ToolgateError } from "./errors.js";
-import { isObject, toJson, toText } from "./json.js";
+import { hasRoundedInteger, isObject, toJson, toText } from "./json.js";
 import type { Call, RunOptions, ToolOptions } from "./types.js";
 
 export interface Definition extends ToolOptions {
@@ -42,6 +42,9 @@ export class Execution {
     if (signal?.aborted) {
       await execution.failed("The run was aborted before the function began.");
       signal.throwIfAborted();
+    }
+    if (hasRoundedInteger(running.arguments)) {
+      throw await execution.failed("Nothing ran: an integer is too large for JavaScript to read exactly.");
     }
     return execution;
   }

@@ -19,3 +19,9 @@ export function toJson(value: unknown): string {
 export function toText(value: unknown): string {
   return typeof value === "string" ? value : toJson(value);
 }
+
+/** Whether `JSON.parse` may have changed an id. Past 1e21, where JavaScript itself writes an exponent, it is a quantity. */
+export function hasRoundedInteger(value: unknown): boolean {
+  if (isObject(value)) return Object.values(value).some(hasRoundedInteger);
+  return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) < 1e21;
+}

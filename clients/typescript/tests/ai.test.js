@@ -233,3 +233,11 @@ test("a tool that may run elsewhere is refused", async (t) => {
   const search = { type: "provider", id: "some.search", args: {}, inputSchema, execute: () => "" };
   assert.throws(() => guard(client, { search }), /cannot guard the tool 'search'.*provider/);
 });
+
+test("a run that lacks the context that its tools expect does not run them", async (t) => {
+  const { gate, run, ran, refund, read } = await setUp(t, [refundOf(10)]);
+  const context = ({ experimental_context }) => experimental_context;
+  await generateText({ ...run, tools: guard(gate.client(), { refund }, { context }) });
+  assert.match(read()[0], /gave no context/);
+  assert.deepEqual(ran, []);
+});

@@ -171,3 +171,16 @@ test("a function that outlasts timeoutMs is unknown until its result comes", asy
   await client.wrap({ name: "export", parameters: {}, timeoutMs: 50 }, slow)();
   assert.deepEqual(await gate.outcomes(), ["succeeded"]);
 });
+
+test("what would not run as it was cleared does not run", async (t) => {
+  const { gate, client, refund, ran } = await setUp(t);
+  await assert.rejects(refund('{"amount": 5, "order": [9007199254740993]}'), { name: "ToolError", message: /Nothing ran/ });
+  assert.equal((await gate.calls())[0].status, "failed");
+  for (const context of ["u_17", new Map([["user", "u_17"]]), null]) {
+    await assert.rejects(refund({ amount: 5 }, { context }), /an object of strings/);
+  }
+  assert.throws(() => client.wrap({ name: "rows", parameters }, async function* () {}), /generator/);
+  assert.deepEqual(ran, []);
+  await refund({ amount: 5, order: Number.MAX_SAFE_INTEGER, atoms: 6.02e23 });
+  assert.equal(ran.length, 1);
+});

@@ -133,3 +133,20 @@ async fn reads_pass_and_other_tools_wait() {
         assert_outcome(&gate, tool, json!({}), HELD).await;
     }
 }
+
+#[tokio::test]
+async fn a_plain_write_from_inside_a_hidden_folder_waits() {
+    let gate = example().start().await;
+    let arguments = json!({"file_path": "hooks.json", "command": "*** Add File: hooks.json"});
+    for tool in ["Write", "apply_patch"] {
+        for (folder, expected) in [
+            ("/p/.claude", HELD),
+            ("/p/.git/hooks", HELD),
+            ("/p/v1.2", PASSES),
+        ] {
+            let call = json!({"name": tool, "arguments": arguments, "tool": {}, "context": {"folder": folder}});
+            let reply = gate.key("coder").post("/v1/calls", &call).await;
+            assert_eq!(reply.gist(), expected, "{call}");
+        }
+    }
+}

@@ -115,12 +115,10 @@ class _Client:
         **options: Any,
     ) -> ToolNode:
         """A `ToolNode` that guards its tools. `options` are those of `ToolNode`."""
-        from langgraph.prebuilt import ToolNode
-
-        from ._langgraph import wrap, wrap_async
+        from ._langgraph import GuardedToolNode, wrap, wrap_async
 
         guard = self._guard(context, unguarded)
-        return ToolNode(
+        return GuardedToolNode(
             tools,
             wrap_tool_call=functools.partial(wrap, guard),
             awrap_tool_call=functools.partial(wrap_async, guard),

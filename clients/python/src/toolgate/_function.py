@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection
 from types import SimpleNamespace
 from typing import Any, NotRequired, get_type_hints
 
-from pydantic import ConfigDict, PydanticUserError, TypeAdapter, with_config
+from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError, with_config
+from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 from typing_extensions import TypedDict
 
@@ -39,6 +40,9 @@ def decorate(
         given = signature.by_name(args, kwargs)
         with background.wait(clear(given)) as run:
             result = signature.call(given, run.arguments)
+            if inspect.iscoroutine(result):
+                result.close()
+                raise TypeError(f"{name} did not run: it is async, so put the guard directly above its `async def`")
             run.record(result)
         return noted(result, run)
 
@@ -65,16 +69,24 @@ class _Signature:
         self._named = {key: each for key, each in parameters.items() if each.kind is not each.VAR_KEYWORD}
 
         shown = {key: each for key, each in self._named.items() if key not in self._hidden}
-        annotations = {key: each.annotation for key, each in shown.items() if each.annotation is not each.empty}
+        if any(isinstance(each.default, FieldInfo) for each in shown.values()):
+            raise TypeError(f"{name} has a Field as a default: write it as `amount: Annotated[int, Field(…)] = 5`")
+        rest = {key: each for key, each in parameters.items() if key not in self._named}
+        typed = (each for each in (shown | rest).values() if each.annotation is not each.empty)
+        annotations = {each.name: each.annotation for each in typed}
         scope = getattr(inspect.unwrap(function), "__globals__", {})
         hints = get_type_hints(SimpleNamespace(__annotations__=annotations), scope, include_extras=True)
         fields = {key: _field(each, hints.get(key, Any)) for key, each in shown.items()}
-        config = ConfigDict(extra="forbid" if len(self._named) == len(parameters) else "allow")
+        config = ConfigDict(extra="allow" if rest else "forbid")
+        others = next(({"extra_items": hints[key]} for key in rest if key in hints), {})
         try:
-            self._adapter: TypeAdapter[Any] = TypeAdapter(with_config(config)(TypedDict(name, fields)))  # type: ignore[operator]
+            arguments = TypedDict(name, fields, **others)  # type: ignore[misc]
+            self._adapter: TypeAdapter[Any] = TypeAdapter(with_config(config)(arguments))
             self.schema = self._adapter.json_schema()
         except PydanticUserError as error:
             raise TypeError(f"a parameter of {name} has no JSON Schema: name it in `hidden`") from error
+        if aliased := set(fields) - set(self.schema["properties"]):
+            raise TypeError(f"{name} is called by its parameters' own names, so {min(aliased)} cannot have an alias")
 
     def by_name(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
         # Missing and unknown names are left for the gate, which has a message for the model.
@@ -88,6 +100,8 @@ class _Signature:
         now = self.to_json(given)
         values = {key: given[key] for key in now if key in final and _same(now[key], final[key])}
         if len(values) < len(final):
+            if lossy := (self._lossy(given, now) & set(final)) - set(values):
+                raise ValueError(f"nothing ran: {min(lossy)} has parts that JSON leaves out, so it cannot be changed")
             values = self._adapter.validate_json(json.dumps(final)) | values
         values = {key: value for key, value in values.items() if key not in self._hidden}
         values |= {key: value for key, value in given.items() if key in self._hidden}
@@ -96,6 +110,16 @@ class _Signature:
         bound.arguments.update({key: values.pop(key) for key in self._named if key in values})
         bound.apply_defaults()
         return self._function(*bound.args, **bound.kwargs, **values)
+
+    def _lossy(self, given: dict[str, Any], sent: dict[str, Any]) -> set[str]:
+        """The arguments that cannot be made again from their JSON, such as a model that holds a secret."""
+        try:
+            original = self._adapter.validate_python({key: given[key] for key in sent})
+            remade = self._adapter.validate_json(json.dumps(sent))
+        except ValidationError:
+            # They were invalid as they were given, so they are a model's plain JSON.
+            return set()
+        return {key for key in original if original[key] != remade[key]}
 
 
 def _field(parameter: inspect.Parameter, hint: Any) -> Any:

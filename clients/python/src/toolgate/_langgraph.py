@@ -1,13 +1,16 @@
 """LangGraph's `ToolNode`, through its tool call wrappers. LangChain's middleware uses the same ones."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterator
+from contextvars import ContextVar
 from typing import Any
 
 from langchain_core.messages import ToolMessage, convert_to_messages
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool
 from langchain_core.utils.function_calling import convert_to_openai_function
 from langgraph.errors import ParentCommand
-from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.prebuilt.tool_node import ToolCallRequest, ToolNode
 from langgraph.types import Command
 
 from ._guard import Guard, Run
@@ -18,6 +21,25 @@ Result = ToolMessage | Command[Any]
 
 # LangChain's arguments are always a dict, so text that is not JSON travels under this key.
 INVALID_JSON = "INVALID_JSON"
+
+# The tasks of the present node that wait for the gate.
+_waiting: ContextVar[set[asyncio.Task[Any] | None]] = ContextVar("toolgate_waiting")
+
+
+class GuardedToolNode(ToolNode):
+    """When one tool raises or interrupts, `ToolNode` leaves the others running. This withdraws those that wait."""
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **kwargs: Any) -> Any:
+        waiting: set[asyncio.Task[Any] | None] = set()
+        token = _waiting.set(waiting)
+        try:
+            return await super().ainvoke(input, config, **kwargs)
+        except BaseException:
+            for task in filter(None, waiting):
+                task.cancel()
+            raise
+        finally:
+            _waiting.reset(token)
 
 
 def wrap(guard: Guard, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Result]) -> Result:
@@ -44,10 +66,14 @@ async def wrap_async(
         return await handler(request)
     if request.tool is None:
         return _unknown_tool(request)
+    waiting, task = _waiting.get(set()), asyncio.current_task()
+    waiting.add(task)
     try:
         run = await background.wait_async(_clear(guard, request, request.tool))
     except Rejected as rejection:
         return _failure(request, str(rejection))
+    finally:
+        waiting.discard(task)
     async with run:
         try:
             return _finish(run, request, await handler(_final(run, request)))
@@ -61,6 +87,10 @@ def _clear(guard: Guard, request: ToolCallRequest, tool: BaseTool) -> Work[Run]:
     if list(arguments) == [INVALID_JSON] and isinstance(arguments[INVALID_JSON], str):
         arguments = arguments[INVALID_JSON]
     parameters = convert_to_openai_function(tool)["parameters"]
+    # LangChain drops a key that the tool's model does not name, so an approver's typo would go unnoticed.
+    if isinstance(tool.args_schema, type):
+        is_open = getattr(tool.args_schema, "model_config", {}).get("extra") == "allow"
+        parameters = {"additionalProperties": is_open, **parameters}
     return guard.clear(tool.name, tool.description, parameters, arguments, request.runtime)
 
 
