@@ -85,7 +85,7 @@ interface RuleError {
 
 interface CallError {
   code: string;
-  retryable: boolean;
+  retryable?: boolean;
   message?: string;
   issues?: Remark[];
   omitted_issues?: { count: number };
