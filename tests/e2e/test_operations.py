@@ -27,6 +27,10 @@ def test_promtool_accepts_every_documented_metric(start_gate, executor):
     assert call(gate, "count", n="1")["repairs"]
     for name in ("count", "pay", 'no"such\ntool'):
         call(gate, name)
+    gate.register("note")
+    cleared = f"/v1/calls/{call(gate, 'note')['id']}"
+    gate.agent.post(f"{cleared}/start")
+    gate.agent.post(f"{cleared}/result", json={"status": "succeeded"})
     wait_until(lambda: "delivered" in gate.admin.get("/metrics").text, "a notification")
 
     text = gate.admin.get("/metrics").text
