@@ -11,7 +11,7 @@ use super::{Role, Settings, read_text};
 const PREFIX: &str = "TOOLGATE_";
 pub const CONFIG_VARIABLE: &str = "TOOLGATE_CONFIG";
 /// What the hook and the client packages read. They may share a shell with the server.
-const CLIENT_VARIABLES: [&str; 3] = ["TOOLGATE_URL", "TOOLGATE_KEY", "TOOLGATE_KEY_FILE"];
+const CLIENT_VARIABLES: [&str; 2] = ["TOOLGATE_URL", "TOOLGATE_KEY"];
 
 #[derive(Default)]
 pub struct Environment {

@@ -15,7 +15,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 pub use addresses::AllowList;
-pub use client::Clients;
+pub use client::{Clients, cause};
 pub use destination::DestinationError;
 pub use mcp::{Connection, ConnectionState, Endpoint, EndpointError, McpError, McpServer, Opening};
 pub use receiver::{DeliveryError, Receiver};

@@ -51,6 +51,11 @@ impl Caller {
         self.principal.is_same(&call.agent)
     }
 
+    /// Whether it may cancel the calls and batches of `agent`.
+    pub fn may_cancel(&self, agent: &str) -> bool {
+        self.name() == agent || self.acts_as(Role::Admin)
+    }
+
     /// Whether it may read any calls of `agent`.
     pub fn oversees(&self, agent: &str) -> bool {
         self.name() == agent || self.acts_as(Role::Approver)

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::path::Plan;
 use super::{Pipeline, PipelineError};
-use crate::config::Role;
 use crate::identity::Caller;
 use crate::model::{
     Call, CallError, Choice, Decision, ErrorCode, Json, Outcome, Precondition, Resolution, State,
@@ -75,7 +74,7 @@ impl Pipeline {
             let (pipeline, caller, id) = (&pipeline, &caller, &id);
             let plan = |catalog: Arc<Catalog>| async move {
                 let call = pipeline.call(caller, id).await?;
-                if call.agent.name != caller.name() && !caller.acts_as(Role::Admin) {
+                if !caller.may_cancel(&call.agent.name) {
                     return Err(PipelineError::NoSuchCall);
                 }
                 let cancel = |held: Transition| async {

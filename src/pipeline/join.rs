@@ -213,16 +213,11 @@ impl Joiner {
     /// A cancellation ends the wait. Some clients keep a cancelled request open, and would
     /// otherwise seem to be waiting still.
     async fn wait(&self, client: &ClientRequest, call: Call) -> Call {
-        let (
-            store,
-            ClientRequest {
-                agent, request_id, ..
-            },
-        ) = (&self.pipeline.deps.store, client);
+        let (store, agent) = (&self.pipeline.deps.store, &client.agent);
         let cancelled = async {
             loop {
                 sleep(CANCELLATION_POLL).await;
-                let found = store.is_cancelled(agent, request_id, client.began.elapsed());
+                let found = store.is_cancelled(agent, &client.request_id, client.began.elapsed());
                 if found.await.unwrap_or_default() {
                     return;
                 }

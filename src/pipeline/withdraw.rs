@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::path::Plan;
 use super::{Pipeline, PipelineError};
-use crate::config::Role;
 use crate::identity::Caller;
 use crate::model::{Call, CallError, ErrorCode, Precondition, State, Transition};
 
@@ -34,7 +33,7 @@ impl Pipeline {
         let work = async move {
             let store = &pipeline.deps.store;
             (store.batch(&id).await?)
-                .filter(|batch| batch.agent == caller.name() || caller.acts_as(Role::Admin))
+                .filter(|batch| caller.may_cancel(&batch.agent))
                 .ok_or(PipelineError::NoSuchBatch)?;
             let plan = |_| async {
                 let (calls, error) = (

@@ -1,7 +1,6 @@
 //! The hook's requests to the gate: no proxy, no redirect, and repeats that join the same call.
 
 use std::env::VarError;
-use std::error::Error;
 use std::path::Path;
 use std::time::Duration;
 
@@ -17,6 +16,7 @@ use url::Url;
 use super::Fault;
 use super::event::Event;
 use crate::config::tls;
+use crate::dispatch;
 
 const KEY_VARIABLE: &str = "TOOLGATE_KEY";
 /// How long the first request is repeated. It is short, since the user waits with no call to approve.
@@ -169,7 +169,7 @@ impl Client {
             Failure::Transient(if error.is_timeout() && !error.is_connect() {
                 format!("{gate} did not answer in time")
             } else {
-                format!("{gate} cannot be reached: {}", root_cause(&error))
+                format!("{gate} cannot be reached: {}", dispatch::cause(error))
             })
         };
         let response = request.send().await.map_err(broken)?;
@@ -230,8 +230,4 @@ fn authorization(key_file: Option<&Path>) -> Result<Option<HeaderValue>, Fault> 
     let mut header = HeaderValue::try_from(format!("Bearer {key}"))?;
     header.set_sensitive(true);
     Ok(Some(header))
-}
-
-fn root_cause(error: &dyn Error) -> String {
-    error.source().map_or_else(|| error.to_string(), root_cause)
 }
