@@ -19,6 +19,7 @@ mod migrations;
 mod notifications;
 mod postgres;
 mod presence;
+mod purge;
 mod query;
 mod row;
 mod sqlite;
