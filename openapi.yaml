@@ -1857,6 +1857,14 @@ components:
         sent_arguments:
           $ref: "#/components/schemas/Json"
           description: "`arguments` as it arrived; as a string, if it is not sound JSON."
+        sent_arguments_bytes:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: >-
+            Their size, if a limit refused the call and `sent_arguments` is only their
+            first 4 KiB.
         tool:
           oneOf:
           - $ref: "#/components/schemas/OwnTool"
@@ -2103,6 +2111,14 @@ components:
         sent_arguments:
           $ref: "#/components/schemas/Json"
           description: "`arguments` as it arrived; as a string, if it is not sound JSON."
+        sent_arguments_bytes:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: >-
+            Their size, if a limit refused the call and `sent_arguments` is only their
+            first 4 KiB.
         tool:
           oneOf:
           - $ref: "#/components/schemas/OwnTool"

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
+
 use crate::identity::{Caller, Scope};
 use crate::model::{Change, ChangeAction, ToolDefinition};
 use crate::registry::{Catalog, ChangeError, Naming, Registered, Registry, Sources, Tool};
@@ -42,6 +44,15 @@ impl Tools {
     /// The tools in force now.
     pub fn catalog(&self) -> Arc<Catalog> {
         self.registry.snapshot()
+    }
+
+    /// See [`Registry::listing`].
+    pub async fn listing<E, F: Future<Output = Result<Vec<u8>, E>>>(
+        &self,
+        view: String,
+        build: impl FnOnce(Arc<Catalog>) -> F,
+    ) -> Result<Bytes, E> {
+        self.registry.listing(view, build).await
     }
 
     /// A tool that `caller` may not see looks like one that does not exist.

@@ -17,7 +17,7 @@ use crate::notify::Notifier;
 use crate::pipeline::{Dependencies, Joiner, Pipeline};
 use crate::policy::Policy;
 use crate::registry::{Registry, Tool, ToolSource};
-use crate::runtime::{CpuLimiter, Tasks};
+use crate::runtime::{Budget, CpuLimiter, Tasks};
 use crate::schema::Schemas;
 use crate::store::{Declaration, OpenError, Store, StoreError};
 use crate::telemetry::{Gauges, Metrics, UpstreamGauges};
@@ -42,6 +42,7 @@ pub struct Services {
     pub settings: Settings,
     pub wording: Wording,
     pub tasks: Tasks,
+    pub budget: Arc<Budget>,
     pub cpu: Arc<CpuLimiter>,
     pub access: Arc<Access>,
     pub validator: Arc<Validator>,
@@ -68,8 +69,9 @@ impl Services {
         let (tasks, cpu) = (Tasks::default(), Arc::new(CpuLimiter::default()));
         let access = Arc::new(Access::new(&settings));
         let validator = Arc::new(Validator::new(schemas, cpu.clone()));
-        let dispatcher = Arc::new(Dispatcher::new(&settings));
-        let store = Arc::new(Store::open(&settings).await?);
+        let budget = Arc::new(Budget::new(&settings.limits));
+        let dispatcher = Arc::new(Dispatcher::new(&settings, budget.clone()));
+        let store = Arc::new(Store::open(&settings, budget.clone()).await?);
 
         let upstreams: BTreeMap<_, _> = (settings.upstreams.iter())
             .map(|(name, own)| (name.clone(), Arc::new(Upstream::new(name, own))))
@@ -132,6 +134,7 @@ impl Services {
             upstreams: Upstreams::start(upstreams, registry.clone(), &dispatcher, &validator, &cpu),
             settings,
             tasks,
+            budget,
             cpu,
             access,
             validator,
@@ -173,6 +176,7 @@ impl Services {
                 pending_notifications: pending.unwrap_or_default(),
                 cache: self.validator.schemas.stats(),
                 upstreams: upstreams.collect(),
+                budget: self.budget.stats(),
             })
         };
         self.cpu.run(0, true, render).await

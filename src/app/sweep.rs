@@ -5,13 +5,16 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::Services;
 use crate::model::Timestamp;
-use crate::store::StoreError;
+use crate::store::{Deadline, StoreError};
 
 const SWEEP: Duration = Duration::from_millis(250);
+/// A search for queued calls that finds nothing new is followed by this many times its length.
+const REST_FACTOR: u32 = 100;
+const LONGEST_REST: Duration = Duration::from_secs(10);
 const PURGE: Duration = Duration::from_secs(60);
 /// Leaves the writer to live calls between two rounds of a purge.
 const PURGE_PAUSE: Duration = Duration::from_millis(10);
@@ -23,14 +26,24 @@ pub(super) fn start(services: &Arc<Services>) {
     repeat(services, "refresh tools", SWEEP, |it| async move {
         it.registry.refresh().await
     });
+    repeat(services, "expire held calls", SWEEP, |it| async move {
+        it.pipeline.sweep_overdue(Deadline::Hold).await
+    });
     repeat(services, "settle overdue calls", SWEEP, |it| async move {
-        it.pipeline.sweep_overdue().await
+        it.pipeline.sweep_overdue(Deadline::Lease).await
     });
     repeat(services, "withdraw calls", SWEEP, |it| async move {
         it.pipeline.withdraw_abandoned().await
     });
     repeat(services, "start queued calls", SWEEP, |it| async move {
-        it.pipeline.start_runnable(None).await
+        let began = Instant::now();
+        if !it.pipeline.start_runnable().await? {
+            // Wake-ups start calls, and this only finds those that were missed. Its cost grows with
+            // the calls that wait behind others, so it rests for longer when they are many.
+            let rest = (began.elapsed() * REST_FACTOR).min(LONGEST_REST);
+            sleep(rest.saturating_sub(SWEEP)).await;
+        }
+        Ok::<_, StoreError>(())
     });
 
     let retention_ms = services.settings.retention_ms;

@@ -14,9 +14,10 @@ pub use rule_impact::RuleImpact;
 
 use crate::config::Limits;
 use crate::identity::{Access, Caller};
-use crate::model::{Call, Change};
-use crate::runtime::{CpuLimiter, Tasks};
-use crate::store::{AuditFilter, CallQuery, Cursor, Page, Progress, Store, StoreError, Summary};
+use crate::model::{Call, CallHead, Change};
+use crate::registry::Catalog;
+use crate::runtime::{CpuLimiter, Stage, Tasks};
+use crate::store::{AuditFilter, CallQuery, Cursor, Page, Store, StoreError, Summary};
 
 const INBOX_PAGE: usize = 50;
 
@@ -34,7 +35,7 @@ pub struct Inbox {
     /// How many held calls the approver can see in all.
     pub held: i64,
     /// None if the approver can see no such call.
-    pub watched: Option<Progress>,
+    pub watched: Option<CallHead>,
 }
 
 impl Audit {
@@ -58,25 +59,41 @@ impl Audit {
     /// Every agent's calls, newest first.
     pub async fn calls(
         &self,
+        caller: &Caller,
         filter: AuditFilter,
         cursor: Option<&Cursor>,
         limit: u32,
     ) -> Result<Page<Call>, StoreError> {
         self.store
-            .list_calls(&CallQuery::Audit(&filter, None), cursor, limit)
+            .list_calls(
+                &CallQuery::Audit(&filter, None),
+                cursor,
+                limit,
+                |_| 0,
+                caller.account(Stage::Row),
+            )
             .await
     }
 
-    /// The held calls that `caller` may see, or the `decided` ones.
+    /// The held calls that `caller` may see, or the `decided` ones. Each is shown with its tool's description.
     pub async fn approvals(
         &self,
         caller: &Caller,
         decided: bool,
         cursor: Option<&Cursor>,
         limit: u32,
+        catalog: &Catalog,
     ) -> Result<Page<Call>, StoreError> {
+        let description =
+            |name: &str| (catalog.get(name)).map_or(0, |tool| tool.definition.description.len());
         self.store
-            .list_calls(&held_or_decided(caller, decided), cursor, limit)
+            .list_calls(
+                &held_or_decided(caller, decided),
+                cursor,
+                limit,
+                description,
+                caller.account(Stage::Row),
+            )
             .await
     }
 
@@ -93,9 +110,7 @@ impl Audit {
             .store
             .list_summaries(&query, cursor, INBOX_PAGE)
             .await?;
-        let watched = (self.store.progress_of(watched).await?).filter(|call| {
-            caller.may_read_call_of(&call.agent, call.tool.as_deref(), &call.audience)
-        });
+        let watched = (self.store.head(watched).await?).filter(|call| caller.may_read_head(call));
         Ok(Inbox {
             page,
             held: self.store.held_count(caller.viewer()).await?,
@@ -106,11 +121,14 @@ impl Audit {
     /// The changes of one tool, or of all, newest first.
     pub async fn changes(
         &self,
+        caller: &Caller,
         tool: Option<&str>,
         cursor: Option<&str>,
         limit: u32,
     ) -> Result<Page<Change, String>, StoreError> {
-        self.store.list_changes(tool, cursor, limit).await
+        self.store
+            .list_changes(tool, cursor, limit, caller.account(Stage::Row))
+            .await
     }
 }
 

@@ -3,6 +3,7 @@
 use super::Audit;
 use crate::identity::Caller;
 use crate::model::{Call, Context, Json, State, Status, Timestamp};
+use crate::runtime::{Account, Stage};
 use crate::schema::{self, Arguments};
 use crate::store::{AuditFilter, CallQuery, StoreError, Summary};
 
@@ -20,6 +21,8 @@ pub struct Related {
 impl Audit {
     /// Only calls that `caller` may see.
     pub async fn related(&self, caller: &Caller, call: &Call) -> Result<Related, StoreError> {
+        // Not the account that holds `call`, which would wait for itself.
+        let account = Account::new("(related)", Stage::Row);
         let same_tool = || AuditFilter {
             agent: Some(call.agent.name.clone()),
             name: Some(call.name.clone()),
@@ -32,10 +35,10 @@ impl Audit {
         let query = CallQuery::Audit(&of_user, None);
         let recent = self
             .store
-            .list_calls(&query, None, RECENT_CALLS)
+            .list_calls(&query, None, RECENT_CALLS, |_| 0, account)
             .await?
             .items;
-        let bytes = recent.iter().map(Call::bytes).sum();
+        let bytes = recent.first().map_or(0, |call| call.room.bytes());
         let find = || {
             identical(
                 call,

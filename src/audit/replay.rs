@@ -4,10 +4,12 @@ use std::time::Instant;
 
 use super::Audit;
 use crate::model::{Call, Timestamp};
-use crate::runtime::Unavailable;
+use crate::runtime::{Account, Stage, Unavailable};
 use crate::store::{AuditFilter, CallQuery, StoreError};
 
 const PAGE_CALLS: u32 = 200;
+/// Replays share one, under a name that no key can have, so that they delay nobody's reads.
+const ACCOUNT: Account = Account::new("(replays)", Stage::Row);
 /// How many call ids a report gives for each of its findings.
 pub(super) const EXAMPLES: usize = 5;
 
@@ -46,7 +48,13 @@ impl Audit {
             self.tasks.ensure_serving()?;
             let page = self
                 .store
-                .list_calls(&query, cursor.as_ref(), left.min(PAGE_CALLS))
+                .list_calls(
+                    &query,
+                    cursor.as_ref(),
+                    left.min(PAGE_CALLS),
+                    |_| 0,
+                    ACCOUNT,
+                )
                 .await?;
             let sizes = page
                 .items

@@ -36,6 +36,8 @@ pub struct Key {
     #[serde(default)]
     pub groups: Vec<String>,
     pub rate_limit: Option<RateLimit>,
+    /// How many of its calls may be held or queued at once, on all replicas together.
+    pub max_pending: Option<NonZeroU32>,
     /// Whether a call may bring the definition of a tool that the agent runs itself.
     #[serde(default)]
     pub own_tools: bool,

@@ -9,6 +9,10 @@ const MIB: usize = 1024 * 1024;
 pub struct Limits {
     pub request_bytes: usize,
     pub reply_bytes: usize,
+    /// The requests, replies and rows that may be in memory at once.
+    pub budget_bytes: usize,
+    /// How long a request waits for its part of that before it is refused.
+    pub budget_wait_ms: u32,
     pub content_bytes: usize,
     pub batch_calls: usize,
     pub schema_bytes: usize,
@@ -33,6 +37,8 @@ impl Default for Limits {
         Self {
             request_bytes: 8 * MIB,
             reply_bytes: 8 * MIB,
+            budget_bytes: 256 * MIB,
+            budget_wait_ms: 10_000,
             content_bytes: 64 * 1024,
             batch_calls: 128,
             schema_bytes: MIB,

@@ -54,6 +54,8 @@ pub struct Settings {
     pub retention_ms: u64,
     /// How long past its deadline a claim stays valid, for writing the result.
     pub lease_margin_ms: u32,
+    /// How long a replica leaves a call to the others, when it lacks that call's tool or key.
+    pub handover_ms: u32,
     pub shutdown_grace_ms: u32,
     pub tool_files: Vec<PathBuf>,
     pub http: Http,
@@ -88,6 +90,7 @@ impl Default for Settings {
             public_url: None,
             retention_ms: 7 * 24 * 60 * 60 * 1000,
             lease_margin_ms: 5_000,
+            handover_ms: 60_000,
             // Longer than a tool's default deadline, so that calls in flight can finish.
             shutdown_grace_ms: 35_000,
             tool_files: Vec::new(),

@@ -23,6 +23,7 @@ pub use webhook::{Webhook, WebhookSettings};
 
 use crate::config::Settings;
 use crate::model::{Call, CallError, CallbackToken, ErrorCode, Outcome, Wording};
+use crate::runtime::{Account, Budget, Room, Stage};
 
 /// Sends of one idempotent call within its deadline.
 const MAX_ATTEMPTS: u32 = 3;
@@ -54,7 +55,11 @@ impl Target {
 /// What is known after one send.
 enum Attempt {
     /// The executor answered. `is_failure` if it blamed itself rather than the call.
-    Answered { outcome: Outcome, is_failure: bool },
+    Answered {
+        outcome: Outcome,
+        is_failure: bool,
+        room: Room,
+    },
     /// The executor will call back with the result.
     Accepted,
     /// No byte of the request left this process.
@@ -70,17 +75,21 @@ pub struct Delivery {
     pub is_failure: bool,
     /// Sends after the first.
     pub retries: u32,
+    /// The reply's part of the budget.
+    pub room: Room,
 }
 
 pub struct Dispatcher {
     pub clients: Clients,
+    budget: Arc<Budget>,
     reply_bytes: usize,
     wording: Wording,
 }
 
 impl Dispatcher {
-    pub fn new(settings: &Settings) -> Self {
+    pub fn new(settings: &Settings, budget: Arc<Budget>) -> Self {
         Self {
+            budget,
             clients: Clients::new(AllowList::new(&settings.executors)),
             reply_bytes: settings.limits.reply_bytes,
             wording: Wording::new(settings),
@@ -125,16 +134,22 @@ impl Dispatcher {
                     .retryable(idempotent)
                     .into()
             };
+            let mut room = Room::default();
             let (outcome, is_failure) = match attempt {
                 Attempt::Answered {
                     outcome,
                     is_failure,
-                } => (outcome, is_failure),
+                    room: taken,
+                } => {
+                    room = taken;
+                    (outcome, is_failure)
+                }
                 Attempt::Accepted => {
                     return Delivery {
                         outcome: None,
                         is_failure: false,
                         retries,
+                        room,
                     };
                 }
                 Attempt::NotSent(why) if may_have_run => (
@@ -161,8 +176,11 @@ impl Dispatcher {
                     outcome: Some(outcome),
                     is_failure,
                     retries,
+                    room,
                 };
             }
+            // What is kept of a failure is short.
+            drop(room);
             earlier = Some(outcome);
             sleep(backoff).await;
             retries += 1;
@@ -176,4 +194,9 @@ pub fn not_sent(why: &str) -> CallError {
         format!("the call was not sent, so nothing ran: {why}"),
     )
     .retryable(true)
+}
+
+/// A call that has been sent never loses its result to the budget.
+fn reply_account(call: &Call) -> Account<'_> {
+    Account::new(&call.agent.name, Stage::Reply).patient()
 }

@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
+use http_body_util::Full;
 use hyper::header::{CONTENT_TYPE, HeaderName};
 use hyper::{Request, StatusCode};
 use serde_json::json;
@@ -13,12 +12,13 @@ use tokio::time::{Instant, timeout_at};
 use super::client::{POOLED_BODY_BYTES, cause};
 use super::destination::{Destination, DestinationError};
 use super::headers::header_map;
-use super::{AllowList, Attempt, Dispatcher};
+use super::{AllowList, Attempt, Dispatcher, reply_account};
 use crate::config::{Secret, Settings};
 use crate::model::{
     Call, CallError, CallbackToken, Completion, Context, ErrorCode, Executor, Json, Outcome,
     WebhookBody,
 };
+use crate::runtime::{BodyBuffer, BodyError};
 use crate::schema;
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
@@ -165,13 +165,10 @@ impl Webhook {
                 .to_ascii_lowercase()
                 .contains("json")
         });
-        let mut body = Vec::new();
-        let reading = timeout_at(
-            deadline,
-            read_body(response.into_body(), dispatcher.reply_bytes, &mut body),
-        )
-        .await;
-        let mut text = String::from_utf8_lossy(&body);
+        let (mut body, mut reply) = (BodyBuffer::default(), response.into_body());
+        let budget = (&*dispatcher.budget, reply_account(call));
+        let reading = (body.read(&mut reply, dispatcher.reply_bytes, deadline, budget)).await;
+        let mut text = String::from_utf8_lossy(&body.bytes);
         // An error often quotes the request.
         if let Some(token) = token {
             text = text.replace(token.expose(), Secret::PLACEHOLDER).into();
@@ -180,38 +177,20 @@ impl Webhook {
             _ if !status.is_success() => {
                 status_error(status, &dispatcher.wording.cut(&text), idempotent).into()
             }
-            Ok(Ok(Body::Whole)) => Outcome::success(output(&text, says_json)),
-            Ok(Ok(Body::TooLarge)) => dispatcher.reply_too_large().into(),
+            Ok(()) => Outcome::success(output(&text, says_json)),
+            Err(BodyError::TooLarge) => dispatcher.reply_too_large().into(),
             // A server may send its status before it has done the work.
-            Ok(Err(error)) => {
+            Err(BodyError::Broken(error)) => {
                 return Attempt::Unanswered(format!("the reply broke off: {}", cause(error)));
             }
-            Err(_) => return Attempt::Unanswered(late()),
+            Err(BodyError::Late | BodyError::NoRoom(_)) => return Attempt::Unanswered(late()),
         };
         Attempt::Answered {
             outcome,
             is_failure: status.is_server_error(),
+            room: body.room,
         }
     }
-}
-
-enum Body {
-    Whole,
-    TooLarge,
-}
-
-async fn read_body(
-    mut reply: Incoming,
-    max_bytes: usize,
-    body: &mut Vec<u8>,
-) -> hyper::Result<Body> {
-    while let Some(frame) = reply.frame().await {
-        body.extend_from_slice(&frame?.into_data().unwrap_or_default());
-        if body.len() > max_bytes {
-            return Ok(Body::TooLarge);
-        }
-    }
-    Ok(Body::Whole)
 }
 
 /// JSON if the reply says so or looks so, and is; otherwise text. Plain `42` stays text.

@@ -7,16 +7,17 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::auth::Approver;
+use super::body::JsonBody;
 use super::calls::WaitQuery;
-use super::extract::{JsonBody, Query, Segment};
-use super::paging::{read_cursor, read_limit};
+use super::extract::{Query, Segment};
+use super::paging::{PageText, read_cursor, read_limit};
 use super::problem::{Problem, ProblemCode};
+use super::response::{in_room, json};
 use super::seconds::Wait;
-use super::views::{CallView, VerdictView, call_response, json};
+use super::views::{CallView, VerdictView, call_response};
 use crate::model::{self, Call, Choice, Json, Wording};
-use crate::pipeline::DecisionRequest;
+use crate::pipeline::{DecisionRequest, Followed};
 use crate::registry::Catalog;
-use crate::store::Page;
 use crate::validation::ValidationResult;
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -85,7 +86,8 @@ async fn verdict_if_held(app: &App, call: &Call) -> Result<Option<ValidationResu
     }
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it documents what `PageText` writes")]
 pub struct ApprovalPage<'a> {
     calls: Vec<ApprovalItem<'a>>,
     /// Null on the last page.
@@ -108,29 +110,25 @@ pub async fn list_approvals(
         read_limit(query.limit)?,
         read_cursor(query.cursor.as_deref())?,
     );
-    let listed = app
-        .audit
-        .approvals(&caller, query.decided, cursor.as_ref(), limit);
-    let Page { items: calls, next } = listed.await?;
-    let mut verdicts = Vec::new();
-    for call in &calls {
-        verdicts.push(verdict_if_held(&app, call).await?);
-    }
     let catalog = app.tools.catalog();
-    let items = calls
-        .iter()
-        .zip(&verdicts)
-        .map(|(call, verdict)| ApprovalItem::new(call, verdict.as_ref(), &catalog, app.wording));
-    let render = || {
-        json(&ApprovalPage {
-            calls: items.collect(),
-            next_cursor: next.map(|cursor| cursor.to_string()),
-        })
-    };
-    Ok(app
-        .cpu
-        .run(calls.iter().map(Call::bytes).sum(), false, render)
-        .await)
+    let page = (app
+        .audit
+        .approvals(&caller, query.decided, cursor.as_ref(), limit, &catalog))
+    .await?;
+    let mut text = PageText::default();
+    for call in &page.items {
+        let verdict = verdict_if_held(&app, call).await?;
+        let item = || {
+            text.add(
+                call,
+                &ApprovalItem::new(call, verdict.as_ref(), &catalog, app.wording),
+            )
+        };
+        if !app.cpu.run(call.bytes(), false, item).await? {
+            break;
+        }
+    }
+    Ok(text.finish(&page))
 }
 
 /// Read a call as an approver sees it
@@ -154,7 +152,10 @@ pub async fn get_approval(
             app.wording,
         ))
     };
-    Ok(app.cpu.run(call.bytes(), false, render).await)
+    Ok(in_room(
+        app.cpu.run(call.bytes(), false, render).await,
+        &call.room,
+    ))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -189,7 +190,8 @@ pub async fn validate_edit(
                 .unwrap_or(&call.raw_arguments),
         )
         .await?;
-    Ok(json(&VerdictView::new(&result, app.wording)))
+    let verdict = in_room(json(&VerdictView::new(&result, app.wording)), &body.room);
+    Ok(in_room(verdict, &call.room))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -246,9 +248,11 @@ pub async fn decide_call(
         remember,
     };
     let call = app.pipeline.decide(caller.clone(), id, request).await?;
-    let call = app
+    // A long poll must not hold on to the request.
+    drop(body);
+    let Followed { call, is_whole } = app
         .pipeline
         .wait_as(&caller, call, Wait::or_none(query.wait))
         .await;
-    Ok(call_response(&app, &call, true).await)
+    Ok(call_response(&app, &call, is_whole).await)
 }

@@ -2,17 +2,17 @@
 
 use axum::extract::State;
 use axum::response::Response;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::auth::Admin;
 use super::extract::Query;
-use super::paging::{read_cursor, read_limit};
+use super::paging::{PageText, read_cursor, read_limit};
 use super::problem::Problem;
-use super::views::{CallView, json};
-use crate::model::{Call, ErrorCode, Status, Timestamp, printable};
-use crate::store::{AuditFilter, Page};
+use super::views::CallView;
+use crate::model::{ErrorCode, Status, Timestamp, printable};
+use crate::store::AuditFilter;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -45,7 +45,8 @@ pub struct AuditQuery {
     limit: Option<u32>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "it documents what `PageText` writes")]
 pub struct CallPage<'a> {
     calls: Vec<CallView<'a>>,
     /// Null on the last page.
@@ -61,7 +62,7 @@ pub struct CallPage<'a> {
     responses((status = 200, description = "One page", body = CallPage)))]
 pub async fn list_calls(
     State(app): State<App>,
-    _: Admin,
+    Admin(caller): Admin,
     Query(query): Query<AuditQuery>,
 ) -> Result<Response, Problem> {
     let AuditQuery {
@@ -90,18 +91,18 @@ pub async fn list_calls(
         until,
     };
     let (limit, cursor) = (read_limit(limit)?, read_cursor(cursor.as_deref())?);
-    let Page { items: calls, next } = app.audit.calls(filter, cursor.as_ref(), limit).await?;
+    let page = app
+        .audit
+        .calls(&caller, filter, cursor.as_ref(), limit)
+        .await?;
     let render = || {
-        json(&CallPage {
-            calls: calls
-                .iter()
-                .map(|call| CallView::with_history(call, app.wording))
-                .collect(),
-            next_cursor: next.map(|cursor| cursor.to_string()),
-        })
+        let mut text = PageText::default();
+        for call in &page.items {
+            if !text.add(call, &CallView::with_history(call, app.wording))? {
+                break;
+            }
+        }
+        Ok(text.finish(&page))
     };
-    Ok(app
-        .cpu
-        .run(calls.iter().map(Call::bytes).sum(), false, render)
-        .await)
+    app.cpu.run(page.room.bytes(), false, render).await
 }

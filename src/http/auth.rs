@@ -50,7 +50,10 @@ macro_rules! role_extractors {
             type Rejection = Problem;
 
             async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-                authorize(app, &parts.headers, $role).map(Self)
+                let caller = authorize(app, &parts.headers, $role)?;
+                // For the body, which is read into this caller's room.
+                parts.extensions.insert(Arc::clone(&caller));
+                Ok(Self(caller))
             }
         }
     )*};

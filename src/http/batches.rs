@@ -3,20 +3,20 @@
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::Response;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use utoipa::{IntoParams, ToSchema};
+use serde::Deserialize;
+use utoipa::IntoParams;
 
 use super::App;
 use super::auth::{Agent, Anyone};
+use super::batch_answer::{BatchView, answer};
+use super::body::JsonBody;
 use super::calls::WaitQuery;
-use super::extract::{ContextHeader, JsonBody, Query, Segment, request_meta, scope};
+use super::extract::{ContextHeader, Query, Segment, request_meta, scope};
 use super::problem::{Problem, ProblemCode};
 use super::seconds::{Wait, WithdrawAfter};
-use super::views::{CallView, accepted, json};
-use crate::model::{self, Batch, Call, Json, Unhandled, Wording};
+use crate::model::Json;
 use crate::pipeline::{ToolCall, Turn};
-use crate::provider::{self, Answer, Format};
+use crate::provider::{self, Format};
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -33,20 +33,6 @@ pub struct BatchQuery {
     withdraw_after: Option<WithdrawAfter>,
     /// A named filter that narrows the key's tools further.
     filter: Option<String>,
-}
-
-#[derive(Serialize, ToSchema)]
-#[schema(as = Batch)]
-pub struct BatchView<'a> {
-    id: &'a str,
-    done: bool,
-    calls: Vec<CallView<'a>>,
-    /// To append to the conversation as they are. Empty until the batch is done.
-    messages: Vec<Value>,
-    /// What the program must see to itself. If there is any, the turn is not a final answer.
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    #[schema(required = false)]
-    unhandled: &'a [Unhandled],
 }
 
 /// Run a model's turn
@@ -67,22 +53,19 @@ pub async fn create_batch(
     body: JsonBody,
 ) -> Result<Response, Problem> {
     let scope = scope(&app, caller.clone(), query.filter.as_deref())?;
-    let meta = request_meta(scope, &headers, query.withdraw_after)?;
+    let meta = request_meta(scope, &headers, query.withdraw_after, body.room.clone())?;
     let (format, max_calls) = (
         query.format.unwrap_or_default(),
         app.settings.limits.batch_calls,
     );
     let turn = app
         .cpu
-        .run(body.0.len(), false, move || {
+        .run(body.bytes.len(), false, move || {
             read_turn(format, &body, max_calls)
         })
         .await?;
-    let batch = app.pipeline.submit_batch(meta, turn).await?;
-    let batch = app
-        .pipeline
-        .wait_for_batch(&caller, batch, Wait::or_for_executor(query.wait));
-    Ok(answer(&app, batch.await).await)
+    let batch = (app.pipeline).submit_batch(meta, turn, Wait::or_for_executor(query.wait));
+    answer(&app, caller, batch.await?).await
 }
 
 fn read_turn(format: Format, body: &JsonBody, max_calls: usize) -> Result<Turn, Problem> {
@@ -128,7 +111,7 @@ pub async fn get_batch(
     let batch = app
         .pipeline
         .follow_batch(&caller, &id, Wait::or_none(query.wait));
-    Ok(answer(&app, batch.await?).await)
+    answer(&app, caller.clone(), batch.await?).await
 }
 
 /// Cancel a batch's unsent calls
@@ -149,68 +132,5 @@ pub async fn cancel_batch(
         .cancel_batch(caller.clone(), id.clone())
         .await?;
     let batch = app.pipeline.follow_batch(&caller, &id, Wait::or_none(None));
-    Ok(answer(&app, batch.await?).await)
-}
-
-async fn answer(app: &App, batch: Batch) -> Response {
-    let wording = app.wording;
-    let done = batch.calls.iter().all(|call| call.state.has_ended());
-    let render = || {
-        let calls = batch
-            .calls
-            .iter()
-            .map(|call| CallView::new(call, wording))
-            .collect();
-        json(&BatchView {
-            id: &batch.id,
-            done,
-            calls,
-            unhandled: &batch.unhandled,
-            messages: if done {
-                let format = batch.format.parse().unwrap_or_default();
-                messages(format, batch.calls.iter().zip(&batch.references), wording)
-            } else {
-                Vec::new()
-            },
-        })
-    };
-    let response = app
-        .cpu
-        .run(batch.calls.iter().map(Call::bytes).sum(), false, render)
-        .await;
-    if done {
-        response
-    } else {
-        accepted(response, "batches", &batch.id)
-    }
-}
-
-/// The agent answers `cleared` calls itself.
-pub fn messages<'a>(
-    format: Format,
-    calls: impl Iterator<Item = (&'a Call, &'a Value)>,
-    wording: Wording,
-) -> Vec<Value> {
-    let answered = calls.filter(|(call, _)| call.state != model::State::Cleared);
-    let worded: Vec<_> = answered
-        .map(|(call, reference)| (call, reference, wording.call(call)))
-        .collect();
-    let answers = worded.iter().map(|(call, reference, content)| Answer {
-        reference,
-        ok: call.state.is_ok(),
-        content,
-        output: call
-            .outcome
-            .output
-            .as_ref()
-            .filter(|_| call.state.is_ok())
-            .and_then(|output| output.raw().ok()),
-        edit: wording.edit(call),
-        mcp_result: call
-            .outcome
-            .mcp_result
-            .as_ref()
-            .and_then(|result| result.raw().ok()),
-    });
-    provider::messages(format, &answers.collect::<Vec<_>>())
+    answer(&app, caller.clone(), batch.await?).await
 }

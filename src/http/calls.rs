@@ -10,7 +10,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::auth::{Admin, Agent, Anyone};
-use super::extract::{ContextHeader, JsonBody, Query, Segment, request_meta, scope};
+use super::body::JsonBody;
+use super::extract::{ContextHeader, Query, Segment, request_meta, scope};
 use super::problem::{Problem, ProblemCode};
 use super::seconds::{Wait, WithdrawAfter};
 use super::views::{CallView, call_response};
@@ -18,7 +19,7 @@ use crate::config::{Role, strict};
 use crate::model::{
     CallError, Context, ContextError, ErrorCode, Json, Outcome, OwnTool, printable,
 };
-use crate::pipeline::ToolCall;
+use crate::pipeline::{Followed, ToolCall};
 use crate::schema;
 
 #[derive(ToSchema)]
@@ -88,10 +89,10 @@ pub async fn create_call(
     Agent(caller): Agent,
     Query(query): Query<CallQuery>,
     headers: HeaderMap,
-    JsonBody(body): JsonBody,
+    JsonBody { bytes: body, room }: JsonBody,
 ) -> Result<Response, Problem> {
     let scope = scope(&app, caller, query.filter.as_deref())?;
-    let mut meta = request_meta(scope, &headers, query.withdraw_after)?;
+    let mut meta = request_meta(scope, &headers, query.withdraw_after, room)?;
     let read = || {
         schema::read_call_with(
             &body,
@@ -158,11 +159,11 @@ pub async fn get_call(
     Segment(id): Segment,
     Query(query): Query<WaitQuery>,
 ) -> Result<Response, Problem> {
-    let call = app
+    let Followed { call, is_whole } = app
         .pipeline
         .follow(&caller, &id, Wait::or_none(query.wait))
         .await?;
-    Ok(call_response(&app, &call, caller.acts_as(Role::Approver)).await)
+    Ok(call_response(&app, &call, is_whole && caller.acts_as(Role::Approver)).await)
 }
 
 /// Cancel a held call

@@ -10,7 +10,7 @@ use super::auth::Admin;
 use super::extract::Query;
 use super::paging::{read_id_cursor, read_limit};
 use super::problem::Problem;
-use super::views::json;
+use super::response::{in_room, json};
 use crate::model::{Change, ChangeAction, IdKind, Json, SourceKind, Timestamp, printable};
 use crate::store::Page;
 
@@ -74,20 +74,24 @@ pub struct ChangePage<'a> {
     responses((status = 200, description = "One page", body = ChangePage)))]
 pub async fn list_changes(
     State(app): State<App>,
-    _: Admin,
+    Admin(caller): Admin,
     Query(query): Query<ChangesQuery>,
 ) -> Result<Response, Problem> {
     let limit = read_limit(query.limit)?;
     let cursor = read_id_cursor(IdKind::Change, query.cursor.as_deref())?;
     let name = query.name.map(|name| printable(&name, 128));
-    let Page { items, next } = app.audit.changes(name.as_deref(), cursor, limit).await?;
-    let definitions = items.iter().filter_map(|change| change.definition.as_ref());
-    let bytes = definitions.map(|json| json.as_str().len()).sum();
+    let Page { items, next, room } = app
+        .audit
+        .changes(&caller, name.as_deref(), cursor, limit)
+        .await?;
     let render = || {
         json(&ChangePage {
             changes: items.iter().map(ChangeView::from).collect(),
             next_cursor: next,
         })
     };
-    Ok(app.cpu.run(bytes, false, render).await)
+    Ok(in_room(
+        app.cpu.run(room.bytes(), false, render).await,
+        &room,
+    ))
 }

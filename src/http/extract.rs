@@ -1,17 +1,11 @@
-//! Reading the parts of a request. Each error is a [`Problem`] that names its cause.
+//! Reading the path, query and headers of a request. Each error is a [`Problem`] that names its cause.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use axum::body::{Bytes, HttpBody};
-use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::extract::{FromRequestParts, Path};
 use axum::http::HeaderMap;
-use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
-use bytes::Buf;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
-use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::Value;
+use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
 use super::App;
@@ -21,136 +15,9 @@ use crate::config::strict::FieldError;
 use crate::identity::{Caller, Scope};
 use crate::model::{Context, ContextError};
 use crate::pipeline::{RepeatKey, RequestMeta};
-use crate::schema;
+use crate::runtime::Room;
 
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const IDEMPOTENCY_KEY_CHARS: usize = 255;
-
-/// A whole body that was declared as JSON, within the limits of size and time.
-pub struct JsonBody(pub Bytes);
-
-impl FromRequest<App> for JsonBody {
-    type Rejection = Problem;
-
-    async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
-        let declared = declared_json(request.headers());
-        Self::read(request, app, declared).await
-    }
-}
-
-impl JsonBody {
-    /// None for an empty body, whatever its declared type.
-    pub async fn optional(request: Request, app: &App) -> Result<Option<Self>, Problem> {
-        let declared = declared_json(request.headers());
-        let body = Self::read(request, app, Ok(())).await?;
-        (!body.0.is_empty())
-            .then(|| declared.map(|()| body))
-            .transpose()
-    }
-
-    /// `declared` is reported once the size is known to be allowed.
-    async fn read(
-        request: Request,
-        app: &App,
-        declared: Result<(), Problem>,
-    ) -> Result<Self, Problem> {
-        let settings = &app.settings;
-        let (limit, timeout_ms) = (settings.limits.request_bytes, settings.http.body_timeout_ms);
-        let too_large = || {
-            ProblemCode::TooLarge.because(format!(
-                "the body is larger than the limit of {limit} bytes"
-            ))
-        };
-        if request.body().size_hint().lower() > limit as u64 {
-            return Err(too_large());
-        }
-        declared?;
-        let reading = Limited::new(request.into_body(), limit).collect();
-        let mut bytes =
-            match tokio::time::timeout(Duration::from_millis(timeout_ms.into()), reading).await {
-                Ok(Ok(collected)) => collected.to_bytes(),
-                Ok(Err(error)) if error.is::<LengthLimitError>() => return Err(too_large()),
-                Ok(Err(error)) => {
-                    return Err(ProblemCode::InvalidRequest
-                        .because(format!("the body could not be read: {error}")));
-                }
-                Err(_) => {
-                    return Err(ProblemCode::RequestTimeout
-                        .because(format!("the body did not arrive within {timeout_ms} ms")));
-                }
-            };
-        if bytes.starts_with(BYTE_ORDER_MARK) {
-            bytes.advance(BYTE_ORDER_MARK.len());
-        }
-        Ok(Self(bytes))
-    }
-}
-
-fn declared_json(headers: &HeaderMap) -> Result<(), Problem> {
-    let content_type = (headers.get(CONTENT_TYPE))
-        .and_then(|value| value.to_str().ok())
-        .unwrap_or("none");
-    is_json(content_type).then_some(()).ok_or_else(|| {
-        ProblemCode::UnsupportedMediaType.because(format!(
-            "the Content-Type must be application/json, not {content_type}"
-        ))
-    })
-}
-
-fn is_json(content_type: &str) -> bool {
-    let essence = content_type.split(';').next().unwrap_or_default().trim();
-    essence
-        .rsplit(['/', '+'])
-        .next()
-        .is_some_and(|last| last.eq_ignore_ascii_case("json"))
-        && essence
-            .split('/')
-            .next()
-            .is_some_and(|first| first.eq_ignore_ascii_case("application"))
-}
-
-fn malformed(cause: impl std::fmt::Display) -> Problem {
-    ProblemCode::MalformedJson.because(format!("the body is not valid JSON: {cause}"))
-}
-
-impl JsonBody {
-    /// The body as text that has JSON's syntax.
-    pub fn text(&self) -> Result<&str, Problem> {
-        let text = std::str::from_utf8(&self.0).map_err(malformed)?;
-        serde_json::from_str::<IgnoredAny>(text).map_err(malformed)?;
-        Ok(text)
-    }
-
-    fn object_text(&self) -> Result<&str, Problem> {
-        let text = Some(self.text()?).filter(|text| text.trim_ascii_start().starts_with('{'));
-        text.ok_or_else(|| ProblemCode::InvalidRequest.because("the body must be a JSON object"))
-    }
-
-    /// For a type that keeps what a model wrote as text, to be judged later.
-    pub async fn fields<T: DeserializeOwned>(&self, app: &App) -> Result<T, Problem> {
-        let read = || {
-            let mut reader = serde_json::Deserializer::from_str(self.object_text()?);
-            Ok(serde_path_to_error::deserialize(&mut reader).map_err(FieldError::from)?)
-        };
-        app.cpu.run(self.0.len(), false, read).await
-    }
-
-    /// Like [`Self::fields`], for a type whose values keep their text and must be sound JSON.
-    pub async fn sound_fields<T: DeserializeOwned>(&self, app: &App) -> Result<T, Problem> {
-        let check = || schema::check_text(self.text()?).map_err(malformed);
-        app.cpu.run(self.0.len(), false, check).await?;
-        self.fields(app).await
-    }
-
-    /// An object with no key repeated at any depth.
-    pub async fn value(&self, app: &App) -> Result<Value, Problem> {
-        app.cpu
-            .run(self.0.len(), false, || {
-                schema::read_value(self.object_text()?).map_err(malformed)
-            })
-            .await
-    }
-}
 
 /// The query string. An empty value counts as absent.
 pub struct Query<T>(pub T);
@@ -207,6 +74,7 @@ pub fn request_meta(
     scope: Scope,
     headers: &HeaderMap,
     withdraw_after: Option<WithdrawAfter>,
+    room: Room,
 ) -> Result<RequestMeta, Problem> {
     Ok(RequestMeta {
         scope,
@@ -214,6 +82,7 @@ pub fn request_meta(
         traceparent: traceparent(headers),
         context: context(headers)?,
         withdraw_after: withdraw_after.map(|seconds| seconds.0),
+        room,
     })
 }
 

@@ -11,7 +11,7 @@ use super::auth::Approver;
 use super::extract::{Query, Segment};
 use super::paging::{read_id_cursor, read_limit};
 use super::problem::{Problem, ProblemCode};
-use super::views::json;
+use super::response::json;
 use crate::model::{Grant, IdKind, Timestamp};
 use crate::store::Page;
 
@@ -86,7 +86,7 @@ pub async fn list_grants(
 ) -> Result<Response, Problem> {
     let limit = read_limit(query.limit)?;
     let cursor = read_id_cursor(IdKind::Grant, query.cursor.as_deref())?;
-    let Page { items, next } = app.grants.list(&caller, cursor, limit).await?;
+    let Page { items, next, .. } = app.grants.list(&caller, cursor, limit).await?;
     Ok(json(&GrantPage {
         grants: items.iter().map(GrantView::from).collect(),
         next_cursor: next,

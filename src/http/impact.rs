@@ -9,10 +9,11 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::auth::Admin;
-use super::extract::{JsonBody, Query, Segment};
+use super::body::JsonBody;
+use super::extract::{Query, Segment};
 use super::paging::check_limit;
 use super::problem::{Problem, ProblemCode};
-use super::views::json;
+use super::response::json;
 use crate::audit::{Impact, ProposedSchema, Recent, RuleImpact};
 use crate::config::{Rule, strict};
 use crate::model::{Json, Timestamp};

@@ -11,7 +11,7 @@ use super::auth::Approver;
 use super::extract::{Query, Segment};
 use super::paging::read_cursor;
 use super::problem::Problem;
-use super::views::json;
+use super::response::json;
 use crate::model::{Choice, Status, Timestamp, printable};
 use crate::store::Summary;
 

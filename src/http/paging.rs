@@ -1,11 +1,17 @@
-//! The `cursor` and `limit` of a listing.
+//! The `cursor` and `limit` of a listing, and a page of calls.
+
+use axum::response::Response;
+use serde::Serialize;
+use serde_json::json;
 
 use super::problem::{Problem, ProblemCode};
-use crate::model::IdKind;
-use crate::store::{Cursor, InvalidCursor};
+use super::response::{in_room, json_text};
+use crate::model::{Call, IdKind};
+use crate::store::{Cursor, InvalidCursor, PAGE_BYTES, Page};
 
 const DEFAULT_LIMIT: u32 = 100;
 const MAX_LIMIT: u32 = 1000;
+const OPENING: &[u8] = br#"{"calls":["#;
 
 pub fn read_cursor(text: Option<&str>) -> Result<Option<Cursor>, Problem> {
     Ok(text.map(str::parse).transpose()?)
@@ -28,5 +34,41 @@ pub fn check_limit(limit: u32, max: u32) -> Result<u32, Problem> {
         Ok(limit)
     } else {
         Err(ProblemCode::InvalidRequest.because(format!("`limit` must be from 1 to {max}")))
+    }
+}
+
+/// A page of calls as it is answered. Its size is that of its text, since a call shows more than its
+/// row holds: its arguments twice, a verdict, a message.
+#[derive(Default)]
+pub struct PageText {
+    text: Vec<u8>,
+    last: Option<Cursor>,
+    is_cut: bool,
+}
+
+impl PageText {
+    /// False, with nothing added, if the page is full. The first call always fits.
+    pub fn add(&mut self, call: &Call, view: &impl Serialize) -> Result<bool, Problem> {
+        let before = self.text.len();
+        self.text.extend(if before == 0 { OPENING } else { b"," });
+        serde_json::to_writer(&mut self.text, view)
+            .map_err(|error| ProblemCode::InternalError.because(error))?;
+        self.is_cut = before > 0 && self.text.len() > PAGE_BYTES;
+        match self.is_cut {
+            true => self.text.truncate(before),
+            false => self.last = Some(Cursor::after(call)),
+        }
+        Ok(!self.is_cut)
+    }
+
+    pub fn finish(mut self, page: &Page<Call>) -> Response {
+        if self.text.is_empty() {
+            self.text.extend(OPENING);
+        }
+        let next = if self.is_cut { &self.last } else { &page.next };
+        let next = json!(next.as_ref().map(Cursor::to_string));
+        self.text
+            .extend(format!(r#"],"next_cursor":{next}}}"#).bytes());
+        in_room(json_text(self.text), &page.room)
     }
 }

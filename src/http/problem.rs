@@ -12,7 +12,7 @@ use crate::model::{CallError, ContextError, printable};
 use crate::pipeline::PipelineError;
 use crate::provider::FormatError;
 use crate::registry::{ChangeError, ToolErrorKind};
-use crate::runtime::Unavailable;
+use crate::runtime::{NoRoom, Unavailable};
 use crate::schema::RequestError;
 use crate::store::{InvalidCursor, StoreError};
 use crate::upstream::AcceptError;
@@ -164,6 +164,9 @@ impl IntoResponse for Problem {
 
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
+        if let StoreError::NoRoom(error) = error {
+            return error.into();
+        }
         tracing::error!(%error, "a request failed in the database");
         match error {
             StoreError::InDoubt(_) => ProblemCode::Unavailable.because(
@@ -203,7 +206,9 @@ impl From<PipelineError> for Problem {
             PipelineError::NotStarted => ProblemCode::NotStarted.because(detail),
             PipelineError::AlreadyEnded => ProblemCode::AlreadyEnded.because(detail),
             PipelineError::KeyReused => ProblemCode::IdempotencyKeyReused.because(detail),
-            PipelineError::Contended
+            PipelineError::RefusedTurnTooLarge => ProblemCode::TooLarge.because(detail),
+            PipelineError::CannotJudgeEdit
+            | PipelineError::Contended
             | PipelineError::NotRecorded
             | PipelineError::Unavailable(_) => ProblemCode::Unavailable.because(detail),
             PipelineError::InvalidEdit(error) => Self {
@@ -256,6 +261,12 @@ impl From<ReplayError> for Problem {
 
 impl From<Unavailable> for Problem {
     fn from(error: Unavailable) -> Self {
+        ProblemCode::Unavailable.because(error)
+    }
+}
+
+impl From<NoRoom> for Problem {
+    fn from(error: NoRoom) -> Self {
         ProblemCode::Unavailable.because(error)
     }
 }

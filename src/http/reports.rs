@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use axum::extract::{FromRequest, Request, State};
+use axum::extract::{Request, State};
 use axum::http::HeaderMap;
 use axum::response::Response;
 use serde::Deserialize;
@@ -11,12 +11,15 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::auth::{Agent, authorize, bearer_token};
-use super::extract::{JsonBody, Segment, idempotency_key};
+use super::body::JsonBody;
+use super::extract::{Segment, idempotency_key};
 use super::problem::Problem;
+use super::response::in_room;
 use super::views::{CallView, call_response};
 use crate::config::Role;
 use crate::model::{Json, Report};
 use crate::pipeline::{Credential, PipelineError};
+use crate::runtime::Stage;
 
 const DEFAULT_TIMEOUT_MS: u32 = 15 * 60 * 1000;
 
@@ -44,7 +47,7 @@ pub async fn start_call(
     request: Request,
 ) -> Result<Response, Problem> {
     let key = idempotency_key(request.headers())?;
-    let StartRequest { timeout_ms } = match JsonBody::optional(request, &app).await? {
+    let StartRequest { timeout_ms } = match JsonBody::optional(request, &app, &caller).await? {
         Some(body) => body.fields(&app).await?,
         None => StartRequest::default(),
     };
@@ -82,15 +85,16 @@ pub async fn report_result(
     request: Request,
 ) -> Result<Response, Problem> {
     let credential = credential(&app, request.headers(), &id).await?;
-    let body = JsonBody::from_request(request, &app).await?;
+    let body = JsonBody::of(request, &app, credential.account(Stage::Reply)).await?;
     let ResultRequest { status, output } = body.sound_fields(&app).await?;
-    drop(body);
+    let JsonBody { bytes, room } = body;
+    drop(bytes);
     let report = Report {
         has_succeeded: matches!(status, ReportedStatus::Succeeded),
         output,
     };
     let call = app.pipeline.report(credential, id, report).await?;
-    Ok(call_response(&app, &call, false).await)
+    Ok(in_room(call_response(&app, &call, false).await, &room))
 }
 
 /// Found before the body is read, so that a stranger cannot have the gate read one.

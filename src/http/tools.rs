@@ -12,14 +12,17 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::auth::{Admin, Anyone};
-use super::extract::{JsonBody, Query, Segment, scope};
+use super::body::JsonBody;
+use super::extract::{Query, Segment, scope};
+use super::listings::{self, Shape};
 use super::problem::{Problem, ProblemCode};
-use super::views::json;
+use super::response::{in_room, json, json_text, keeping};
 use crate::config::{NAME_RULE, Role, is_name};
 use crate::identity::Caller;
 use crate::model::{SourceKind, ToolDefinition};
-use crate::provider::{self, Format, Listed};
+use crate::provider::{self, Format};
 use crate::registry::{BreakerReport, ChangeError, Naming, Tool, UnreadableTool};
+use crate::runtime::Stage;
 use crate::schema::Warning;
 
 /// What is reported beside a tool's definition.
@@ -46,7 +49,7 @@ pub struct ToolView<'a> {
 }
 
 impl<'a> ToolView<'a> {
-    fn new(tool: &'a Tool, caller: &Caller, warnings: Option<Vec<Warning>>) -> Self {
+    pub fn new(tool: &'a Tool, caller: &Caller, warnings: Option<Vec<Warning>>) -> Self {
         let mut definition = tool.definition.clone();
         definition
             .executor
@@ -65,16 +68,16 @@ impl<'a> ToolView<'a> {
 
 #[derive(Serialize, ToSchema)]
 pub struct ToolList<T: ToSchema> {
-    tools: Vec<T>,
+    pub tools: Vec<T>,
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct NativeToolList<'a, T: ToSchema> {
-    tools: Vec<T>,
+    pub tools: Vec<T>,
     /// For an admin, without `format`: the stored tools that are set aside. Absent if there are none.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
-    unreadable: Vec<&'a UnreadableTool>,
+    pub unreadable: Vec<&'a UnreadableTool>,
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -99,46 +102,11 @@ pub async fn list_tools(
     Query(query): Query<ListQuery>,
 ) -> Result<Response, Problem> {
     let scope = scope(&app, caller, query.filter.as_deref())?;
-    app.upstreams.await_first_tools().await;
-    let catalog = app.tools.catalog();
-    let tools = catalog.visible(&scope).map(Arc::as_ref);
-    Ok(match query.format.unwrap_or_default() {
-        Format::Native => {
-            let render = || {
-                let is_admin = scope.caller.acts_as(Role::Admin);
-                json(&NativeToolList {
-                    tools: tools
-                        .map(|tool| ToolView::new(tool, &scope.caller, None))
-                        .collect(),
-                    unreadable: catalog.unreadable().filter(|_| is_admin).collect(),
-                })
-            };
-            app.cpu.run(0, true, render).await
-        }
-        format => {
-            let render = |tools: Vec<(&Tool, &str, Option<&str>)>| {
-                json(&ToolList {
-                    tools: listing(format, tools),
-                })
-            };
-            app.validator.with_standard_schemas(tools, render).await
-        }
-    })
-}
-
-/// `tools`, each with its standard input and output schema, in a provider's shape.
-pub fn listing(format: Format, tools: Vec<(&Tool, &str, Option<&str>)>) -> Vec<Value> {
-    let listed = tools
-        .into_iter()
-        .map(|(tool, parameters, output_schema)| Listed {
-            name: &tool.name,
-            description: &tool.definition.description,
-            parameters,
-            output_schema,
-            idempotent: tool.definition.idempotent,
-            pinned: tool.pinned(),
-        });
-    provider::listing(format, &listed.collect::<Vec<_>>())
+    let (text, room) = match query.format.unwrap_or_default() {
+        Format::Native => listings::get(&app, &scope, Shape::Native).await?,
+        format => listings::get(&app, &scope, Shape::Provider(format)).await?,
+    };
+    Ok(json_text(keeping(text, room)))
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -204,7 +172,7 @@ pub async fn import_tools(
         .tools
         .register(
             &caller,
-            app.cpu.run(body.0.len(), false, read).await?,
+            app.cpu.run(body.bytes.len(), false, read).await?,
             naming,
         )
         .await?;
@@ -278,11 +246,12 @@ pub async fn get_tool(
     Segment(name): Segment,
 ) -> Result<Response, Problem> {
     let tool = app.tools.find(Arc::clone(&caller), &name)?;
-    Ok(json(&ToolView::new(
-        &tool,
-        &caller,
-        Some(app.validator.warnings(&tool).await),
-    )))
+    let room = (app
+        .budget
+        .take(caller.account(Stage::Row), tool.definition.bytes()))
+    .await?;
+    let view = ToolView::new(&tool, &caller, Some(app.validator.warnings(&tool).await));
+    Ok(in_room(json(&view), &room))
 }
 
 /// Delete a tool

@@ -9,9 +9,10 @@ use utoipa::ToSchema;
 
 use super::App;
 use super::auth::Admin;
-use super::extract::{JsonBody, Segment};
+use super::body::JsonBody;
+use super::extract::Segment;
 use super::problem::{Problem, ProblemCode};
-use super::views::json;
+use super::response::json;
 use crate::config::strict;
 use crate::dispatch::ConnectionState;
 use crate::registry::Catalog;

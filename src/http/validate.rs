@@ -7,12 +7,14 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::App;
 use super::auth::Agent;
+use super::body::JsonBody;
 use super::calls::CallRequest;
-use super::extract::{JsonBody, Query, scope};
+use super::extract::{Query, scope};
 use super::problem::{Problem, ProblemCode};
-use super::views::{VerdictView, json};
+use super::response::{in_room, json};
+use super::views::VerdictView;
 use crate::model::Json;
-use crate::schema::{Draft, Options, Source};
+use crate::schema::{Draft, Options};
 use crate::validation::ValidationResult;
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -34,13 +36,16 @@ pub async fn validate_call(
     State(app): State<App>,
     Agent(caller): Agent,
     Query(query): Query<FilterQuery>,
-    JsonBody(body): JsonBody,
+    body: JsonBody,
 ) -> Result<Response, Problem> {
     let result = app
         .tools
-        .validate(&scope(&app, caller, query.filter.as_deref())?, &body)
+        .validate(&scope(&app, caller, query.filter.as_deref())?, &body.bytes)
         .await?;
-    Ok(json(&VerdictView::new(&result, app.wording)))
+    Ok(in_room(
+        json(&VerdictView::new(&result, app.wording)),
+        &body.room,
+    ))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -75,15 +80,7 @@ pub async fn validate_instance(
         formats: formats.unwrap_or(true),
         ..Options::default()
     };
-    let source = app
-        .cpu
-        .run(schema.as_str().len(), false, || {
-            Source::new(schema.as_str(), options)
-        })
-        .await;
-    let failure = app
-        .validator
-        .check_instance(&source, instance.as_str())
+    let failure = (app.validator.check_any(&schema, options, &instance))
         .await
         .map_err(|error| {
             let pointer = format!("/schema{}", error.pointer);
@@ -97,5 +94,8 @@ pub async fn validate_instance(
         repairs: Vec::new(),
         error: failure.map(Into::into),
     };
-    Ok(json(&VerdictView::new(&result, app.wording)))
+    Ok(in_room(
+        json(&VerdictView::new(&result, app.wording)),
+        &body.room,
+    ))
 }

@@ -2,15 +2,12 @@
 
 use std::borrow::Cow;
 
-use axum::body::Body;
-use axum::http::header::{CONTENT_TYPE, LOCATION};
-use axum::http::{HeaderValue, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::App;
-use super::problem::ProblemCode;
+use super::response::{accepted, in_room, json};
 use super::review::{ApprovalsView, RulesView};
 use crate::model::{
     Call, CallError, Choice, Context, Decision, Json, OwnTool, Resolution, State, Status,
@@ -18,28 +15,6 @@ use crate::model::{
 };
 use crate::schema::{self, Repair};
 use crate::validation::ValidationResult;
-
-pub fn json(body: &impl Serialize) -> Response {
-    let mut bytes = Vec::with_capacity(512);
-    if let Err(error) = serde_json::to_writer(&mut bytes, body) {
-        return ProblemCode::InternalError.because(error).into_response();
-    }
-    let mut response = Response::new(Body::from(bytes));
-    response
-        .headers_mut()
-        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    response
-}
-
-/// 202, with the place to ask again.
-pub fn accepted(response: Response, collection: &str, id: &str) -> Response {
-    (
-        StatusCode::ACCEPTED,
-        [(LOCATION, format!("/v1/{collection}/{id}"))],
-        response,
-    )
-        .into_response()
-}
 
 /// With its history for whoever oversees calls; without it for the agent that made it.
 pub async fn call_response(app: &App, call: &Call, with_history: bool) -> Response {
@@ -51,7 +26,7 @@ pub async fn call_response(app: &App, call: &Call, with_history: bool) -> Respon
             CallView::new(call, wording)
         })
     };
-    let response = app.cpu.run(call.bytes(), false, render).await;
+    let response = in_room(app.cpu.run(call.bytes(), false, render).await, &call.room);
     if call.state.has_ended() {
         response
     } else {
@@ -167,6 +142,9 @@ struct History<'a> {
     /// `arguments` as it arrived; as a string, if it is not sound JSON.
     #[serde(skip_serializing_if = "Option::is_none")]
     sent_arguments: Option<Json>,
+    /// Their size, if a limit refused the call and `sent_arguments` is only their first 4 KiB.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sent_arguments_bytes: Option<i64>,
     /// The definition that its agent sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     tool: Option<&'a OwnTool>,
@@ -222,7 +200,8 @@ impl<'a> CallView<'a> {
     pub fn with_history(call: &'a Call, wording: Wording) -> Self {
         // A model's broken JSON must not break the reader of a whole page.
         let is_sound = call.arguments.as_ref() == Some(&call.raw_arguments)
-            || schema::check_text(call.raw_arguments.as_str()).is_ok();
+            || (call.raw_arguments_bytes.is_none()
+                && schema::check_text(call.raw_arguments.as_str()).is_ok());
         let history = History {
             agent: Some(&call.agent.name),
             sent_arguments: Some(if is_sound {
@@ -230,6 +209,7 @@ impl<'a> CallView<'a> {
             } else {
                 Json::string(call.raw_arguments.as_str())
             }),
+            sent_arguments_bytes: call.raw_arguments_bytes,
             tool: call.own_tool.as_deref(),
             tool_version: (call.tool_version).filter(|_| call.own_tool_in_force().is_none()),
             batch_id: call.batch.as_ref().map(|at| at.batch_id.as_str()),

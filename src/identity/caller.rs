@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use crate::config::{Filter, Role};
-use crate::model::{Call, Principal, Viewer, admits};
-use crate::runtime::RateLimiter;
+use crate::model::{Call, CallHead, Principal, Viewer, admits};
+use crate::runtime::{Account, RateLimiter, Stage};
 
 /// A principal that is making requests to this process.
 pub struct Caller {
     pub principal: Arc<Principal>,
     pub rate_limiter: RateLimiter,
+    /// How many of its calls may be held or queued.
+    pub max_pending: Option<i64>,
     /// Whether its calls may bring their own tools.
     pub has_own_tools: bool,
     pub(super) filter: Option<Arc<Filter>>,
@@ -18,6 +20,11 @@ pub struct Caller {
 impl Caller {
     pub fn name(&self) -> &str {
         &self.principal.name
+    }
+
+    /// For its work at `stage`, within the budget.
+    pub fn account(&self, stage: Stage) -> Account<'_> {
+        Account::new(self.name(), stage)
     }
 
     /// True on a server without keys, where the one caller holds every role.
@@ -63,6 +70,10 @@ impl Caller {
 
     pub fn may_read(&self, call: &Call) -> bool {
         self.may_read_call_of(&call.agent.name, call.tool(), &call.audience)
+    }
+
+    pub fn may_read_head(&self, head: &CallHead) -> bool {
+        self.may_read_call_of(&head.agent, head.tool(), &head.audience)
     }
 
     /// `tool` is none for a call that found no tool.

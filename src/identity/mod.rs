@@ -67,6 +67,7 @@ impl Access {
         };
         Some(Arc::new(Caller {
             rate_limiter: RateLimiter::new(key.and_then(|key| key.rate_limit)),
+            max_pending: key.and_then(|key| Some(key.max_pending?.get().into())),
             has_own_tools: key.map_or(principal.role.is_none(), |key| key.own_tools),
             principal,
             filter,
@@ -92,6 +93,11 @@ impl Access {
             filter,
             ..caller.into()
         })
+    }
+
+    /// Whether a key of that name, and the filter if one is given, are configured here.
+    pub fn knows(&self, key: &str, filter: Option<&str>) -> bool {
+        self.by_name.contains_key(key) && filter.is_none_or(|name| self.filters.contains_key(name))
     }
 
     pub fn key(&self, name: &str) -> Option<&Arc<Caller>> {

@@ -18,7 +18,11 @@ use utoipa::ToSchema;
 use super::{
     CallError, Context, IdKind, Json, OwnTool, Principal, Reporting, Review, Timestamp, printable,
 };
+use crate::runtime::Room;
 use crate::schema::Repair;
+
+/// What is kept of the arguments of a call that a limit refuses.
+const REFUSED_BYTES: usize = 4 * 1024;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum State {
@@ -137,6 +141,11 @@ impl Outcome {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        let parts = [&self.output, &self.mcp_result].into_iter().flatten();
+        parts.map(|json| json.as_str().len()).sum()
+    }
+
     /// The state in which it ends a call.
     pub fn state(&self) -> State {
         (self.error.as_ref()).map_or(State::Succeeded, |error| error.code.state())
@@ -178,6 +187,8 @@ pub struct Call {
     pub withdraw_after_ms: Option<i64>,
     /// The `arguments` member as it arrived.
     pub raw_arguments: Json,
+    /// Their size, if only their start is kept.
+    pub raw_arguments_bytes: Option<i64>,
     pub created_at: Timestamp,
 
     pub state: State,
@@ -203,6 +214,8 @@ pub struct Call {
     /// When its agent last asked for it, if it was read while held, or its batch has had a hold. No
     /// transition writes it.
     pub last_seen_at: Option<Timestamp>,
+    /// Its part of the budget, for as long as any copy of it is in memory.
+    pub room: Room,
 }
 
 impl Call {
@@ -220,6 +233,7 @@ impl Call {
             own_tool: None,
             withdraw_after_ms: None,
             raw_arguments,
+            raw_arguments_bytes: None,
             created_at,
             state: State::Queued,
             row_version: 0,
@@ -238,6 +252,7 @@ impl Call {
             resolution: None,
             reporting: None,
             last_seen_at: None,
+            room: Room::default(),
         }
     }
 
@@ -246,20 +261,32 @@ impl Call {
         self.tool_version.map(|_| self.name.as_str())
     }
 
-    /// The size of the JSON that it holds.
+    /// The size of the text that it holds, or of the row or request that it came from if that is more.
     pub fn bytes(&self) -> usize {
-        let parts = [
-            Some(&self.raw_arguments),
-            self.arguments.as_ref(),
-            self.outcome.output.as_ref(),
-            self.outcome.mcp_result.as_ref(),
-        ];
-        parts
-            .into_iter()
-            .flatten()
+        let reasons = (self.review.approvals.iter().map(|vote| &vote.reason))
+            .chain(self.decision.as_ref().map(|made| &made.reason));
+        let edited = (self.arguments.as_ref()).filter(|it| !it.is_same(&self.raw_arguments));
+        ([&self.raw_arguments].into_iter().chain(edited))
             .map(|json| json.as_str().len())
+            .chain([self.outcome.bytes()])
             .chain(self.own_tool.as_ref().map(|tool| tool.bytes()))
-            .sum()
+            .chain(reasons.flatten().map(String::len))
+            .sum::<usize>()
+            .max(self.room.bytes())
+    }
+
+    /// Keeps only the start of its arguments, so that a key past its limit cannot fill the disk.
+    /// True if anything was left out.
+    pub(super) fn abridge(&mut self) -> bool {
+        let own_tool = self.own_tool.take_if(|tool| tool.bytes() > REFUSED_BYTES);
+        let text = self.raw_arguments.as_str();
+        let is_long = text.len() > REFUSED_BYTES;
+        if is_long {
+            self.raw_arguments_bytes = text.len().try_into().ok();
+            self.raw_arguments = Json::from_text(&text[..text.floor_char_boundary(REFUSED_BYTES)]);
+            (self.arguments, self.repairs) = (None, Vec::new());
+        }
+        is_long || own_tool.is_some()
     }
 
     /// The definition that it came with, unless a registered tool has stood in for that.
@@ -304,8 +331,8 @@ impl Call {
     }
 }
 
-/// One turn of a model.
-#[derive(Clone, Debug)]
+/// One turn of a model, without its calls.
+#[derive(Debug, Default)]
 pub struct Batch {
     pub id: String,
     pub agent: String,
@@ -313,8 +340,8 @@ pub struct Batch {
     pub format: String,
     /// For each call, what that format needs to address its answer.
     pub references: Vec<Value>,
-    pub calls: Vec<Call>,
     pub unhandled: Vec<Unhandled>,
+    pub room: Room,
 }
 
 /// A part of a turn that the gate cannot answer, and that keeps the turn from being a final answer.

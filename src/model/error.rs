@@ -119,6 +119,11 @@ impl CallError {
         Self::retry_after(ErrorCode::RateLimited, delay)
     }
 
+    pub fn too_many_pending(max: i64) -> Self {
+        let message = format!("its key may have no more than {max} calls waiting at once");
+        Self::because(ErrorCode::RateLimited, message)
+    }
+
     /// For a call that was claimed, and whose result was never recorded.
     pub fn interrupted() -> Self {
         Self::because(

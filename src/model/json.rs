@@ -27,6 +27,11 @@ impl Json {
         &self.0
     }
 
+    /// Whether the two share their text, so that it is in memory once.
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub fn shared(&self) -> Arc<str> {
         Arc::clone(&self.0)
     }

@@ -55,11 +55,6 @@ impl Call {
         self.state == State::Running && self.claim.is_none()
     }
 
-    /// Whether it waits for a person or a report, either of which may take long.
-    pub fn is_parked(&self) -> bool {
-        self.state == State::Held || self.awaits_report()
-    }
-
     /// The digests of its callback tokens.
     pub fn token_digests(&self) -> &[String] {
         match self.reporter() {

@@ -177,6 +177,18 @@ pub struct NoSecretToKeep {
 }
 
 impl ToolDefinition {
+    /// The size of its description and schemas.
+    pub fn bytes(&self) -> usize {
+        let unless = self.approval.as_ref().and_then(|it| it.unless.as_ref());
+        let schemas = [
+            self.parameters.as_ref(),
+            self.output_schema.as_ref(),
+            unless,
+        ];
+        let sizes = schemas.into_iter().flatten().map(|it| it.as_str().len());
+        self.description.len() + sizes.sum::<usize>()
+    }
+
     /// Where a file may write `{ env = … }` or `{ file = … }`.
     pub const SECRET_PLACES: &[&str] = &["executor.secret", "executor.headers.*"];
 

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{AppliedRule, Call, CallError, Grant, Outcome, Reporter, State, Timestamp, TotalEntry};
+use super::{
+    AppliedRule, Call, CallError, ErrorCode, Grant, Outcome, Reporter, State, Timestamp, TotalEntry,
+};
 
 /// An idempotency key, and a digest of the request that used it.
 #[derive(Clone, Debug)]
@@ -54,6 +56,10 @@ pub struct Transition {
     pub keeps_deadline: bool,
     /// Prepared by the assessment, and stored only if the call is then claimed or cleared.
     pub on_release: Option<Box<Release>>,
+    /// Whether it shortens the call's arguments as they arrived, which no other transition writes.
+    pub abridges: bool,
+    /// It does not apply if its agent would then have more calls held or queued than this.
+    pub max_pending: Option<i64>,
     from_revision: u32,
     known_rules: usize,
 }
@@ -66,6 +72,8 @@ impl Transition {
             known_rules: call.review.rules.len(),
             keeps_deadline: false,
             on_release: None,
+            abridges: false,
+            max_pending: None,
             call,
             from: None,
             precondition: Precondition::New(None),
@@ -113,6 +121,13 @@ impl Transition {
         self.call.decision = None;
         self.keeps_deadline = true;
         self.enter(State::Held, timeout_ms.map(Duration::from_millis))
+    }
+
+    /// Takes back a hold that was never stored, so that nobody has been asked.
+    pub fn unhold(mut self) -> Self {
+        self.call.expires_at = None;
+        self.call.review.needs.clear();
+        self
     }
 
     pub fn queue(self) -> Self {
@@ -165,12 +180,15 @@ impl Transition {
 
     /// Ends the call without sending it. One that was sent before a crash ends as `unknown`
     /// instead, since `rejected` promises that a call never ran.
-    pub fn reject(self, error: CallError) -> Self {
+    pub fn reject(mut self, error: CallError) -> Self {
         if self.call.attempts > 0 {
-            self.end(CallError::interrupted())
-        } else {
-            self.end(error)
+            return self.end(CallError::interrupted());
         }
+        // What an approver has seen stays whole.
+        if error.code == ErrorCode::RateLimited && self.call.expires_at.is_none() {
+            self.abridges = self.call.abridge();
+        }
+        self.end(error)
     }
 
     pub fn end(mut self, outcome: impl Into<Outcome>) -> Self {

@@ -7,7 +7,7 @@ use crate::identity::Caller;
 use crate::model::{Call, CallError, ErrorCode, Grant, Json, Timestamp, Transition, Vote};
 use crate::registry::Catalog;
 use crate::schema::{self, Arguments};
-use crate::store::StoreError;
+use crate::store::{Route, StoreError};
 use crate::validation::ValidationResult;
 
 impl Pipeline {
@@ -44,7 +44,11 @@ impl Pipeline {
         if request.revision != call.review.revision {
             return Err(PipelineError::Changed);
         }
+        let is_for_others = self.lacks(&Route::from(&*call), catalog);
         if let Some(edit) = &request.arguments {
+            if is_for_others {
+                return Err(PipelineError::CannotJudgeEdit);
+            }
             self.edit(call, edit, caller).await?;
         }
         let vote = Vote {
@@ -60,7 +64,11 @@ impl Pipeline {
         if !call.review.approve(vote.clone()) {
             return Err(PipelineError::AlreadyApproved);
         }
-        let transition = if held.revises() || held.call.review.is_met() {
+        let transition = if is_for_others && held.call.review.is_met() {
+            // Whichever replica takes it from the queue assesses it in full.
+            held.call.decision = Some(request.decision(caller, &held.call));
+            held.queue()
+        } else if held.revises() || held.call.review.is_met() {
             held.call.decision = Some(request.decision(caller, &held.call));
             let assessment = self.assessor.assess(&held.call, catalog).await;
             let mut snapshot = self.snapshot(&[&assessment]).await?;

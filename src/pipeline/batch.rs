@@ -7,13 +7,14 @@ use serde_json::Value;
 
 use super::path::Plan;
 use super::request::repeat_of;
-use super::{Pipeline, PipelineError, RequestMeta, ToolCall, WaitMode};
-use crate::identity::{Caller, Scope};
+use super::{BatchProgress, Pipeline, PipelineError, RequestMeta, ToolCall, WaitMode};
+use crate::identity::Scope;
 use crate::model::{
-    Batch, BatchPosition, Call, CallError, ErrorCode, IdKind, IdempotencyKey, Transition,
-    Unhandled, printable,
+    Batch, BatchPosition, CallError, ErrorCode, IdKind, IdempotencyKey, Transition, Unhandled,
+    printable,
 };
 use crate::registry::{Catalog, Tool, qualified};
+use crate::runtime::SMALL_BYTES;
 use crate::store::NewBatch;
 
 pub struct Turn {
@@ -26,13 +27,20 @@ pub struct Turn {
     pub unhandled: Vec<Unhandled>,
 }
 
+enum Stored {
+    New(BatchProgress),
+    /// The id of the batch that the request repeats.
+    Earlier(String),
+}
+
 impl Pipeline {
     pub async fn submit_batch(
         self: &Arc<Self>,
         meta: RequestMeta,
         turn: Turn,
-    ) -> Result<Batch, PipelineError> {
-        let pipeline = Arc::clone(self);
+        mode: WaitMode,
+    ) -> Result<BatchProgress, PipelineError> {
+        let (pipeline, caller) = (Arc::clone(self), Arc::clone(&meta.scope.caller));
         let work = async move {
             let deps = &pipeline.deps;
             let prefix = format!("{}{}", turn.format, Value::from(turn.references.as_slice()));
@@ -52,7 +60,10 @@ impl Pipeline {
                 |catalog| pipeline.plan_batch(&meta, &turn, key.as_ref(), &allowances, catalog);
             pipeline.assess_and_commit(plan).await
         };
-        self.deps.tasks.detach(work).await
+        match self.deps.tasks.detach(work).await? {
+            Stored::New(batch) => Ok(self.wait_for_batch(&caller, batch, mode).await),
+            Stored::Earlier(id) => self.follow_batch(&caller, &id, mode).await,
+        }
     }
 
     async fn plan_batch(
@@ -62,7 +73,7 @@ impl Pipeline {
         key: Option<&IdempotencyKey>,
         allowances: &OnceLock<Vec<Result<(), Duration>>>,
         catalog: Arc<Catalog>,
-    ) -> Result<Plan<Batch>, PipelineError> {
+    ) -> Result<Plan<Stored>, PipelineError> {
         let caller = &meta.scope.caller;
         if let Some(key) = key {
             let found = self
@@ -71,7 +82,7 @@ impl Pipeline {
                 .batch_by_key(caller.name(), &key.text)
                 .await?;
             if let Some(earlier) = repeat_of(found, key)? {
-                return Ok(Plan::answer(earlier));
+                return Ok(Plan::answer(Stored::Earlier(earlier)));
             }
         }
         let id = IdKind::Batch.generate().0;
@@ -120,71 +131,31 @@ impl Pipeline {
                 None => new,
             })
             .collect();
+        let transitions = self.cap_pending(caller, transitions).await?;
         let batch = Batch {
             id,
             agent: caller.name().to_owned(),
             format: turn.format.clone(),
             references: turn.references.clone(),
-            calls: transitions.iter().map(|it| it.call.clone()).collect(),
             unhandled: turn.unhandled.clone(),
+            room: meta.room.clone(),
         };
+        let row = NewBatch::new(&batch, key)?;
+        // Its answer must repeat them whole, so they cannot be cut as arguments are.
+        if row.bytes() > SMALL_BYTES && !allowances.iter().any(Result::is_ok) {
+            return Err(PipelineError::RefusedTurnTooLarge);
+        }
+        let calls: Vec<_> = transitions.iter().map(|it| it.call.clone()).collect();
         Ok(Plan {
-            batch: Some(NewBatch::new(&batch, key)?),
+            batch: Some(row),
             transitions,
-            answer: batch,
+            answer: Stored::New(BatchProgress {
+                batch,
+                heads: calls.iter().map(Into::into).collect(),
+                first_calls: calls,
+            }),
         })
     }
-
-    /// Reads a batch and waits for it. If `caller` is its agent, that counts as having been seen.
-    ///
-    /// One with a call that `caller` may not read looks like one that does not exist. If it is
-    /// hidden meanwhile, the answer is as before.
-    pub async fn follow_batch(
-        &self,
-        caller: &Caller,
-        id: &str,
-        mode: WaitMode,
-    ) -> Result<Batch, PipelineError> {
-        let batch = (self.deps.store.batch(id).await?)
-            .filter(|batch| may_read(caller, batch))
-            .ok_or(PipelineError::NoSuchBatch)?;
-        let later = self.wait_for_batch(caller, batch.clone(), mode).await;
-        Ok(if may_read(caller, &later) {
-            later
-        } else {
-            batch
-        })
-    }
-
-    pub async fn wait_for_batch(&self, caller: &Caller, mut batch: Batch, mode: WaitMode) -> Batch {
-        let own = batch.calls.iter().filter(|call| caller.is_agent_of(call));
-        let _visit = self.presence.visit(own.collect::<Vec<_>>()).await;
-        for call in &mut batch.calls {
-            *call = self
-                .waiters
-                .wait(call.clone(), mode, Call::into_batch_view)
-                .await;
-            // The calls after it are waiting for the same person, or the same callback.
-            if call.is_parked() && call.batch.as_ref().is_some_and(|at| at.sequential) {
-                break;
-            }
-        }
-        if batch.calls.iter().all(|call| call.state.has_ended()) {
-            return batch;
-        }
-        // Later calls may have moved while an earlier one used up the time.
-        self.deps
-            .store
-            .batch(&batch.id)
-            .await
-            .ok()
-            .flatten()
-            .unwrap_or(batch)
-    }
-}
-
-fn may_read(caller: &Caller, batch: &Batch) -> bool {
-    caller.oversees(&batch.agent) && batch.calls.iter().all(|call| caller.may_read(call))
 }
 
 fn tool_of<'c>(request: &ToolCall, catalog: &'c Catalog, scope: &Scope) -> Option<&'c Arc<Tool>> {

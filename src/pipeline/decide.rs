@@ -131,8 +131,8 @@ impl Pipeline {
         if call.state != State::Held {
             return Ok(Plan::answer(None));
         }
-        if let Some(overdue) = self.deps.store.overdue_call(&call.id).await? {
-            return Ok(Plan::answer(None).with(self.settle_overdue(overdue, catalog).await));
+        if self.deps.store.is_overdue(&call.id).await? {
+            return Ok(Plan::answer(None).with(self.settle_overdue(call, catalog).await));
         }
         let transition = change(Transition::update(call).provided(Precondition::InTime)).await?;
         Ok(Plan::answer(Some(transition.call.clone())).with(transition))

@@ -11,18 +11,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use scopeguard::ScopeGuard;
-use tokio::time::{Instant, sleep};
+use tokio::time::Instant;
 
+use super::cancellations::Cancellations;
+use super::follow::Seen;
 use super::{Pipeline, PipelineError, RepeatKey, RequestMeta, ToolCall, WaitMode};
 use crate::config::Mcp;
 use crate::identity::Caller;
 use crate::model::{Call, CallError, Timestamp, printable};
+use crate::runtime::Stage;
 use crate::store::{StoreError, Wait};
 
 const REQUEST_ID_CHARS: usize = 128;
-
-/// How often a waiting request looks for its cancellation, which may have gone to another replica.
-const CANCELLATION_POLL: Duration = Duration::from_secs(1);
 
 /// Keeps derived keys apart from clients' own `Idempotency-Key`s, which are printable.
 const KEY_PREFIX: &str = "\u{1}";
@@ -47,7 +47,7 @@ pub struct McpRequest {
 
 /// The request that is being answered.
 struct ClientRequest {
-    agent: String,
+    caller: Arc<Caller>,
     request_id: String,
     began: Instant,
     deadline: Instant,
@@ -56,11 +56,19 @@ struct ClientRequest {
 pub struct Joiner {
     pipeline: Arc<Pipeline>,
     settings: Mcp,
+    cancellations: Cancellations,
 }
+
+/// The id of a stored wait. Dropping it closes the wait as unanswered.
+type OpenWait = ScopeGuard<i64, Box<dyn FnOnce(i64) + Send + Sync>>;
 
 impl Joiner {
     pub fn new(pipeline: Arc<Pipeline>, settings: Mcp) -> Self {
-        Self { pipeline, settings }
+        Self {
+            pipeline,
+            settings,
+            cancellations: Cancellations::default(),
+        }
     }
 
     /// Dropping this future collects nothing, so a client that hung up can come back.
@@ -78,14 +86,14 @@ impl Joiner {
         // However long its client waits, a call that has run this long can be joined.
         let mode = WaitMode::ForExecutorUntil(now + wait.min(usual));
         let client = ClientRequest {
-            agent: meta.scope.caller.name().to_owned(),
+            caller: Arc::clone(&meta.scope.caller),
             request_id: printable(&mcp.id, REQUEST_ID_CHARS),
             began: mcp.began,
             deadline: now + wait,
         };
         if meta.key.is_some() {
             let call = self.pipeline.submit(meta, request, mode).await?;
-            return Ok(Joined::findable(self.wait(&client, call).await));
+            return Ok(Joined::findable(self.wait(&client, call.into()).await));
         }
         let (deps, filter) = (
             &self.pipeline.deps,
@@ -97,8 +105,9 @@ impl Joiner {
             .await;
         // Stands for the tool, arguments and context that the request asks for.
         let stem = format!("{KEY_PREFIX}{fingerprint}");
-        if let Some(call) = self.join(&client, &stem).await? {
-            return Ok(Joined::findable(call));
+        if let Some((wait, seen)) = self.join(&client, &stem).await? {
+            drop((meta, request));
+            return Ok(Joined::findable(self.collect(&client, wait, seen).await));
         }
 
         meta.key = Some(RepeatKey::Derived(stem.clone()));
@@ -110,10 +119,10 @@ impl Joiner {
         let is_kept = call.state.has_ended()
             || (deps.store.keep_for_collection(&call.id, &stem).await).is_ok();
         // The call exists, so from here on the answer is the call, whatever fails.
-        let waited = self
-            .wait_to_collect(&client, &stem, call.clone(), None)
-            .await;
-        let call = waited.ok().flatten().unwrap_or(call);
+        let call = match self.open_wait(&client, &stem, &call.id, None).await {
+            Ok(Some(wait)) => self.collect(&client, wait, call.into()).await,
+            Ok(None) | Err(_) => call,
+        };
         Ok(Joined {
             can_ask_again: !call.state.has_ended() && (is_kept || was_held),
             call,
@@ -143,14 +152,20 @@ impl Joiner {
     }
 
     /// None if the request is a new call.
-    async fn join(&self, client: &ClientRequest, stem: &str) -> Result<Option<Call>, StoreError> {
+    async fn join(
+        &self,
+        client: &ClientRequest,
+        stem: &str,
+    ) -> Result<Option<(OpenWait, Seen)>, StoreError> {
         let oldest = Timestamp::now().minus(self.settings.collect_ms);
-        let (store, agent) = (&self.pipeline.deps.store, &client.agent);
+        let (store, agent) = (&self.pipeline.deps.store, client.caller.name());
         loop {
-            let (replaced, found) = match store.unanswered_wait(agent, stem).await? {
-                Some((wait, call)) => (Some(wait), store.call(&call).await?),
+            let (replaced, id) = match store.unanswered_wait(agent, stem).await? {
+                Some((wait, id)) => (Some(wait), Some(id)),
                 None => (None, store.uncollected(agent, stem).await?),
             };
+            let account = client.caller.account(Stage::Row);
+            let found = store.call(&id.unwrap_or_default(), account).await?;
             // A withdrawn call never ran, and whoever asks for it now wants it to.
             let is_fresh = |call: &Call| {
                 call.ended_at.is_none_or(|at| at.0 >= oldest.0)
@@ -158,8 +173,8 @@ impl Joiner {
             };
             match (found, replaced) {
                 (Some(call), _) if is_fresh(&call) => {
-                    if let Some(call) = self.wait_to_collect(client, stem, call, replaced).await? {
-                        return Ok(Some(call));
+                    if let Some(wait) = self.open_wait(client, stem, &call.id, replaced).await? {
+                        return Ok(Some((wait, call.into())));
                     }
                 }
                 (_, Some(wait)) => store.delete_wait(wait).await?,
@@ -170,63 +185,56 @@ impl Joiner {
     }
 
     /// None if another request took over the wait `replaced` first.
-    async fn wait_to_collect(
+    async fn open_wait(
         &self,
         client: &ClientRequest,
         stem: &str,
-        call: Call,
+        call_id: &str,
         replaced: Option<i64>,
-    ) -> Result<Option<Call>, StoreError> {
-        let (id, deps) = (fastrand::i64(..), &self.pipeline.deps);
-        let on_hang_up = scopeguard::guard(Arc::clone(&deps.store), |store| {
-            // If this fails, the wait closes at its deadline.
-            deps.tasks
-                .spawn(async move { store.close_wait(id, false).await });
-        });
+    ) -> Result<Option<OpenWait>, StoreError> {
+        let deps = &self.pipeline.deps;
+        let (store, tasks) = (Arc::clone(&deps.store), deps.tasks.clone());
+        // If this fails, the wait closes at its deadline.
+        let on_hang_up =
+            move |id| drop(tasks.spawn(async move { store.close_wait(id, false).await }));
+        let open: OpenWait = scopeguard::guard(fastrand::i64(..), Box::new(on_hang_up));
         let wait = Wait {
-            id,
-            agent: &client.agent,
+            id: *open,
+            agent: client.caller.name(),
             stem,
-            call_id: &call.id,
+            call_id,
             request_id: &client.request_id,
             elapsed: client.began.elapsed(),
             remaining: client.deadline.saturating_duration_since(Instant::now()),
         };
-        if !deps.store.open_wait(&wait, replaced).await? {
-            return Ok(None);
-        }
-        let call = self.wait(client, call).await;
+        Ok(deps.store.open_wait(&wait, replaced).await?.then_some(open))
+    }
+
+    /// Waits for the call, and records whether the client gets its result.
+    async fn collect(&self, client: &ClientRequest, wait: OpenWait, seen: Seen) -> Call {
+        let (store, call) = (&self.pipeline.deps.store, self.wait(client, seen).await);
         let closed = async {
-            deps.store.close_wait(id, call.state.has_ended()).await?;
+            store.close_wait(*wait, call.state.has_ended()).await?;
             match call.state.has_ended() {
-                true => deps.store.collect(&call.id).await,
+                true => store.collect(&call.id).await,
                 false => Ok(()),
             }
         };
         if let Err(error) = closed.await {
             tracing::warn!(id = call.id, %error, "the end of a wait could not be recorded");
         }
-        ScopeGuard::into_inner(on_hang_up);
-        Ok(Some(call))
+        ScopeGuard::into_inner(wait);
+        call
     }
 
     /// A cancellation ends the wait. Some clients keep a cancelled request open, and would
     /// otherwise seem to be waiting still.
-    async fn wait(&self, client: &ClientRequest, call: Call) -> Call {
-        let (store, agent) = (&self.pipeline.deps.store, &client.agent);
-        let cancelled = async {
-            loop {
-                sleep(CANCELLATION_POLL).await;
-                let found = store.is_cancelled(agent, &client.request_id, client.began.elapsed());
-                if found.await.unwrap_or_default() {
-                    return;
-                }
-            }
-        };
-        tokio::select! {
-            later = self.pipeline.wait(call.clone(), WaitMode::Until(client.deadline)) => later,
-            () = cancelled => call,
-        }
+    async fn wait(&self, client: &ClientRequest, seen: Seen) -> Call {
+        let (store, caller) = (&self.pipeline.deps.store, &client.caller);
+        let cancelled =
+            (self.cancellations).wait(store, caller.name(), &client.request_id, client.began);
+        let mode = WaitMode::Until(client.deadline);
+        self.pipeline.wait(caller, seen, mode, cancelled).await
     }
 }
 

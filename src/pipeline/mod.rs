@@ -8,10 +8,16 @@
 mod approve;
 mod assess;
 mod batch;
+mod cancellations;
+mod cap;
 mod decide;
 mod dry_run;
+mod follow;
+mod follow_batch;
 mod join;
+mod lanes;
 mod ledger;
+mod overdue;
 mod path;
 mod presence;
 mod queue;
@@ -23,7 +29,6 @@ mod uptime;
 mod waiting;
 mod withdraw;
 
-use std::convert::identity;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -31,6 +36,8 @@ use assess::Assessor;
 pub use batch::Turn;
 pub use decide::DecisionRequest;
 pub use dry_run::DryRun;
+pub use follow::Followed;
+pub use follow_batch::BatchProgress;
 pub use join::{Joined, Joiner, McpRequest};
 pub use report::Credential;
 pub use request::{RepeatKey, RequestMeta, ToolCall};
@@ -38,8 +45,8 @@ pub use waiting::WaitMode;
 
 use crate::config::Settings;
 use crate::dispatch::Dispatcher;
-use crate::identity::{Access, Caller};
-use crate::model::{Call, CallError, Wording};
+use crate::identity::Access;
+use crate::model::{CallError, Wording};
 use crate::notify::Notifier;
 use crate::policy::Policy;
 use crate::registry::{Registry, ToolError};
@@ -101,6 +108,14 @@ pub enum PipelineError {
     AlreadyEnded,
     #[error("this Idempotency-Key was used for another request")]
     KeyReused,
+    #[error(
+        "this replica does not have the call's tool or its agent's key, so it cannot judge an edit; the call is still held"
+    )]
+    CannotJudgeEdit,
+    #[error(
+        "none of the turn's calls is within the key's limits, and its ids and names are too long to be recorded all the same"
+    )]
+    RefusedTurnTooLarge,
     #[error("the tool keeps changing; nothing was sent")]
     Contended,
     #[error("the request was interrupted; nothing was sent")]
@@ -130,10 +145,12 @@ pub struct Pipeline {
     assessor: Assessor,
     waiters: Arc<waiting::Waiters>,
     presence: Arc<presence::Presence>,
-    in_flight: queue::InFlight,
+    lanes: Arc<lanes::Lanes>,
     wording: Wording,
     /// How long past a call's deadline its claim stays valid.
     lease_margin: Duration,
+    /// How long a call is left to other replicas, when this one lacks its tool or key.
+    handover: Duration,
 }
 
 impl Pipeline {
@@ -151,45 +168,13 @@ impl Pipeline {
                 &deps.tasks,
             ),
             presence: presence::Presence::start(&deps.store, &deps.tasks),
-            in_flight: queue::InFlight::default(),
+            lanes: Arc::default(),
             wording: Wording::new(settings),
             lease_margin: Duration::from_millis(settings.lease_margin_ms.into()),
+            handover: Duration::from_millis(settings.handover_ms.into()),
             deps,
         });
         pipeline.recover().await?;
         Ok(pipeline)
-    }
-
-    /// A call that `caller` may not read looks like one that does not exist.
-    pub async fn call(&self, caller: &Caller, id: &str) -> Result<Call, PipelineError> {
-        let call = self.deps.store.call(id).await?;
-        call.filter(|call| caller.may_read(call))
-            .ok_or(PipelineError::NoSuchCall)
-    }
-
-    /// The wait of the call's own agent. It never fails: if the store cannot be read, the answer is
-    /// the call as last seen.
-    pub async fn wait(&self, call: Call, mode: WaitMode) -> Call {
-        let _visit = self.presence.visit([&call]).await;
-        self.waiters.wait(call, mode, identity).await
-    }
-
-    /// Anyone's wait. If the call is hidden from `caller` meanwhile, the answer is as before.
-    pub async fn wait_as(&self, caller: &Caller, call: Call, mode: WaitMode) -> Call {
-        let later = self.waiters.wait(call.clone(), mode, identity).await;
-        if caller.may_read(&later) { later } else { call }
-    }
-
-    /// Reads a call and waits for it. If `caller` is its agent, that counts as having been seen.
-    pub async fn follow(
-        &self,
-        caller: &Caller,
-        id: &str,
-        mode: WaitMode,
-    ) -> Result<Call, PipelineError> {
-        let call = self.call(caller, id).await?;
-        let own = caller.is_agent_of(&call).then_some(&call);
-        let _visit = self.presence.visit(own).await;
-        Ok(self.wait_as(caller, call, mode).await)
     }
 }

@@ -8,16 +8,19 @@
 //!
 //! Every other change of a call, such as a decision or an expiry, makes its own plan and joins at 3.
 
+use std::future::pending;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::oneshot;
 
+use super::follow::Seen;
 use super::request::repeat_of;
 use super::send::Claim;
 use super::{Pipeline, PipelineError, RepeatKey, RequestMeta, ToolCall, WaitMode};
-use crate::model::{Call, CallError, IdempotencyKey, Precondition, State, Transition};
+use crate::model::{Call, CallError, CallHead, IdempotencyKey, Precondition, State, Transition};
 use crate::registry::{Catalog, Tool};
+use crate::runtime::SMALL_BYTES;
 use crate::store::{Hint, NewBatch, StoreError};
 
 /// How often a plan is made again because its commit was refused.
@@ -52,6 +55,14 @@ impl From<Transition> for Plan<Call> {
     }
 }
 
+/// What a request has come to, once that is stored.
+enum Stored {
+    /// This process is to send it.
+    Claimed(Call, Claim),
+    /// A repeat's call, or a new one that has ended or has to wait.
+    Other(Seen),
+}
+
 impl Pipeline {
     pub async fn submit(
         self: &Arc<Self>,
@@ -60,7 +71,8 @@ impl Pipeline {
         mode: WaitMode,
     ) -> Result<Call, PipelineError> {
         self.deps.tasks.ensure_serving()?;
-        if request.own_tool.is_some() && !meta.scope.caller.has_own_tools {
+        let caller = Arc::clone(&meta.scope.caller);
+        if request.own_tool.is_some() && !caller.has_own_tools {
             return Err(PipelineError::NoOwnTools);
         }
         let (acknowledge, acknowledged) = oneshot::channel();
@@ -68,33 +80,43 @@ impl Pipeline {
         // Boxed, since spawning would copy this large future several times.
         let task = self.deps.tasks.spawn(Box::pin(async move {
             let (stored, claimed) = match pipeline.store_new_call(&meta, &request).await {
-                Ok((call, Some(claim))) => (Ok((call.clone(), true)), Some((call, claim))),
-                Ok((call, None)) => (Ok((call, false)), None),
+                Ok(Stored::Claimed(call, claim)) => {
+                    (Ok((call.clone().into(), true)), Some((call, claim)))
+                }
+                Ok(Stored::Other(seen)) => (Ok((seen, false)), None),
                 Err(error) => (Err(error), None),
             };
             let _ = acknowledge.send(stored);
             let (call, claim) = claimed?;
-            Some(pipeline.send(call, claim).await)
+            let sent = pipeline.send(call, claim).await;
+            // A large result has given back its room, so that a slow client holds up no other
+            // result. It is read again for the answer.
+            Some(match sent.outcome.bytes() > SMALL_BYTES {
+                true => Err(CallHead::from(&sent)),
+                false => Ok(sent),
+            })
         }));
         // The task is awaited first, so that a call that ends in time wakes its request only once.
-        let ended = mode.limit(task).await.and_then(Result::ok).flatten();
-        let (call, is_claimed) = acknowledged
+        let sent = mode.limit(task).await.and_then(Result::ok).flatten();
+        let (stored, is_claimed): (Seen, _) = acknowledged
             .await
             .map_err(|_| PipelineError::NotRecorded)??;
         // The call is stored and may have been sent, so the answer is the call, whatever fails now.
-        let call = ended.unwrap_or(call);
-        Ok(match is_claimed && !call.awaits_report() {
-            true => call,
-            false => Box::pin(self.wait(call, mode)).await,
-        })
+        let seen = match sent {
+            Some(Ok(call)) if !call.awaits_report() => return Ok(call),
+            Some(Ok(call)) => stored.replaced_by(call),
+            Some(Err(head)) => stored.replaced_by(head),
+            None if is_claimed => return Ok(stored.into_call()),
+            None => stored,
+        };
+        Ok(Box::pin(self.wait(&caller, seen, mode, pending())).await)
     }
 
-    /// Returns the call, and its claim if this process is to send it.
     async fn store_new_call(
         self: &Arc<Self>,
         meta: &RequestMeta,
         request: &ToolCall,
-    ) -> Result<(Call, Option<Claim>), PipelineError> {
+    ) -> Result<Stored, PipelineError> {
         let key = meta
             .idempotency_key(&self.deps.cpu, "", std::slice::from_ref(request))
             .await;
@@ -111,20 +133,20 @@ impl Pipeline {
         key: Option<&IdempotencyKey>,
         allowance: &OnceLock<Result<(), Duration>>,
         catalog: Arc<Catalog>,
-    ) -> Result<Plan<(Call, Option<Claim>)>, PipelineError> {
+    ) -> Result<Plan<Stored>, PipelineError> {
         let caller = &meta.scope.caller;
         if let Some(key) = key {
             let found = self
                 .deps
                 .store
-                .call_by_key(caller.name(), &key.text)
+                .head_by_key(caller.name(), &key.text)
                 .await?;
             if let Some(earlier) = repeat_of(found, key)? {
-                return Ok(Plan::answer((earlier, None)));
+                return Ok(Plan::answer(Stored::Other(earlier.into())));
             }
         }
         let new = Transition::create(meta.new_call(request));
-        let (transition, claim) = match *allowance.get_or_init(|| caller.rate_limiter.take()) {
+        let (mut transition, claim) = match *allowance.get_or_init(|| caller.rate_limiter.take()) {
             Err(wait) => (new.reject(CallError::rate_limited(wait)), None),
             Ok(()) => {
                 if new.call.own_tool.is_some() {
@@ -138,10 +160,21 @@ impl Pipeline {
                 self.claim(assessed, permit)
             }
         };
+        if caller.max_pending.is_some() {
+            let capped = Box::pin(self.cap_pending(caller, vec![transition])).await?;
+            transition = capped
+                .into_iter()
+                .next()
+                .ok_or(PipelineError::NotRecorded)?;
+        }
         let is_held = transition.call.state == State::Held;
         let key = key.filter(|_| is_held || matches!(meta.key, Some(RepeatKey::Given(_))));
         let transition = transition.provided(Precondition::New(key.cloned()));
-        Ok(Plan::answer((transition.call.clone(), claim)).with(transition))
+        let stored = match claim {
+            Some(claim) => Stored::Claimed(transition.call.clone(), claim),
+            None => Stored::Other(transition.call.clone().into()),
+        };
+        Ok(Plan::answer(stored).with(transition))
     }
 
     /// The one loop through which every call changes. `plan` reads and assesses, and writes nothing.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::uptime::Uptime;
-use crate::model::Call;
+use crate::model::CallHead;
 use crate::runtime::Tasks;
 use crate::store::Store;
 
@@ -17,7 +17,7 @@ const HEARTBEAT: Duration = Duration::from_millis(250);
 pub(super) struct Presence {
     store: Arc<Store>,
     tasks: Tasks,
-    /// The number of open requests under each [`Call::presence_id`].
+    /// The number of open requests under each [`CallHead::presence_id`].
     visits: Mutex<HashMap<String, usize>>,
     uptime: Arc<Uptime>,
 }
@@ -57,8 +57,8 @@ impl Presence {
     }
 
     /// Counts the agent of one call, or of one batch's, as present until the visit is dropped.
-    pub async fn visit(&self, calls: impl IntoIterator<Item = &Call>) -> Option<Visit<'_>> {
-        let matters = |call: &&Call| call.last_seen_at.is_some() || !call.state.has_ended();
+    pub async fn visit(&self, calls: impl IntoIterator<Item = &CallHead>) -> Option<Visit<'_>> {
+        let matters = |call: &&CallHead| call.last_seen_at.is_some() || !call.state.has_ended();
         let call =
             (calls.into_iter().filter(matters)).max_by_key(|call| call.last_seen_at.is_some())?;
         let id = call.presence_id().to_owned();

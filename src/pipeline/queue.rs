@@ -1,80 +1,116 @@
 //! Sending queued calls: approved ones, those of batches, and those that met a busy tool.
 //! The rows are the queue. Any replica may try a call, and the one that claims it sends it.
 
-use std::collections::HashSet;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use std::time::Duration;
 
+use futures_util::future::BoxFuture;
+use tokio::time::sleep;
+
+use super::lanes::{IDS_PER_AGENT, Starting};
 use super::path::Plan;
 use super::send::Claim;
 use super::{Pipeline, PipelineError};
 use crate::model::{Call, State, Transition};
 use crate::registry::Catalog;
-use crate::store::StoreError;
+use crate::runtime::{Account, Stage};
+use crate::store::{Queued, Route, StoreError};
 
-/// The ids of the queued calls that this process is working on.
-#[derive(Default)]
-pub(super) struct InFlight(Mutex<HashSet<String>>);
-
-impl InFlight {
-    fn ids(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
+/// How often a replica looks whether it has come to have a tool that it lacked.
+const HANDOVER_POLL: Duration = Duration::from_millis(250);
 
 impl Pipeline {
     /// Starts the call that a stored transition has made runnable, if there is one.
     pub(super) fn schedule_next(self: &Arc<Self>, transition: &Transition) {
         let call = &transition.call;
         match call.batch.as_ref().filter(|at| at.sequential) {
-            None if call.state == State::Queued => self.start_queued(call.id.clone()),
+            None if call.state == State::Queued => {
+                self.enqueue(Queued {
+                    id: call.id.clone(),
+                    route: call.into(),
+                });
+            }
             // A new batch is stored whole, so its first call stands for all of them.
             Some(at) if transition.from.is_some() || at.position == 0 => {
                 let (pipeline, batch) = (Arc::clone(self), at.batch_id.clone());
-                // If the read fails, the next sweep starts the call.
-                self.deps
-                    .tasks
-                    .spawn(async move { pipeline.start_runnable(Some(&batch)).await });
+                // If the read fails, a sweep starts the call.
+                self.deps.tasks.spawn(async move {
+                    let runnable = pipeline.deps.store.runnable_calls_of(&batch).await;
+                    for call in runnable.into_iter().flatten() {
+                        pipeline.enqueue(call);
+                    }
+                });
             }
             _ => {}
         }
     }
 
-    /// Starts the queued calls, of one batch or of all, that wait for no other call.
-    pub async fn start_runnable(self: &Arc<Self>, batch: Option<&str>) -> Result<(), StoreError> {
-        for id in self.deps.store.runnable_calls(batch).await? {
-            self.start_queued(id);
-        }
-        Ok(())
+    /// Starts the queued calls that wait for no other call. True if any was new to this process.
+    pub async fn start_runnable(self: &Arc<Self>) -> Result<bool, StoreError> {
+        let runnable = self.deps.store.runnable_calls(IDS_PER_AGENT).await?;
+        let new = runnable.into_iter().map(|call| self.enqueue(call));
+        Ok(new.filter(|is_new| *is_new).count() > 0)
     }
 
-    /// If anything fails, the call stays queued for the next sweep.
-    fn start_queued(self: &Arc<Self>, id: String) {
-        if self.deps.tasks.draining.is_cancelled() || !self.in_flight.ids().insert(id.clone()) {
-            return;
+    /// Whether another replica may have a key, a filter or a tool that this one does not, as in a
+    /// rolling update. A tool that was deleted through the API is gone for all.
+    pub(super) fn lacks(&self, route: &Route, catalog: &Catalog) -> bool {
+        self.deps.store.is_shared()
+            && (!(self.deps.access).knows(&route.agent, route.filter.as_deref())
+                || (route.tool.as_ref())
+                    .is_some_and(|name| catalog.get(name).is_none() && !catalog.is_deleted(name)))
+    }
+
+    fn enqueue(self: &Arc<Self>, call: Queued) -> bool {
+        let is_new = self.lanes.push(&call);
+        if is_new {
+            self.advance(&call.route);
         }
-        let taken = scopeguard::guard((Arc::clone(self), id), |(pipeline, id)| {
-            pipeline.in_flight.ids().remove(&id);
+        is_new
+    }
+
+    /// Starts the next call of a lane, if it has one and room for it.
+    fn advance(self: &Arc<Self>, route: &Route) {
+        let starting = self.lanes.pop(route);
+        if let Some(starting) = starting.filter(|_| !self.deps.tasks.draining.is_cancelled()) {
+            let work: BoxFuture<()> = Box::pin(Arc::clone(self).start_queued(starting));
+            self.deps.tasks.spawn(work);
+        }
+    }
+
+    /// If anything fails, the call stays queued for a sweep.
+    async fn start_queued(self: Arc<Self>, starting: Starting) {
+        let starting = scopeguard::guard(starting, |starting| {
+            let route = starting.route.clone();
+            drop(starting);
+            self.advance(&route);
         });
-        self.deps.tasks.spawn(async move {
-            let (pipeline, id) = &*taken;
-            match pipeline
-                .assess_and_commit(|catalog| pipeline.plan_queued(id, catalog))
-                .await
-            {
-                Ok(Some((call, claim))) => drop(pipeline.send(call, claim).await),
-                Ok(None) => {}
-                Err(error) => tracing::debug!(id, %error, "a queued call has to wait"),
-            }
+        while starting.since.elapsed() < self.handover
+            && self.lacks(&starting.route, &self.deps.registry.snapshot())
+            && !self.deps.tasks.draining.is_cancelled()
+        {
+            sleep(HANDOVER_POLL).await;
+        }
+        let plan = |catalog| self.plan_queued(&starting, catalog);
+        let claimed = self.assess_and_commit(plan).await.inspect_err(|error| {
+            tracing::debug!(id = starting.id, %error, "a queued call has to wait");
         });
+        drop(starting);
+        if let Ok(Some((call, claim))) = claimed {
+            self.send(call, claim).await;
+        }
     }
 
     /// The answer is the call and its claim, if the plan makes one.
     async fn plan_queued(
         &self,
-        id: &str,
+        starting: &Starting,
         catalog: Arc<Catalog>,
     ) -> Result<Plan<Option<(Call, Claim)>>, PipelineError> {
-        let call = self.deps.store.call(id).await?;
+        let account = Account::new(&starting.route.agent, Stage::Request).patient();
+        let draining = &self.deps.tasks.draining;
+        let read = draining.run_until_cancelled(self.deps.store.call(&starting.id, account));
+        let call = read.await.transpose()?.flatten();
         let Some(call) = call.filter(|call| call.state == State::Queued) else {
             return Ok(Plan::answer(None));
         };
@@ -83,9 +119,15 @@ impl Pipeline {
             let mut snapshot = self.snapshot(&[&assessment]).await?;
             Ok::<_, StoreError>(assessment.apply(Transition::update(call.clone()), &mut snapshot))
         };
-        let (mut assessed, draining) = (weigh().await?, &self.deps.tasks.draining);
+        let mut assessed = weigh().await?;
         let place = match assessment.tool_to_send(&assessed) {
-            Some(tool) => draining.run_until_cancelled(tool.wait_for_place()).await,
+            Some(tool) => {
+                let in_turn = async {
+                    let _turn = starting.turn.lock().await;
+                    tool.wait_for_place(starting.since).await
+                };
+                draining.run_until_cancelled(in_turn).await
+            }
             None => None,
         };
         if matches!(place, Some(Ok(Some(_)))) {

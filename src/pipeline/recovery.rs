@@ -2,19 +2,17 @@
 //! results that nobody reported.
 
 use std::sync::Arc;
-
-use futures_util::future::join_all;
+use std::time::Duration;
 
 use super::path::Plan;
 use super::{Pipeline, PipelineError};
 use crate::model::{Call, CallError, ErrorCode, State, Transition};
 use crate::registry::Catalog;
-use crate::store::StoreError;
+use crate::runtime::Account;
+use crate::store::{Deadline, Route, StoreError};
 
 /// An idempotent call is not queued again after this many sends: it may be what crashes the gate.
 const MAX_SENDS: i64 = 5;
-/// Calls settled at once. They share commits, but each holds its arguments in memory.
-const CONCURRENT_CALLS: usize = 16;
 
 impl Pipeline {
     /// Settles the last run's claims. With replicas, a claim may be another's, and only its lease can tell.
@@ -22,40 +20,44 @@ impl Pipeline {
         if self.deps.store.is_shared() {
             return Ok(());
         }
-        if let Err(error) = self
-            .settle_if_overdue(self.deps.store.end_leases().await?)
-            .await
-        {
+        self.deps.store.end_leases().await?;
+        if let Err(error) = self.sweep_overdue(Deadline::Lease).await {
             tracing::error!(%error, "a call of the last run could not be settled yet");
         }
         self.deps.store.close_waits().await
     }
 
-    /// Expires held calls, and reclaims running ones whose lease has run out.
-    pub async fn sweep_overdue(self: &Arc<Self>) -> Result<(), PipelineError> {
-        self.settle_if_overdue(self.deps.store.overdue_calls().await?)
-            .await
+    /// Expires held calls, or reclaims running ones whose lease has run out.
+    pub async fn sweep_overdue(self: &Arc<Self>, deadline: Deadline) -> Result<(), PipelineError> {
+        self.each_overdue(deadline, |due| async move {
+            let late = Duration::from_millis(due.late_ms.unsigned_abs());
+            let plan = |catalog| self.plan_overdue(&due.id, late, catalog);
+            self.assess_and_commit(plan).await
+        })
+        .await
     }
 
-    /// A call that fails holds up no other.
-    async fn settle_if_overdue(self: &Arc<Self>, ids: Vec<String>) -> Result<(), PipelineError> {
-        let mut results = Vec::new();
-        for some in ids.chunks(CONCURRENT_CALLS) {
-            let settle = |id| self.assess_and_commit(move |catalog| self.plan_overdue(id, catalog));
-            results.extend(join_all(some.iter().map(String::as_str).map(settle)).await);
-        }
-        results.into_iter().collect()
-    }
-
+    /// The answer is false if the call is left to other replicas.
     async fn plan_overdue(
         &self,
         id: &str,
+        late: Duration,
         catalog: Arc<Catalog>,
-    ) -> Result<Plan<()>, PipelineError> {
+    ) -> Result<Plan<bool>, PipelineError> {
+        let store = &self.deps.store;
+        let call = store.call(id, Account::SWEEP).await?;
+        let Some(call) = call.filter(|call| matches!(call.state, State::Held | State::Running))
+        else {
+            return Ok(Plan::answer(false));
+        };
+        // Only its tool can say whether it may be sent again.
+        if call.is_claimed() && late < self.handover && self.lacks(&Route::from(&call), &catalog) {
+            return Ok(Plan::answer(false));
+        }
         // Asked again, since a call may have been approved and claimed after it was listed.
-        Ok(match self.deps.store.overdue_call(id).await? {
-            Some(call) => Plan::answer(()).with(self.settle_overdue(call, &catalog).await),
-            None => Plan::answer(()),
+        Ok(match store.is_overdue(id).await? {
+            true => Plan::answer(true).with(self.settle_overdue(call, &catalog).await),
+            false => Plan::answer(true),
         })
     }
 
@@ -64,6 +66,7 @@ impl Pipeline {
         let transition = match call.state {
             State::Held => {
                 let error = self.assessor.find_tool(&call, catalog).await.err();
+                let error = error.filter(|_| !self.lacks(&Route::from(&call), catalog));
                 let error =
                     error.map_or(CallError::new(ErrorCode::ApprovalTimeout), |error| *error);
                 Transition::update(call).reject(error)
@@ -88,8 +91,6 @@ fn reclaim(call: Call, catalog: &Catalog) -> Transition {
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use super::*;
     use crate::app::Services;
     use crate::model::{Json, Principal};
@@ -113,8 +114,9 @@ mod tests {
             let id = call.id.clone();
             let claim = Transition::create(call).claim(Duration::from_millis(lease_ms));
             assert!(store.commit(None, &[claim], &[]).await.unwrap());
-            pipeline.settle_if_overdue(vec![id.clone()]).await.unwrap();
-            assert_eq!(store.call(&id).await.unwrap().unwrap().state, state);
+            let plan = |catalog| pipeline.plan_overdue(&id, Duration::ZERO, catalog);
+            pipeline.assess_and_commit(plan).await.unwrap();
+            assert_eq!(store.head(&id).await.unwrap().unwrap().state, state);
         }
     }
 }

@@ -12,12 +12,23 @@ use crate::model::{
     short_digest,
 };
 use crate::registry::Catalog;
+use crate::runtime::{Account, Stage};
 use crate::schema::{self, Arguments};
 
 /// Who says that they have a call's result.
 pub enum Credential {
     Key(Arc<Caller>),
     Token(CallbackToken),
+}
+
+impl Credential {
+    /// Executors share one, under a name that no key can have. A result is never refused for want of room.
+    pub fn account(&self, stage: Stage) -> Account<'_> {
+        match self {
+            Self::Key(caller) => caller.account(stage).patient(),
+            Self::Token(_) => Account::new("(callbacks)", stage).patient(),
+        }
+    }
 }
 
 impl Pipeline {
@@ -33,7 +44,7 @@ impl Pipeline {
         let pipeline = Arc::clone(self);
         let work = async move {
             let plan = |_| async {
-                let call = pipeline.own_call(&caller, &id).await?;
+                let call = own(&caller, Some(pipeline.call(&caller, &id).await?))?;
                 match (call.state, call.reporter()) {
                     (State::Cleared, _) => {
                         Ok(Transition::update(call).start(key.clone(), timeout).into())
@@ -59,11 +70,12 @@ impl Pipeline {
         credential: &Credential,
         id: &str,
     ) -> Result<Call, PipelineError> {
+        let call = (self.deps.store.call(id, credential.account(Stage::Row))).await?;
         match credential {
-            Credential::Key(caller) => Some(self.own_call(caller, id).await?)
+            Credential::Key(caller) => Some(own(caller, call)?)
                 .filter(Call::was_started_by_agent)
                 .ok_or(PipelineError::NotStarted),
-            Credential::Token(token) => (self.deps.store.call(id).await?)
+            Credential::Token(token) => call
                 .filter(|call| token.is_among(call.token_digests()))
                 .ok_or(PipelineError::UnknownToken),
         }
@@ -131,12 +143,13 @@ impl Pipeline {
             ..Outcome::success(output)
         }
     }
+}
 
-    async fn own_call(&self, caller: &Caller, id: &str) -> Result<Call, PipelineError> {
-        Some(self.call(caller, id).await?)
-            .filter(|call| caller.is_agent_of(call))
-            .ok_or(PipelineError::NotItsAgent)
-    }
+fn own(caller: &Caller, call: Option<Call>) -> Result<Call, PipelineError> {
+    let call = (call.filter(|call| caller.may_read(call))).ok_or(PipelineError::NoSuchCall)?;
+    Some(call)
+        .filter(|call| caller.is_agent_of(call))
+        .ok_or(PipelineError::NotItsAgent)
 }
 
 /// Spacing and the order of keys do not count. Digests are stored, so this must never change.

@@ -8,7 +8,7 @@ use ring::digest::{self, SHA256};
 use super::PipelineError;
 use crate::identity::Scope;
 use crate::model::{Call, Context, IdempotencyKey, Json, OwnTool};
-use crate::runtime::CpuLimiter;
+use crate::runtime::{CpuLimiter, Room};
 use crate::schema::{self, Arguments};
 
 /// One call as a model wrote it.
@@ -23,7 +23,6 @@ pub struct ToolCall {
 }
 
 /// What a request says besides its calls.
-#[derive(Clone)]
 pub struct RequestMeta {
     pub scope: Scope,
     pub key: Option<RepeatKey>,
@@ -31,6 +30,8 @@ pub struct RequestMeta {
     pub context: Option<Context>,
     /// How long a call stays held once its agent is no longer seen.
     pub withdraw_after: Option<Duration>,
+    /// Its body's part of the budget, which its calls keep.
+    pub room: Room,
 }
 
 /// What a repeat of the request is found by.
@@ -53,6 +54,7 @@ impl RequestMeta {
             context: self.context.clone(),
             own_tool: request.own_tool.clone(),
             withdraw_after_ms: (self.withdraw_after).and_then(|it| it.as_millis().try_into().ok()),
+            room: self.room.clone(),
             ..Call::new(agent, &request.name, request.arguments.clone())
         }
     }

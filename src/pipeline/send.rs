@@ -1,15 +1,17 @@
 //! Claiming a call, taking it to its executor, and storing what came of that.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, sleep_until};
 
 use super::path::Plan;
 use super::{Pipeline, PipelineError};
 use crate::dispatch::{Target, not_sent};
 use crate::model::{Call, CallError, CallbackToken, Outcome, State, Transition};
 use crate::registry::Permit;
+use crate::runtime::Room;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 const MAX_BACKOFF: Duration = Duration::from_secs(1);
@@ -28,6 +30,8 @@ enum ClaimEnd {
     Answered {
         outcome: Box<Outcome>,
         attempts: i64,
+        /// The reply's part of the budget, until it is stored.
+        _room: Room,
     },
     /// The same, and it has until `deadline` to call back.
     Accepted { deadline: Instant, attempts: i64 },
@@ -69,11 +73,12 @@ impl Pipeline {
             return call;
         };
         let idempotent = tool.definition.idempotent;
-        let delivery = self
-            .deps
-            .dispatcher
-            .deliver(target, &call, token.as_ref(), idempotent, deadline)
-            .await;
+        let dispatcher = &self.deps.dispatcher;
+        let delivery = tokio::select! {
+            biased;
+            done = dispatcher.deliver(target, &call, token.as_ref(), idempotent, deadline) => done,
+            never = self.keep_lease(&call, deadline) => match never {},
+        };
         permit.finish(delivery.is_failure);
         self.deps
             .metrics
@@ -85,7 +90,11 @@ impl Pipeline {
                 if let (Some(output), None) = (&outcome.output, &outcome.error) {
                     outcome.error = self.deps.validator.check_output(&tool, output).await;
                 }
-                ClaimEnd::Answered { outcome, attempts }
+                ClaimEnd::Answered {
+                    outcome,
+                    attempts,
+                    _room: delivery.room,
+                }
             }
             None => ClaimEnd::Accepted { deadline, attempts },
         };
@@ -96,6 +105,18 @@ impl Pipeline {
                 self.retry_write(call.clone(), end);
                 call
             }
+        }
+    }
+
+    /// A delivery outlasts its deadline only while its reply waits for room. That is no failure of
+    /// this process, so its claim must not lapse.
+    async fn keep_lease(&self, call: &Call, deadline: Instant) -> Infallible {
+        let pause = (self.lease_margin / 4).max(FIRST_BACKOFF);
+        sleep_until(deadline + pause).await;
+        loop {
+            // If this fails and the call becomes `unknown`, its result still replaces that.
+            let _ = Box::pin(self.deps.store.renew_lease(call, 4 * pause)).await;
+            sleep(pause).await;
         }
     }
 
@@ -118,7 +139,7 @@ impl Pipeline {
             async move {
                 let stored = match known {
                     Some(call) => Some(call),
-                    None => Box::pin(self.deps.store.call(&claimed.id)).await?,
+                    None => Box::pin(self.deps.store.call_again(claimed)).await?,
                 };
                 Ok(match stored {
                     Some(call) if call.claim == claimed.claim && end.applies_to(call.state) => {
@@ -160,7 +181,9 @@ impl ClaimEnd {
 
     fn apply(&self, mut transition: Transition) -> Transition {
         match self {
-            Self::Answered { outcome, attempts } => {
+            Self::Answered {
+                outcome, attempts, ..
+            } => {
                 transition.call.attempts = *attempts;
                 transition.end(Outcome::clone(outcome))
             }

@@ -1,6 +1,7 @@
 //! Waiting for a call to move on. A wake-up only says "look again": the store has the truth.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -9,7 +10,7 @@ use tokio::sync::{Notify, Semaphore};
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use crate::model::Call;
+use crate::model::CallHead;
 use crate::runtime::Tasks;
 use crate::store::{Hint, Store};
 
@@ -43,7 +44,7 @@ impl WaitMode {
         }
     }
 
-    fn is_over(self, call: &Call) -> bool {
+    pub(super) fn is_over(self, call: &CallHead) -> bool {
         call.state.has_ended()
             || match self {
                 Self::ForExecutor => call.is_parked(),
@@ -54,17 +55,24 @@ impl WaitMode {
 }
 
 pub(super) struct Waiters {
-    by_call: Mutex<HashMap<String, Arc<Notify>>>,
+    by_call: Mutex<HashMap<String, Arc<Signal>>>,
     /// Fewer than the connections, so that long polls cannot keep approvers out.
     long_polls: Semaphore,
     store: Arc<Store>,
     draining: CancellationToken,
 }
 
+#[derive(Default)]
+struct Signal {
+    woken: Notify,
+    /// One more than the `row_version` that the latest poll found. At 0, the next poll wakes them.
+    polled_version: AtomicI64,
+}
+
 struct Waiter<'a> {
     waiters: &'a Waiters,
     id: String,
-    signal: Arc<Notify>,
+    signal: Arc<Signal>,
 }
 
 impl Waiters {
@@ -77,6 +85,7 @@ impl Waiters {
         });
         // Not one of `tasks`, since those who wait for calls in flight need hints during a shutdown too.
         tokio::spawn(Arc::clone(&waiters).follow_hints());
+        tokio::spawn(Arc::clone(&waiters).poll());
         waiters
     }
 
@@ -92,7 +101,22 @@ impl Waiters {
         }
     }
 
-    fn by_call(&self) -> MutexGuard<'_, HashMap<String, Arc<Notify>>> {
+    /// One read for all the waiters, so that each costs next to nothing while its call rests.
+    async fn poll(self: Arc<Self>) {
+        loop {
+            sleep(POLL).await;
+            let ids: Vec<_> = self.by_call().keys().cloned().collect();
+            for (id, version) in self.store.row_versions(&ids).await.unwrap_or_default() {
+                if let Some(signal) = self.by_call().get(&id)
+                    && signal.polled_version.swap(version + 1, Ordering::Relaxed) != version + 1
+                {
+                    signal.woken.notify_waiters();
+                }
+            }
+        }
+    }
+
+    fn by_call(&self) -> MutexGuard<'_, HashMap<String, Arc<Signal>>> {
         self.by_call.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -107,41 +131,42 @@ impl Waiters {
 
     pub fn wake(&self, id: &str) {
         if let Some(signal) = self.by_call().get(id) {
-            signal.notify_waiters();
+            signal.woken.notify_waiters();
         }
     }
 
     /// Returns at once if every long poll is taken. The call is looked at through `view`.
-    pub async fn wait(&self, mut call: Call, mode: WaitMode, view: fn(Call) -> Call) -> Call {
-        if mode.is_over(&call) {
-            return call;
+    pub async fn wait(&self, call: &mut CallHead, mode: WaitMode, view: fn(CallHead) -> CallHead) {
+        if mode.is_over(call) {
+            return;
         }
         let (deadline, _permit) = match mode {
             WaitMode::ForExecutor => (Instant::now() + MAX_WAIT, None),
             WaitMode::ForExecutorUntil(deadline) | WaitMode::Until(deadline) => {
                 match self.long_polls.try_acquire() {
                     Ok(permit) => (deadline, Some(permit)),
-                    Err(_) => return call,
+                    Err(_) => return,
                 }
             }
         };
         let waiter = self.join(&call.id);
         loop {
-            let woken = waiter.signal.notified();
+            let woken = waiter.signal.woken.notified();
             let is_draining = self.draining.is_cancelled();
-            if let Ok(Some(newer)) = self.store.newer_call(&call).await {
-                call = view(newer);
+            match self.store.head_after(&call.id, call.row_version).await {
+                Ok(Some(newer)) => *call = view(newer),
+                Ok(None) => {}
+                Err(_) => waiter.signal.polled_version.store(0, Ordering::Relaxed),
             }
             // A shutdown finishes the calls in flight, and leaves every other as it is.
-            if mode.is_over(&call)
+            if mode.is_over(call)
                 || deadline <= Instant::now()
                 || (is_draining && !call.is_claimed())
             {
-                return call;
+                return;
             }
             tokio::select! {
                 () = woken => {}
-                () = sleep(POLL) => {}
                 () = sleep_until(deadline) => {}
                 () = self.draining.cancelled(), if !is_draining => {}
             }

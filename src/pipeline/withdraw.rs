@@ -6,20 +6,23 @@ use super::path::Plan;
 use super::{Pipeline, PipelineError};
 use crate::identity::Caller;
 use crate::model::{Call, CallError, ErrorCode, Precondition, State, Transition};
+use crate::runtime::{Account, Stage};
+use crate::store::Deadline;
 
 impl Pipeline {
-    /// One that fails holds up no other.
     pub async fn withdraw_abandoned(self: &Arc<Self>) -> Result<(), PipelineError> {
-        let (store, uptime) = (&self.deps.store, self.presence.uptime());
-        let mut results = Vec::new();
-        for (id, absence) in uptime.note(store.abandoned(uptime.length()).await)? {
+        let uptime = self.presence.uptime();
+        let longest = uptime.length();
+        self.each_overdue(Deadline::Absence(longest), |due| async move {
             // The uptime is asked again, since the database may have hung meanwhile.
-            if absence <= uptime.length() && !self.presence.is_waiting(&id) {
-                // Only a success is noted: the failure may be that of one damaged row.
-                results.push(self.withdraw(&id).await.and_then(|()| uptime.note(Ok(()))));
+            if uptime.length() < longest || self.presence.is_waiting(&due.id) {
+                return Ok(false);
             }
-        }
-        results.into_iter().collect()
+            // Only a success is noted: the failure may be that of one damaged row.
+            self.withdraw(&due.id).await?;
+            uptime.note(Ok(true))
+        })
+        .await
     }
 
     /// Cancels all its unsent calls at once. One by one, cancelling a held call would release the
@@ -31,13 +34,13 @@ impl Pipeline {
     ) -> Result<(), PipelineError> {
         let pipeline = Arc::clone(self);
         let work = async move {
-            let store = &pipeline.deps.store;
-            (store.batch(&id).await?)
+            let (store, account) = (&pipeline.deps.store, caller.account(Stage::Row));
+            (store.batch(&id, account).await?)
                 .filter(|batch| caller.may_cancel(&batch.agent))
                 .ok_or(PipelineError::NoSuchBatch)?;
             let plan = |_| async {
                 let (calls, error) = (
-                    store.unsent_calls(&id).await?,
+                    store.unsent_calls(&id, account).await?,
                     CallError::new(ErrorCode::Cancelled),
                 );
                 Ok(reject_all(calls, Precondition::Unchanged, &error))
@@ -49,7 +52,7 @@ impl Pipeline {
 
     /// It is tried once. If a call has changed or the agent is back, the next sweep looks again.
     async fn withdraw(self: &Arc<Self>, id: &str) -> Result<(), PipelineError> {
-        let calls = self.deps.store.unsent_calls(id).await?;
+        let calls = self.deps.store.unsent_calls(id, Account::SWEEP).await?;
         if !calls.iter().any(|call| call.state == State::Held) {
             return Ok(self.deps.store.disarm_withdrawal(id).await?);
         }

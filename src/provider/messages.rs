@@ -22,27 +22,26 @@ pub struct Answer<'a> {
     pub edit: Option<String>,
 }
 
-/// What to append to the conversation, in the order of `answers`.
-pub fn messages(format: Format, answers: &[Answer<'_>]) -> Vec<Value> {
-    // Gemini expects one answer for each repeat of a call; the other providers reject two answers
-    // with one id.
-    let copies = |answer: &Answer| match format {
-        Format::Gemini => 1 + repeats(answer.reference) as usize,
-        _ => 1,
-    };
-    let results = answers
-        .iter()
-        .flat_map(|answer| std::iter::repeat_n(answer.result(format), copies(answer)))
-        .collect();
+/// The JSON text before and after a turn's results, for a provider that takes them as one message.
+pub fn frame(format: Format) -> (&'static str, &'static str) {
     match format {
-        _ if answers.is_empty() => results,
-        Format::Anthropic => vec![json!({"role": "user", "content": results})],
-        Format::Gemini => vec![json!({"role": "user", "parts": results})],
-        _ => results,
+        Format::Anthropic => (r#"{"role":"user","content":["#, "]}"),
+        Format::Gemini => (r#"{"role":"user","parts":["#, "]}"),
+        _ => ("", ""),
     }
 }
 
 impl Answer<'_> {
+    /// Gemini expects one result for each repeat of a call; the other providers reject two results
+    /// with one id.
+    pub fn results(&self, format: Format) -> Vec<Value> {
+        let copies = match format {
+            Format::Gemini => 1 + repeats(self.reference) as usize,
+            _ => 1,
+        };
+        vec![self.result(format); copies]
+    }
+
     fn result(&self, format: Format) -> Value {
         let Self {
             reference,
@@ -198,16 +197,8 @@ mod tests {
             mcp_result: upstream.as_deref(),
             edit: None,
         };
-        messages(format, &[answer]).remove(0)
-    }
-
-    #[test]
-    fn no_answers_make_no_message() {
-        assert!(
-            Format::ALL
-                .into_iter()
-                .all(|format| messages(format, &[]).is_empty())
-        );
+        let ((open, close), result) = (frame(format), answer.results(format).remove(0));
+        serde_json::from_str(&format!("{open}{result}{close}")).unwrap()
     }
 
     #[test]

@@ -16,5 +16,5 @@ pub use error::FormatError;
 pub use format::Format;
 pub use import::{import, likeliest_format};
 pub use listing::{Listed, listing};
-pub use messages::{Answer, messages};
+pub use messages::{Answer, frame};
 pub use turn::read_turn;

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tokio::time::timeout;
+use tokio::time::timeout_at;
 
 use super::Tool;
 use super::breaker::{Breaker, BreakerReport, Generation};
@@ -65,13 +65,16 @@ impl Tool {
         Some(self.admit(in_flight))
     }
 
-    /// Waits for another call to end if need be, but no longer than the tool's timeout. None if
+    /// Waits for another call to end if need be, until the tool's timeout has passed `since`. None if
     /// the tool has no `max_in_flight`.
-    pub async fn wait_for_place(&self) -> Result<Option<OwnedSemaphorePermit>, Box<CallError>> {
+    pub async fn wait_for_place(
+        &self,
+        since: tokio::time::Instant,
+    ) -> Result<Option<OwnedSemaphorePermit>, Box<CallError>> {
         let Some(in_flight) = self.admission.in_flight.clone() else {
             return Ok(None);
         };
-        match timeout(self.timeout(), in_flight.acquire_owned()).await {
+        match timeout_at(since + self.timeout(), in_flight.acquire_owned()).await {
             Ok(acquired) => Ok(acquired.ok()),
             Err(_) => Err(CallError::rate_limited(BUSY_WAIT).into()),
         }

@@ -31,8 +31,8 @@ pub struct Catalog {
     /// The spellings that providers are given for names which they forbid.
     names_by_alias: RedBlackTreeMapSync<String, String>,
     unreadable: RedBlackTreeMapSync<String, UnreadableTool>,
-    /// Of deleted tools too.
-    stored_versions: RedBlackTreeMapSync<String, i64>,
+    /// Of deleted tools too, and whether they are.
+    stored_versions: RedBlackTreeMapSync<String, (i64, bool)>,
 }
 
 impl FromIterator<Tool> for Catalog {
@@ -99,11 +99,15 @@ impl Catalog {
     }
 
     pub(super) fn stored_version(&self, name: &str) -> i64 {
-        self.stored_versions.get(name).copied().unwrap_or(0)
+        (self.stored_versions.get(name)).map_or(0, |(version, _)| *version)
     }
 
-    pub(super) fn note_stored_version(&mut self, name: &str, version: i64) {
-        self.stored_versions.insert_mut(name.to_owned(), version);
+    pub fn is_deleted(&self, name: &str) -> bool {
+        matches!(self.stored_versions.get(name), Some((_, true)))
+    }
+
+    pub(super) fn note_stored_version(&mut self, name: &str, version: i64, is_deleted: bool) {
+        (self.stored_versions).insert_mut(name.to_owned(), (version, is_deleted));
     }
 
     pub fn insert(&mut self, tool: Tool) {

@@ -7,6 +7,7 @@
 mod admission;
 mod breaker;
 mod catalog;
+mod listings;
 mod namespace;
 mod register;
 #[cfg(test)]
@@ -66,6 +67,7 @@ pub fn read_stored<T: DeserializeOwned>(text: &str) -> Result<T, ReadError> {
 pub struct Registry {
     catalog: ArcSwap<Catalog>,
     changing: Mutex<()>,
+    listings: listings::Listings,
     /// By the upstreams' names.
     sources: BTreeMap<String, Arc<dyn ToolSource>>,
     store: Arc<Store>,
@@ -94,6 +96,7 @@ impl Registry {
         let registry = Self {
             catalog: ArcSwap::from_pointee(catalog),
             changing: Mutex::new(()),
+            listings: Default::default(),
             sources,
             store,
             webhooks,
@@ -194,7 +197,7 @@ impl Registry {
 
     fn apply_row(&self, catalog: &mut Catalog, row: StoredTool) {
         let (name, version) = (&row.name, row.version);
-        catalog.note_stored_version(name, version);
+        catalog.note_stored_version(name, version, matches!(row.definition, Ok(None)));
         let previous = catalog.get(name).cloned();
         if previous.as_deref().is_some_and(Tool::is_from_file) {
             if !matches!(row.definition, Ok(None)) {

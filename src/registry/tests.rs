@@ -16,7 +16,7 @@ impl Fixture {
     /// It has one tool from a file, `filed`.
     async fn new() -> Self {
         let (settings, folder) = testing::settings();
-        let store = Arc::new(Store::open(&settings).await.unwrap());
+        let store = Arc::new(testing::open(&settings).await);
         let webhooks = WebhookSettings::new(&settings);
         let origin = Origin::File("tools.json".into());
         let filed = Tool::new("filed".into(), origin, definition(json!({})), &webhooks);

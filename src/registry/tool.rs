@@ -161,10 +161,10 @@ impl Tool {
 
     /// A tool that one call brought with it. It is in no catalog.
     pub fn of_agent(name: &str, own: &OwnTool) -> Self {
-        Self {
-            version: OwnTool::VERSION,
-            ..Self::with_target(name.to_owned(), Origin::Api, own.definition(), None)
-        }
+        let mut tool = Self::with_target(name.to_owned(), Origin::Api, own.definition(), None);
+        tool.version = OwnTool::VERSION;
+        tool.sources.parameters = tool.sources.parameters.sent_with_request();
+        tool
     }
 
     /// For a call that its agent runs itself.

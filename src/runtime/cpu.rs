@@ -8,24 +8,32 @@ const QUICK_BYTES: usize = 128 * 1024;
 pub struct CpuLimiter {
     /// Few, since checking takes many times the input's size in memory.
     large: Semaphore,
-    costly: Semaphore,
+    /// None if costly work shares `large`.
+    costly: Option<Semaphore>,
 }
 
 impl Default for CpuLimiter {
     fn default() -> Self {
         Self {
             large: Semaphore::new(2),
-            costly: Semaphore::new(16),
+            costly: Some(Semaphore::new(16)),
         }
     }
 }
 
 impl CpuLimiter {
+    pub fn one_core() -> Self {
+        Self {
+            large: Semaphore::new(1),
+            costly: None,
+        }
+    }
+
     /// Runs `work` on an input of `bytes`. `is_costly` if it may take long even on a small one.
     pub async fn run<T>(&self, bytes: usize, is_costly: bool, work: impl FnOnce() -> T) -> T {
         let semaphore = match (bytes > QUICK_BYTES, is_costly) {
             (false, false) => return work(),
-            (false, true) => &self.costly,
+            (false, true) => self.costly.as_ref().unwrap_or(&self.large),
             (true, _) => &self.large,
         };
         let _permit = semaphore.acquire().await;

@@ -1,9 +1,13 @@
-//! What the other layers share of the process: its tasks, its processor time, and rate limits.
+//! What the other layers share of the process: its tasks, its memory, its processor time, and rate limits.
 
+mod body;
+mod budget;
 mod cpu;
 mod rate;
 mod tasks;
 
+pub use body::{BodyBuffer, BodyError};
+pub use budget::{Account, Budget, BudgetStats, NoRoom, Room, SMALL_BYTES, Stage};
 pub use cpu::CpuLimiter;
 pub use rate::RateLimiter;
 pub use tasks::{Tasks, Unavailable};

@@ -11,6 +11,9 @@ use ring::digest::{Context, SHA256, SHA256_OUTPUT_LEN};
 use super::{Options, Schema, SchemaError, text};
 use crate::config::Limits;
 
+/// The cache for the schemas of requests is this many times smaller than that for tools'.
+const REQUESTS_DIVISOR: u64 = 8;
+
 type Key = ([u8; SHA256_OUTPUT_LEN], Options);
 
 /// A schema's text and options, not yet compiled. Cheap to clone.
@@ -18,6 +21,7 @@ type Key = ([u8; SHA256_OUTPUT_LEN], Options);
 pub struct Source {
     text: Arc<str>,
     key: Key,
+    is_from_request: bool,
 }
 
 impl Source {
@@ -30,6 +34,15 @@ impl Source {
         Self {
             text: json_text.into(),
             key: (digest, options),
+            is_from_request: false,
+        }
+    }
+
+    /// For a schema that any agent can send. Those are cached apart, so they evict no tool's.
+    pub fn sent_with_request(self) -> Self {
+        Self {
+            is_from_request: true,
+            ..self
         }
     }
 }
@@ -42,38 +55,52 @@ pub struct CacheStats {
 }
 
 pub struct Schemas {
-    cache: Cache<Key, Arc<Schema>>,
+    of_tools: Cache<Key, Arc<Schema>>,
+    of_requests: Cache<Key, Arc<Schema>>,
     limits: Limits,
     hits: AtomicU64,
     compiles: AtomicU64,
 }
 
+/// It has a single capacity, in bytes. Weighing each entry as at least `bytes / entries` makes it
+/// bound the number of entries too.
+fn cache(entries: u64, bytes: u64) -> Cache<Key, Arc<Schema>> {
+    let entries = entries.max(1);
+    let share = bytes.div_ceil(entries).clamp(1, u32::MAX.into());
+    Cache::builder()
+        .max_capacity(share.saturating_mul(entries))
+        .eviction_policy(EvictionPolicy::lru())
+        .weigher(move |_, schema: &Arc<Schema>| {
+            u32::try_from(share.max(schema.weight() as u64)).unwrap_or(u32::MAX)
+        })
+        .build()
+}
+
 impl Schemas {
     pub fn new(limits: &Limits) -> Self {
-        // The cache has a single capacity, in bytes. Weighing each entry as at least
-        // `bytes / entries` makes it bound the number of entries too.
-        let entries = limits.cached_validators.max(1);
-        let share = (limits.cached_validator_bytes as u64)
-            .div_ceil(entries)
-            .clamp(1, u32::MAX.into());
-        let cache = Cache::builder()
-            .max_capacity(share.saturating_mul(entries))
-            .eviction_policy(EvictionPolicy::lru())
-            .weigher(move |_, schema: &Arc<Schema>| {
-                u32::try_from(share.max(schema.weight() as u64)).unwrap_or(u32::MAX)
-            })
-            .build();
+        let (entries, bytes) = (
+            limits.cached_validators,
+            limits.cached_validator_bytes as u64,
+        );
         Self {
-            cache,
+            of_tools: cache(entries, bytes),
+            of_requests: cache(entries / REQUESTS_DIVISOR, bytes / REQUESTS_DIVISOR),
             limits: limits.clone(),
             hits: AtomicU64::new(0),
             compiles: AtomicU64::new(0),
         }
     }
 
+    fn cache_for(&self, source: &Source) -> &Cache<Key, Arc<Schema>> {
+        match source.is_from_request {
+            true => &self.of_requests,
+            false => &self.of_tools,
+        }
+    }
+
     /// The compiled schema, if it is in the cache. Never compiles.
     pub fn cached(&self, source: &Source) -> Option<Arc<Schema>> {
-        let schema = self.cache.get(&source.key)?;
+        let schema = self.cache_for(source).get(&source.key)?;
         self.hits.fetch_add(1, Ordering::Relaxed);
         Some(schema)
     }
@@ -87,17 +114,18 @@ impl Schemas {
             self.compiles.fetch_add(1, Ordering::Relaxed);
             Schema::compile(&source.text, source.key.1, &self.limits).map(Arc::new)
         };
-        self.cache
+        self.cache_for(source)
             .try_get_with(source.key, compile)
             .map_err(Arc::unwrap_or_clone)
     }
 
     pub fn stats(&self) -> CacheStats {
-        self.cache.run_pending_tasks();
+        let caches = [&self.of_tools, &self.of_requests];
+        caches.iter().for_each(|cache| cache.run_pending_tasks());
         CacheStats {
             hits: self.hits.load(Ordering::Relaxed),
             compiles: self.compiles.load(Ordering::Relaxed),
-            entries: self.cache.entry_count(),
+            entries: caches.iter().map(|cache| cache.entry_count()).sum(),
         }
     }
 }

@@ -1,63 +1,52 @@
 //! Finding batches.
 
-use super::row::Cell;
+use std::sync::LazyLock;
+
+use super::sized::{SizedTable, bytes_of};
 use super::{Statement, Store, StoreError};
-use crate::model::{Batch, Call, IdKind};
+use crate::model::{Batch, IdKind};
+use crate::runtime::Account;
+
+static BYTES: LazyLock<String> = LazyLock::new(|| bytes_of(&["call_references", "unhandled"]));
 
 impl Store {
-    pub async fn batch(&self, id: &str) -> Result<Option<Batch>, StoreError> {
+    pub async fn batch(&self, id: &str, account: Account<'_>) -> Result<Option<Batch>, StoreError> {
         if !IdKind::Batch.accepts(id) {
             return Ok(None);
         }
-        Ok(self
-            .batch_where("id = ?1", vec![id.into()])
-            .await?
-            .map(|(batch, _)| batch))
-    }
-
-    /// The batch made under a key, and its fingerprint.
-    pub async fn batch_by_key(
-        &self,
-        agent: &str,
-        key: &str,
-    ) -> Result<Option<(Batch, String)>, StoreError> {
-        self.batch_where(
-            "agent = ?1 AND idempotency_key = ?2",
-            vec![agent.into(), key.into()],
-        )
-        .await
-    }
-
-    async fn batch_where(
-        &self,
-        condition: &str,
-        parameters: Vec<Cell>,
-    ) -> Result<Option<(Batch, String)>, StoreError> {
-        let sql = format!(
-            "SELECT id, agent, format, call_references, unhandled, fingerprint FROM batches WHERE {condition}"
-        );
-        let Some(row) = self
-            .database
-            .read(Statement::new(sql, parameters))
-            .await?
-            .pop()
-        else {
+        let table = SizedTable {
+            name: "batches",
+            columns: "id, agent, format, call_references, unhandled",
+            bytes: &BYTES,
+        };
+        let condition = Statement::new("id = ?1", [id.into()]);
+        let found = self.read_sized(&table, &condition, (usize::MAX, 0), account);
+        let (rows, room) = found.await?.unwrap_or_default();
+        let Some(row) = rows.first() else {
             return Ok(None);
         };
-        let id: String = row.get("id")?;
-        let condition = "batch_id = ?1 ORDER BY batch_position";
-        let calls = self.calls_where(condition, [id.as_str().into()]).await?;
-        let batch = Batch {
-            calls: calls.into_iter().map(Call::into_batch_view).collect(),
-            id,
+        Ok(Some(Batch {
+            id: row.get("id")?,
             agent: row.get("agent")?,
             format: row.get("format")?,
             references: row.get("call_references")?,
             unhandled: row.get("unhandled")?,
-        };
-        // A purge may have come between the two reads.
-        let is_whole = batch.calls.len() == batch.references.len();
-        let fingerprint: Option<String> = row.get("fingerprint")?;
-        Ok(is_whole.then(|| (batch, fingerprint.unwrap_or_default())))
+            room,
+        }))
+    }
+
+    /// The id of the batch made under a key, and its fingerprint.
+    pub async fn batch_by_key(
+        &self,
+        agent: &str,
+        key: &str,
+    ) -> Result<Option<(String, String)>, StoreError> {
+        let statement = Statement::new(
+            "SELECT id, fingerprint FROM batches WHERE agent = ?1 AND idempotency_key = ?2",
+            [agent.into(), key.into()],
+        );
+        let row = self.database.read(statement).await?.pop();
+        row.map(|row| Ok((row.get("id")?, row.get("fingerprint")?)))
+            .transpose()
     }
 }

@@ -5,7 +5,9 @@ use std::sync::LazyLock;
 use super::StoreError;
 use super::presence::{self, HELD};
 use super::row::{Cell, Row, Stored};
+use super::sized::{SizedTable, bytes_of};
 use crate::model::{BatchPosition, Call, Json, Principal, Review, short_digest};
+use crate::runtime::Room;
 
 pub struct Column {
     pub name: &'static str,
@@ -52,6 +54,7 @@ pub const FIXED: &[Column] = &[
         call.session().map(short_digest).to_cell()
     }),
     field!("raw_arguments", raw_arguments),
+    field!("raw_arguments_bytes", raw_arguments_bytes),
     field!("created_at", created_at),
     Column::derived("agent", |call| call.agent.name.to_cell()),
     Column {
@@ -154,13 +157,37 @@ pub static NAMES: LazyLock<String> = LazyLock::new(|| {
 });
 
 /// What a `SELECT` must give to [`read`].
-pub static SELECTED: LazyLock<String> = LazyLock::new(|| {
+static SELECTED: LazyLock<String> = LazyLock::new(|| {
     let last_seen = presence::column(&format!("{HELD} OR batch_id IS NOT NULL"));
     format!("{}, {last_seen}", *NAMES)
 });
 
-pub fn read(row: &Row) -> Result<Call, StoreError> {
+/// The size of a row: that of every column whose text comes from outside.
+pub static BYTES: LazyLock<String> = LazyLock::new(|| {
+    bytes_of(&[
+        "raw_arguments",
+        "arguments",
+        "repairs",
+        "own_tool",
+        "context",
+        "review",
+        "decision",
+        "resolution",
+        "output",
+        "mcp_result",
+        "error",
+    ])
+});
+
+pub static TABLE: LazyLock<SizedTable> = LazyLock::new(|| SizedTable {
+    name: "calls",
+    columns: &SELECTED,
+    bytes: &BYTES,
+});
+
+pub fn read(row: &Row, room: &Room) -> Result<Call, StoreError> {
     let mut call = Call {
+        room: room.clone(),
         last_seen_at: row.get("last_seen_at")?,
         ..Call::default()
     };
@@ -177,7 +204,7 @@ mod tests {
     use super::*;
     use crate::config::Role;
     use crate::model::{CallError, Context, IdKind, Need, Outcome, State, Timestamp, Transition};
-    use crate::store::{Statement, Store, testing};
+    use crate::store::{Statement, testing};
 
     /// No `..`, so that a new field does not compile until it is given a value here.
     fn full_call() -> Call {
@@ -220,6 +247,7 @@ mod tests {
             }),
             traceparent: Some("trace".into()),
             raw_arguments: text("raw"),
+            raw_arguments_bytes: Some(16),
             created_at: Timestamp(4),
             state: State::Failed,
             row_version: 5,
@@ -242,21 +270,22 @@ mod tests {
             withdraw_after_ms: Some(15),
             reporting: serde_json::from_value(reporting).unwrap(),
             last_seen_at: None,
+            room: Room::default(),
         }
     }
 
     #[tokio::test]
     async fn every_field_is_stored_and_a_wrong_type_is_an_error() {
         let (settings, _folder) = testing::settings();
-        let (store, call) = (Store::open(&settings).await.unwrap(), full_call());
+        let (store, call) = (testing::open(&settings).await, full_call());
         let new = Transition::create(call.clone());
         assert!(store.commit(None, &[new], &[]).await.unwrap());
-        let stored = store.call(&call.id).await.unwrap().unwrap();
+        let stored = store.call_again(&call).await.unwrap().unwrap();
         assert_eq!(format!("{stored:#?}"), format!("{call:#?}"));
 
         let damage = Statement::new("UPDATE calls SET attempts = 'many'", []);
         store.database.write(vec![damage]).await.unwrap();
-        let error = store.call(&call.id).await.unwrap_err().to_string();
+        let error = store.call_again(&call).await.unwrap_err().to_string();
         assert!(error.contains("attempts"), "{error}");
     }
 }

@@ -1,119 +1,57 @@
-//! Finding calls.
+//! Finding whole calls.
 
-use super::call_row::{self, SELECTED};
+use std::time::Duration;
+
+use super::call_row::{self, TABLE};
 use super::row::Cell;
 use super::{Statement, Store, StoreError};
-use crate::model::{Call, IdKind, State, Viewer};
+use crate::model::{Call, IdKind, Viewer};
+use crate::runtime::Account;
 
 impl Store {
+    /// In no order.
     pub(super) async fn calls_where(
         &self,
-        condition: &str,
+        condition: &'static str,
         parameters: impl Into<Vec<Cell>>,
+        account: Account<'_>,
     ) -> Result<Vec<Call>, StoreError> {
-        let sql = format!("SELECT {} FROM calls WHERE {condition}", *SELECTED);
-        let rows = self.database.read(Statement::new(sql, parameters)).await?;
-        rows.iter().map(call_row::read).collect()
+        let condition = Statement::new(condition, parameters);
+        let found = self.read_sized(&TABLE, &condition, (usize::MAX, 0), account);
+        let (rows, room) = found.await?.unwrap_or_default();
+        rows.iter().map(|row| call_row::read(row, &room)).collect()
     }
 
-    pub async fn call(&self, id: &str) -> Result<Option<Call>, StoreError> {
+    pub async fn call(&self, id: &str, account: Account<'_>) -> Result<Option<Call>, StoreError> {
         if !IdKind::Call.accepts(id) {
             return Ok(None);
         }
-        Ok(self.calls_where("id = ?1", [id.into()]).await?.pop())
+        let found = self.calls_where("id = ?1", [id.into()], account);
+        Ok(found.await?.pop())
     }
 
-    /// The stored call, if it has changed since `call` was read.
-    pub async fn newer_call(&self, call: &Call) -> Result<Option<Call>, StoreError> {
-        Ok(self
-            .calls_where(
-                "id = ?1 AND row_version > ?2",
-                [call.id.as_str().into(), call.row_version.into()],
-            )
-            .await?
-            .pop())
+    /// `call` as it is stored now. It shares the room of `call`, so this waits for none.
+    pub async fn call_again(&self, call: &Call) -> Result<Option<Call>, StoreError> {
+        let sql = format!("SELECT {} FROM calls WHERE id = ?1", TABLE.columns);
+        let statement = Statement::new(sql, [call.id.as_str().into()]);
+        let row = self.database.read(statement).await?.pop();
+        row.map(|row| call_row::read(&row, &call.room)).transpose()
     }
 
-    /// The call, if its hold has expired or its lease has run out.
-    pub async fn overdue_call(&self, id: &str) -> Result<Option<Call>, StoreError> {
-        // `+ 0` keeps the planner on the primary key.
-        let found = self.calls_where("id = ?1 AND due_at + 0 <= now_ms()", [id.into()]);
-        let can_be_due = |call: &Call| matches!(call.state, State::Held | State::Running);
-        Ok(found.await?.pop().filter(can_be_due))
-    }
-
-    /// The call made under a key, and its fingerprint.
-    pub async fn call_by_key(
-        &self,
-        agent: &str,
-        key: &str,
-    ) -> Result<Option<(Call, String)>, StoreError> {
-        let sql = format!(
-            "SELECT {}, fingerprint FROM calls WHERE agent = ?1 AND idempotency_key = ?2",
-            *SELECTED
+    /// Makes the claim on `call` last for `lease` from now, if it is still in force.
+    pub async fn renew_lease(&self, call: &Call, lease: Duration) -> Result<(), StoreError> {
+        let statement = Statement::new(
+            "UPDATE calls SET due_at = now_ms() + ?3 WHERE id = ?1 AND claim = ?2 AND state || '' = 'running'",
+            [call.id.as_str().into(), call.claim.into(), lease.into()],
         );
-        let row = self
-            .database
-            .read(Statement::new(sql, [agent.into(), key.into()]))
-            .await?
-            .pop();
-        row.map(|row| Ok((call_row::read(&row)?, row.get("fingerprint")?)))
-            .transpose()
+        self.database.write(vec![statement]).await.map(drop)
     }
 
-    async fn ids(&self, statement: Statement) -> Result<Vec<String>, StoreError> {
-        self.database
-            .read(statement)
-            .await?
-            .iter()
-            .map(|row| row.get("id"))
-            .collect()
-    }
-
-    /// Some of the held calls that have expired and the running ones whose lease has run out.
-    pub async fn overdue_calls(&self) -> Result<Vec<String>, StoreError> {
-        let parts = [State::Held, State::Running].map(|state| {
-            format!(
-                "SELECT id FROM (SELECT id FROM calls WHERE state = '{}' AND due_at <= now_ms() \
-                 ORDER BY due_at LIMIT 256) AS part",
-                state.name()
-            )
-        });
-        self.ids(Statement::new(parts.join(" UNION ALL "), []))
-            .await
-    }
-
-    /// Ends the lease of every claim, for a start at which no other process can hold one. Returns
-    /// the ids of their calls.
-    pub async fn end_leases(&self) -> Result<Vec<String>, StoreError> {
-        let claimed = "WHERE state = 'running' AND claim IS NOT NULL";
-        let end = Statement::new(format!("UPDATE calls SET due_at = 0 {claimed}"), []);
-        self.database.write(vec![end]).await?;
-        self.ids(Statement::new(
-            format!("SELECT id FROM calls {claimed}"),
-            [],
-        ))
-        .await
-    }
-
-    /// Queued calls, of one batch or of all, that wait for no other call.
-    pub async fn runnable_calls(&self, batch: Option<&str>) -> Result<Vec<String>, StoreError> {
-        let mut statement = Statement::new("SELECT id FROM calls AS own WHERE ", []);
-        let among = match batch {
-            Some(batch) => format!(
-                "batch_id = {} AND state || '' = 'queued'",
-                statement.bind(batch)
-            ),
-            None => "state = 'queued'".to_owned(),
-        };
-        statement.push(&among);
-        // A call that runs without having been sent was cleared, which is its end for the batch.
-        statement.push(
-            " AND NOT EXISTS (SELECT 1 FROM calls AS earlier WHERE own.sequential = 1 AND earlier.batch_id = own.batch_id \
-             AND earlier.batch_position < own.batch_position AND earlier.ended_at IS NULL \
-             AND NOT (earlier.state = 'running' AND earlier.attempts = 0)) ORDER BY id || '' LIMIT 1024",
-        );
-        self.ids(statement).await
+    /// Ends the lease of every claim, for a start at which no other process can hold one.
+    pub async fn end_leases(&self) -> Result<(), StoreError> {
+        let sql = "UPDATE calls SET due_at = 0 WHERE state = 'running' AND claim IS NOT NULL";
+        let statement = Statement::new(sql, []);
+        self.database.write(vec![statement]).await.map(drop)
     }
 
     /// With a viewer, only the calls that it sees.

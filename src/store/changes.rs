@@ -1,9 +1,11 @@
 //! The trail of changes to tools.
 
-use super::listing::ids_that_fit;
+use super::listing::count_that_fit;
 use super::row::{Row, Stored, readable};
-use super::{Page, Statement, Store, StoreError};
+use super::sized::bytes_in;
+use super::{PAGE_BYTES, Page, Statement, Store, StoreError};
 use crate::model::Change;
+use crate::runtime::Account;
 
 const COLUMNS: &str = "id, made_at, action, tool, version, source, principal, definition";
 
@@ -48,6 +50,7 @@ impl Store {
         tool: Option<&str>,
         cursor: Option<&str>,
         limit: u32,
+        account: Account<'_>,
     ) -> Result<Page<Change, String>, StoreError> {
         let mut sizes = Statement::new(
             "SELECT id, CAST(coalesce(octet_length(definition), 0) AS BIGINT) AS bytes FROM changes WHERE id < ?1",
@@ -59,7 +62,12 @@ impl Store {
         }
         sizes.push(" ORDER BY id DESC LIMIT ?2");
         let sizes = self.database.read(sizes).await?;
-        let mut ids = ids_that_fit(&sizes, limit)?;
+        let page = sizes.iter().take(limit as usize);
+        let bytes: Vec<_> = page.clone().map(bytes_in).collect::<Result<_, _>>()?;
+        let count = count_that_fit(bytes.iter().copied(), PAGE_BYTES);
+        let ids = page.take(count).map(|row| row.get("id"));
+        let mut ids: Vec<String> = ids.collect::<Result<_, _>>()?;
+        let room = (self.budget.take(account, bytes.iter().take(count).sum())).await?;
         let mut rows = Vec::new();
         if !ids.is_empty() {
             let mut whole = Statement::new(format!("SELECT {COLUMNS} FROM changes"), []);
@@ -71,6 +79,7 @@ impl Store {
         Ok(Page {
             items: readable(&rows, read),
             next: ids.pop().filter(|_| has_more),
+            room,
         })
     }
 }

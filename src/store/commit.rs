@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::call_row::{self, CHANGING, NAMES};
 use super::row::{Cell, Stored};
-use super::{Notification, Statement, Store, StoreError, grants, presence, totals};
+use super::{Notification, Statement, Store, StoreError, backlog, grants, presence, totals};
 use crate::model::{Batch, IdempotencyKey, Precondition, Transition};
 
 // Each statement that writes a call begins with the same parameters: ?1 is the time until
@@ -67,11 +67,17 @@ impl NewBatch {
             ],
         )))
     }
+
+    /// The size of its row.
+    pub fn bytes(&self) -> usize {
+        let texts = self.0.parameters.iter().filter_map(Cell::text);
+        texts.map(|text| text.len()).sum()
+    }
 }
 
 impl Store {
     /// Stores all of it. False, with nothing stored, if a precondition does not hold, a key is
-    /// taken, or a call's tool has changed, its total has filled, or its grant has ended.
+    /// taken, or a call's tool has changed, its total or its key's cap has filled, or its grant has ended.
     pub async fn commit(
         &self,
         batch: Option<NewBatch>,
@@ -81,9 +87,14 @@ impl Store {
         let mut statements = Vec::from_iter(batch.map(|batch| batch.0));
         for transition in transitions {
             statements.push(statement(transition)?);
+            statements.extend(abridge(transition)?);
             statements.extend(index_rules(transition));
             statements.extend(presence::statement(transition));
         }
+        // The calls of one commit are of one agent.
+        let capped =
+            |it: &Transition| Some(backlog::within_cap(&it.call.agent.name, it.max_pending?));
+        statements.extend(transitions.iter().find_map(capped).into_iter().flatten());
         let releases: Vec<_> = transitions.iter().filter_map(Transition::release).collect();
         statements.extend(totals::statements(&releases)?);
         statements.extend(grants::statements(&releases)?);
@@ -112,6 +123,23 @@ fn statement(transition: &Transition) -> Result<Statement, StoreError> {
         cells.push((column.write)(call)?);
     }
     Ok(Statement::new(sql.as_str(), cells))
+}
+
+/// A new call is stored abridged in the first place.
+fn abridge(transition: &Transition) -> Result<Option<Statement>, StoreError> {
+    let call = &transition.call;
+    if !transition.abridges || transition.from.is_none() {
+        return Ok(None);
+    }
+    Ok(Some(Statement::new(
+        "UPDATE calls SET raw_arguments = ?2, raw_arguments_bytes = ?3, own_tool = ?4 WHERE id = ?1",
+        [
+            call.id.to_cell()?,
+            call.raw_arguments.to_cell()?,
+            call.raw_arguments_bytes.to_cell()?,
+            call.own_tool.to_cell()?,
+        ],
+    )))
 }
 
 fn index_rules(transition: &Transition) -> impl Iterator<Item = Statement> {

@@ -20,6 +20,8 @@ pub enum StoreError {
     Closed,
     #[error("the column `{0}` of a stored row does not have the expected form")]
     Column(&'static str),
+    #[error(transparent)]
+    NoRoom(#[from] crate::runtime::NoRoom),
     #[error("a value could not be written as JSON")]
     Json,
     /// A commit was not confirmed, and may have happened. After any other error, nothing was written.

@@ -75,7 +75,11 @@ impl Store {
         items.truncate(limit);
         let last = items.last().filter(|_| has_more);
         let next = last.map(|(grant, _)| grant.id.clone());
-        Ok(Page { items, next })
+        Ok(Page {
+            items,
+            next,
+            room: Default::default(),
+        })
     }
 
     pub async fn delete_grant(&self, id: &str) -> Result<bool, StoreError> {

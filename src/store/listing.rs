@@ -1,57 +1,114 @@
 //! Pages of whole calls, bounded in count and in size.
 
-use super::call_row::{self, SELECTED};
+use super::call_row::{self, BYTES, TABLE};
 use super::row::{Row, readable};
+use super::sized::bytes_in;
 use super::{CallQuery, Cursor, Statement, Store, StoreError};
-use crate::model::Call;
+use crate::model::{Call, CallHead};
+use crate::runtime::{Account, Room};
 
-/// A page ends early once its rows hold this much, so that large values cannot exhaust memory.
-const PAGE_BYTES: i64 = 16 * 1024 * 1024;
-
-const SIZES: &str = "id, decided_at, name, audience, CAST(octet_length(raw_arguments) + coalesce(octet_length(arguments), 0) \
-    + coalesce(octet_length(output), 0) + coalesce(octet_length(mcp_result), 0) \
-    + coalesce(octet_length(error), 0) + coalesce(octet_length(own_tool), 0) AS BIGINT) AS bytes";
+/// A page ends early once it holds this much.
+pub const PAGE_BYTES: usize = 16 * 1024 * 1024;
 
 pub struct Page<T, C = Cursor> {
     pub items: Vec<T>,
     /// None on the last page.
     pub next: Option<C>,
+    pub room: Room,
 }
 
-/// The ids of the first rows of `sizes` that fit a page, by their column `bytes`.
-pub(super) fn ids_that_fit(sizes: &[Row], limit: u32) -> Result<Vec<String>, StoreError> {
-    let (mut ids, mut bytes) = (Vec::new(), 0);
-    for row in sizes.iter().take(limit as usize) {
-        if bytes > PAGE_BYTES {
-            break;
-        }
-        ids.push(row.get("id")?);
-        bytes += row.get::<i64>("bytes")?;
-    }
-    Ok(ids)
+/// How many of the first of `sizes` fit into `most`. The first does, whatever its size.
+pub(super) fn count_that_fit(sizes: impl Iterator<Item = usize>, most: usize) -> usize {
+    let sums = sizes.scan(0, |sum, size| {
+        *sum += size;
+        Some(*sum)
+    });
+    let fits = |(index, sum): &(usize, usize)| *index == 0 || *sum <= most;
+    sums.enumerate().take_while(fits).count()
 }
 
 impl Store {
+    /// `shown_with` is the size of what the page adds to a call, by its tool's name.
     pub async fn list_calls(
         &self,
         query: &CallQuery<'_>,
         after: Option<&Cursor>,
         limit: u32,
+        shown_with: impl Fn(&str) -> usize,
+        account: Account<'_>,
     ) -> Result<Page<Call>, StoreError> {
-        let sizes = self.select(query, SIZES, after, limit as usize + 1).await?;
-        let ids = ids_that_fit(&sizes, limit)?;
-        let Some(last) = sizes.iter().take(ids.len()).next_back() else {
-            return Ok(Page {
-                items: Vec::new(),
-                next: None,
-            });
+        let columns = format!("id, decided_at, name, audience, {} AS bytes", *BYTES);
+        let found = (self.select(query, &columns, after, limit as usize + 1)).await?;
+        let size = |row: &Row| {
+            Ok(Size {
+                id: row.get("id")?,
+                bytes: bytes_in(row)?,
+                extra: shown_with(&row.get::<String>("name").unwrap_or_default()),
+            })
         };
-        let mut whole = Statement::new(format!("SELECT {} FROM calls", *SELECTED), []);
-        let list = whole.bind_list(&ids);
-        whole.push(&format!(" WHERE id IN ({list}) ORDER BY {}", query.order()));
+        let sizes = found.iter().take(limit as usize).map(size);
+        let sizes = sizes.collect::<Result<Vec<_>, StoreError>>()?;
+        let (count, rows, room) = self.first_rows(&sizes, PAGE_BYTES, account).await?;
+        let last = found.iter().take(count).next_back();
         Ok(Page {
-            items: readable(&self.database.read(whole).await?, call_row::read),
-            next: Some(Cursor::read(last)?).filter(|_| sizes.len() > ids.len()),
+            items: readable(&rows, |row| call_row::read(row, &room)),
+            next: (last.filter(|_| found.len() > count).map(Cursor::read)).transpose()?,
+            room,
         })
     }
+
+    /// The first of these calls, as many as fit into `most` bytes. None if one of those is gone.
+    pub async fn first_calls(
+        &self,
+        heads: &[CallHead],
+        most: usize,
+        account: Account<'_>,
+    ) -> Result<Option<Vec<Call>>, StoreError> {
+        let size = |head: &CallHead| Size {
+            id: head.id.clone(),
+            bytes: head.bytes,
+            extra: 0,
+        };
+        let sizes: Vec<_> = heads.iter().map(size).collect();
+        let (count, rows, room) = self.first_rows(&sizes, most, account).await?;
+        let calls = rows.iter().map(|row| call_row::read(row, &room));
+        (rows.len() == count).then(|| calls.collect()).transpose()
+    }
+
+    /// How many were asked for, and those that exist, in order.
+    async fn first_rows(
+        &self,
+        sizes: &[Size],
+        most: usize,
+        account: Account<'_>,
+    ) -> Result<(usize, Vec<Row>, Room), StoreError> {
+        let mut count = count_that_fit(sizes.iter().map(|it| it.bytes + it.extra), most);
+        while let Some(first) = sizes.get(..count).filter(|first| !first.is_empty()) {
+            let ids: Vec<_> = first.iter().map(|it| it.id.clone()).collect();
+            let mut condition = Statement::new("", []);
+            let list = condition.bind_list(&ids);
+            condition.push(&format!("id IN ({list})"));
+            let most = if count == 1 { usize::MAX } else { most };
+            let extra = first.iter().map(|it| it.extra).sum();
+            match (self.read_sized(&TABLE, &condition, (most, extra), account)).await? {
+                Some((mut rows, room)) => {
+                    rows.sort_by_cached_key(|row| {
+                        let id = row.get::<String>("id").ok();
+                        ids.iter().position(|own| Some(own) == id.as_ref())
+                    });
+                    return Ok((count, rows, room));
+                }
+                // They have grown since their sizes were read.
+                None => count /= 2,
+            }
+        }
+        Ok(Default::default())
+    }
+}
+
+struct Size {
+    id: String,
+    bytes: usize,
+    /// What is shown with it.
+    extra: usize,
 }

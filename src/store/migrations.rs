@@ -10,6 +10,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0004_events_and_principals.sql"),
     include_str!("migrations/0005_policy.sql"),
     include_str!("migrations/0006_reports_and_presence.sql"),
+    include_str!("migrations/0007_backlogs.sql"),
 ];
 
 /// The scripts that bring `format` up to date, each with the format that it leads to.

@@ -5,6 +5,7 @@
 //! conditional statement, so that of two racing writers exactly one wins.
 
 mod audit_search;
+mod backlog;
 mod batches;
 mod call_row;
 mod calls;
@@ -14,14 +15,17 @@ mod database;
 mod error;
 mod file_tools;
 mod grants;
+mod heads;
 mod listing;
 mod migrations;
 mod notifications;
+mod overdue;
 mod postgres;
 mod presence;
 mod purge;
 mod query;
 mod row;
+mod sized;
 mod sqlite;
 mod summaries;
 #[cfg(test)]
@@ -31,31 +35,37 @@ mod totals;
 mod uncollected;
 mod waits;
 
+use std::sync::Arc;
+
 use tokio::sync::broadcast;
 
 pub use audit_search::AuditFilter;
+pub use backlog::{Queued, Route};
 pub use commit::NewBatch;
 pub use database::Hint;
 use database::{Database, Statement};
 pub use error::{OpenError, StoreError};
 pub use file_tools::Declaration;
-pub use listing::Page;
+pub use listing::{PAGE_BYTES, Page};
 pub use notifications::Notification;
+pub use overdue::{Deadline, Overdue};
 pub use query::{CallQuery, Cursor, InvalidCursor};
-pub use summaries::{Progress, Summary};
+pub use summaries::Summary;
 pub use tools::{StoredTool, ToolWrite};
 pub use waits::Wait;
 
 use crate::config::Settings;
+use crate::runtime::Budget;
 
 pub struct Store {
     database: Box<dyn Database>,
     hints: broadcast::Sender<Hint>,
+    budget: Arc<Budget>,
 }
 
 impl Store {
     /// Opens the database, creating and migrating it as needed.
-    pub async fn open(settings: &Settings) -> Result<Self, OpenError> {
+    pub async fn open(settings: &Settings, budget: Arc<Budget>) -> Result<Self, OpenError> {
         let (hints, _) = broadcast::channel(1024);
         let database: Box<dyn Database> =
             match settings.database_url.expose().strip_prefix("sqlite:") {
@@ -64,7 +74,11 @@ impl Store {
                 )?),
                 None => Box::new(postgres::Postgres::open(settings, hints.clone()).await?),
             };
-        Ok(Self { database, hints })
+        Ok(Self {
+            database,
+            hints,
+            budget,
+        })
     }
 
     /// Whether other processes may be using the same database.

@@ -1,12 +1,9 @@
 //! When the agents of held calls were last seen, by [`Call::presence_id`].
 
-use std::time::Duration;
-
+use super::heads::MAX_IDS;
 use super::{Statement, Store, StoreError};
 use crate::model::{Call, Precondition, Transition};
-
-/// Ids in one statement.
-const MAX_IDS: usize = 512;
+use crate::runtime::Account;
 
 const SEEN: &str = "UPDATE presence SET seen_at = now_ms(), due_at = now_ms() + withdraw_after_ms";
 
@@ -28,12 +25,13 @@ pub(super) fn statement(transition: &Transition) -> Option<Statement> {
     }
     transition.begins_hold().then(|| {
         Statement::new(
-            "INSERT INTO presence (id, seen_at, withdraw_after_ms, due_at) VALUES (?1, ?2, ?3, now_ms() + ?3) \
+            "INSERT INTO presence (id, seen_at, withdraw_after_ms, due_at, agent) VALUES (?1, ?2, ?3, now_ms() + ?3, ?4) \
              ON CONFLICT (id) DO UPDATE SET due_at = now_ms() + ?3",
             [
                 call.presence_id().into(),
                 call.created_at.0.into(),
                 call.withdraw_after_ms.into(),
+                call.agent.name.as_str().into(),
             ],
         )
     })
@@ -65,32 +63,21 @@ impl Store {
         Ok(())
     }
 
-    /// Some of those whose agent has been away too long, each with its `withdraw_after_ms`, which
-    /// is at most `longest`.
-    pub async fn abandoned(
-        &self,
-        longest: Duration,
-    ) -> Result<Vec<(String, Duration)>, StoreError> {
-        let sql = "SELECT id, withdraw_after_ms FROM presence WHERE due_at IS NOT NULL AND due_at <= now_ms() \
-            AND withdraw_after_ms <= ?1 ORDER BY due_at LIMIT 256";
-        let statement = Statement::new(sql, [longest.into()]);
-        let rows = self.database.read(statement).await?;
-        let read = |row: &super::row::Row| {
-            let milliseconds = row.get::<i64>("withdraw_after_ms")?.unsigned_abs();
-            Ok((row.get("id")?, Duration::from_millis(milliseconds)))
-        };
-        rows.iter().map(read).collect()
-    }
-
     /// For an abandoned one that has no held call left.
     pub async fn disarm_withdrawal(&self, id: &str) -> Result<(), StoreError> {
         self.database.write(vec![disarm(id)]).await.map(drop)
     }
 
     /// The calls under `id` that are held or queued, and have never been sent.
-    pub async fn unsent_calls(&self, id: &str) -> Result<Vec<Call>, StoreError> {
+    pub async fn unsent_calls(
+        &self,
+        id: &str,
+        account: Account<'_>,
+    ) -> Result<Vec<Call>, StoreError> {
         let condition = "(id = ?1 OR batch_id = ?1) AND attempts = 0 \
-            AND state || '' || '' IN ('pending_approval', 'queued') ORDER BY batch_position";
-        self.calls_where(condition, [id.into()]).await
+            AND state || '' || '' IN ('pending_approval', 'queued')";
+        let mut calls = self.calls_where(condition, [id.into()], account).await?;
+        calls.sort_by_key(|call| call.batch.as_ref().map(|at| at.position));
+        Ok(calls)
     }
 }

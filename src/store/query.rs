@@ -8,7 +8,7 @@ use std::str::FromStr;
 
 use super::row::Row;
 use super::{AuditFilter, Statement, Store, StoreError};
-use crate::model::{IdKind, Viewer};
+use crate::model::{Call, IdKind, Viewer};
 
 const ABOVE_ALL_IDS: &str = "~";
 
@@ -43,6 +43,13 @@ pub struct Cursor {
 }
 
 impl Cursor {
+    pub fn after(call: &Call) -> Self {
+        Self {
+            id: call.id.clone(),
+            decided_at: call.decision.as_ref().map_or(0, |made| made.at.0),
+        }
+    }
+
     pub(super) fn read(row: &Row) -> Result<Self, StoreError> {
         Ok(Self {
             id: row.get("id")?,

@@ -2,8 +2,9 @@
 
 use super::presence::{self, HELD};
 use super::row::{Row, readable};
-use super::{CallQuery, Cursor, Page, Statement, Store, StoreError};
-use crate::model::{Context, Decision, IdKind, Review, State, Timestamp};
+use super::{CallQuery, Cursor, Page, Store, StoreError};
+use crate::model::{Context, Decision, Review, State, Timestamp};
+use crate::runtime::Room;
 
 const PREVIEW_CHARS: usize = 200;
 /// A database loads a whole value to cut it, and SQLite passes through it to reach `review`. So a
@@ -17,6 +18,7 @@ pub struct Summary {
     pub state: State,
     pub expires_at: Option<Timestamp>,
     pub last_seen_at: Option<Timestamp>,
+    /// Without its `reason` and `edited`.
     pub decision: Option<Decision>,
     pub context: Option<Context>,
     pub review: Option<Review>,
@@ -24,14 +26,15 @@ pub struct Summary {
     pub preview: Option<String>,
 }
 
-/// How often a call has changed, and what decides who may know.
-pub struct Progress {
-    pub row_version: i64,
-    pub agent: String,
-    /// None if the call found no tool.
-    pub tool: Option<String>,
-    pub audience: Vec<String>,
-    pub last_seen_at: Option<Timestamp>,
+/// A decision's reason may be long, and comes after all that a summary shows of it.
+fn read_decision(row: &Row) -> Result<Option<Decision>, StoreError> {
+    let read = |start: String| {
+        let (shown, _) = start.split_once(r#","reason":"#)?;
+        serde_json::from_str(&format!(r#"{shown},"edited":false}}"#)).ok()
+    };
+    let start: Option<String> = row.get("decision")?;
+    let decision = start.map(|start| read(start).ok_or(StoreError::Column("decision")));
+    decision.transpose()
 }
 
 fn read(row: &Row) -> Result<Summary, StoreError> {
@@ -42,7 +45,7 @@ fn read(row: &Row) -> Result<Summary, StoreError> {
         state: row.get("state")?,
         expires_at: row.get("expires_at")?,
         last_seen_at: row.get("last_seen_at")?,
-        decision: row.get("decision")?,
+        decision: read_decision(row)?,
         context: row.get("context")?,
         review: row.get("review")?,
         preview: row.get("preview")?,
@@ -59,10 +62,11 @@ impl Store {
         let if_small = format!(
             "CASE WHEN octet_length(raw_arguments) + octet_length(arguments) <= {PREVIEWED_BYTES} THEN"
         );
+        let review = format!("CASE WHEN octet_length(review) <= {PREVIEWED_BYTES} THEN review END");
         let last_seen = presence::column(HELD);
         let columns = format!(
-            "id, decided_at, name, audience, agent, state, expires_at, decision, context, {last_seen}, \
-             {if_small} review END AS review, \
+            "id, decided_at, name, audience, agent, state, expires_at, context, {last_seen}, \
+             substr(decision, 1, {PREVIEWED_BYTES}) AS decision, {if_small} {review} END AS review, \
              {if_small} substr(coalesce(nullif(arguments, ''), raw_arguments), 1, {PREVIEW_CHARS}) END AS preview"
         );
         let rows = self.select(query, &columns, after, limit + 1).await?;
@@ -71,32 +75,7 @@ impl Store {
         Ok(Page {
             items: readable(page, read),
             next: last.map(Cursor::read).transpose()?,
+            room: Room::default(),
         })
-    }
-
-    pub async fn progress_of(&self, id: &str) -> Result<Option<Progress>, StoreError> {
-        if !IdKind::Call.accepts(id) {
-            return Ok(None);
-        }
-        let last_seen = presence::column(HELD);
-        let sql = format!(
-            "SELECT row_version, agent, audience, {last_seen}, CASE WHEN tool_version IS NOT NULL THEN name END AS tool \
-             FROM calls WHERE id = ?1"
-        );
-        let row = self
-            .database
-            .read(Statement::new(sql, [id.into()]))
-            .await?
-            .pop();
-        let read = |row: Row| {
-            Ok(Progress {
-                row_version: row.get("row_version")?,
-                agent: row.get("agent")?,
-                tool: row.get("tool")?,
-                audience: row.get("audience")?,
-                last_seen_at: row.get("last_seen_at")?,
-            })
-        };
-        row.map(read).transpose()
     }
 }

@@ -14,3 +14,8 @@ pub fn settings() -> (Settings, TempDir) {
     };
     (settings, folder)
 }
+
+pub async fn open(settings: &Settings) -> super::Store {
+    let budget = crate::runtime::Budget::new(&settings.limits);
+    super::Store::open(settings, budget.into()).await.unwrap()
+}

@@ -128,7 +128,7 @@ mod tests {
     #[tokio::test]
     async fn the_window_slides_and_an_entry_past_the_limit_is_refused() {
         let (settings, _folder) = testing::settings();
-        let store = Store::open(&settings).await.unwrap();
+        let store = testing::open(&settings).await;
         let read = || async { store.total("daily", HOUR).await.unwrap() };
         let sum = || async { read().await.window_sum.normalized().to_plain_string() };
 

@@ -2,15 +2,17 @@
 //! stem of its request, until that is released.
 
 use super::{Statement, Store, StoreError};
-use crate::model::Call;
 
 impl Store {
-    /// The first call under `stem`. What follows a stem in a key sorts before `~`.
-    pub async fn uncollected(&self, agent: &str, stem: &str) -> Result<Option<Call>, StoreError> {
-        let condition = "agent = ?1 AND idempotency_key >= ?2 AND idempotency_key < ?3 \
-            ORDER BY idempotency_key LIMIT 1";
-        let bounds = [agent, stem, &format!("{stem}~")].map(Into::into);
-        Ok(self.calls_where(condition, bounds).await?.pop())
+    /// The id of the first call under `stem`. What follows a stem in a key sorts before `~`.
+    pub async fn uncollected(&self, agent: &str, stem: &str) -> Result<Option<String>, StoreError> {
+        let statement = Statement::new(
+            "SELECT id FROM calls WHERE agent = ?1 AND idempotency_key >= ?2 AND idempotency_key < ?3 \
+             ORDER BY idempotency_key LIMIT 1",
+            [agent, stem, &format!("{stem}~")].map(Into::into),
+        );
+        let row = self.database.read(statement).await?.pop();
+        row.map(|row| row.get("id")).transpose()
     }
 
     /// Puts a call under `stem`, beside any others, unless it has a key already.

@@ -131,6 +131,15 @@ impl Store {
         Ok(!self.database.read(statement).await?.is_empty())
     }
 
+    /// Changes whenever a cancellation is stored.
+    pub async fn cancellations_mark(&self) -> Result<[Option<i64>; 2], StoreError> {
+        let sql = "SELECT count(*) AS stored, max(cancelled_at) AS latest FROM cancellations";
+        match self.database.read(Statement::new(sql, [])).await?.first() {
+            Some(row) => Ok([row.get("stored")?, row.get("latest")?]),
+            None => Ok([None; 2]),
+        }
+    }
+
     /// Removes the waits for calls that ended before `cutoff`, and the cancellations of no wait.
     pub async fn purge_waits(&self, cutoff: Timestamp) -> Result<(), StoreError> {
         let waits = "DELETE FROM waits WHERE NOT EXISTS \

@@ -4,6 +4,7 @@ use prometheus::{IntCounter, IntGauge, IntGaugeVec, Opts, Registry};
 
 use super::registered;
 use crate::registry::{BreakerState, Catalog};
+use crate::runtime::BudgetStats;
 use crate::schema::CacheStats;
 
 pub struct Gauges<'a> {
@@ -13,6 +14,7 @@ pub struct Gauges<'a> {
     pub pending_notifications: Vec<(&'a str, i64)>,
     pub cache: CacheStats,
     pub upstreams: Vec<UpstreamGauges<'a>>,
+    pub budget: BudgetStats,
 }
 
 pub struct UpstreamGauges<'a> {
@@ -61,6 +63,16 @@ impl Gauges<'_> {
             "toolgate_unreadable_tools",
             "Stored tools that cannot be read, and are set aside.",
             saturated(catalog.unreadable().count()),
+        )?;
+        gauge(
+            "toolgate_budget_used_bytes",
+            "The part of limits.budget_bytes that is taken.",
+            saturated(self.budget.used_bytes),
+        )?;
+        counter(
+            "toolgate_budget_refusals_total",
+            "Requests that were refused after waiting for room in the budget.",
+            self.budget.refusals,
         )?;
         gauge(
             "toolgate_validator_cache_entries",

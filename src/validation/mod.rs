@@ -81,11 +81,16 @@ enum Scanned {
 pub struct Validator {
     pub schemas: Schemas,
     cpu: Arc<CpuLimiter>,
+    one_core: CpuLimiter,
 }
 
 impl Validator {
     pub fn new(schemas: Schemas, cpu: Arc<CpuLimiter>) -> Self {
-        Self { schemas, cpu }
+        Self {
+            schemas,
+            cpu,
+            one_core: CpuLimiter::one_core(),
+        }
     }
 
     /// The verdict on a request of `name` and `arguments`. The usual one is scanned once, in place.
@@ -142,7 +147,15 @@ impl Validator {
     ) -> ValidationResult {
         let text = arguments.as_str();
         let check = |schema: &Schema| {
-            ValidationResult::of(tool, schema.check(Arguments::from_json(text), repair), true)
+            let verdict = schema.check(Arguments::from_json(text), repair);
+            // Most arguments are read as they were sent, and need no copy.
+            let is_as_sent =
+                verdict.repairs.is_empty() && verdict.arguments.as_deref() == Some(text);
+            let mut result = ValidationResult::of(tool, verdict, !is_as_sent);
+            if is_as_sent {
+                result.arguments = Some(arguments.clone());
+            }
+            result
         };
         let result = self.with_schema(&tool.sources.parameters, text.len(), check);
         result.await.unwrap_or_else(|error| {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Validator;
 use crate::model::{Json, OwnTool, ToolDefinition};
 use crate::registry::{Sources, Tool, ToolError};
-use crate::schema::{Failure, Schema, SchemaError, Source, Warning};
+use crate::schema::{Failure, Options, Schema, SchemaError, Source, Warning};
 
 impl Validator {
     pub(super) async fn compiled(&self, source: &Source) -> Result<Arc<Schema>, SchemaError> {
@@ -34,13 +34,33 @@ impl Validator {
         }
     }
 
-    pub async fn check_instance(
+    pub(super) async fn check_instance(
         &self,
         source: &Source,
         instance: &str,
     ) -> Result<Option<Failure>, SchemaError> {
         let check = |schema: &Schema| schema.check_instance(instance);
         self.with_schema(source, instance.len(), check).await
+    }
+
+    /// Any JSON against a schema that came with it. Long work takes turns on one core, and waits
+    /// in none of the queues that tools' calls use.
+    pub async fn check_any(
+        &self,
+        schema: &Json,
+        options: Options,
+        instance: &Json,
+    ) -> Result<Option<Failure>, SchemaError> {
+        let (cpu, text, instance) = (&self.one_core, schema.as_str(), instance.as_str());
+        let source = || Source::new(text, options).sent_with_request();
+        let source = cpu.run(text.len(), false, source).await;
+        let cached = self.schemas.cached(&source);
+        let is_costly = cached.as_ref().is_none_or(|schema| schema.is_costly());
+        let check = || {
+            let schema = cached.map_or_else(|| self.schemas.compile(&source), Ok)?;
+            Ok(schema.check_instance(instance))
+        };
+        cpu.run(instance.len(), is_costly, check).await
     }
 
     /// Hashing a large schema takes long too.

@@ -56,6 +56,7 @@ pub(super) fn read(
     Attempt::Answered {
         outcome,
         is_failure,
+        room: Default::default(),
     }
 }
 

@@ -1,12 +1,12 @@
 //! Answers one MCP request from the pipeline.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use rmcp::model::{
     self as mcp, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
-    Implementation, ListToolsResult, PaginatedRequestParams, ProgressToken, ServerCapabilities,
-    ServerConfig,
+    Implementation, JsonObject, ListToolsResult, PaginatedRequestParams, ProgressToken,
+    ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -14,19 +14,24 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
-use super::lift::Lifted;
+use super::answer::Attachment;
 use crate::http::App;
-use crate::http::batches::messages;
+use crate::http::batch_answer::results;
+use crate::http::listings::{self, Shape};
 use crate::http::problem::Problem;
-use crate::http::tools::listing;
-use crate::model::{ErrorCode, Wording};
+use crate::identity::Scope;
+use crate::model::{ErrorCode, Json, Wording};
 use crate::pipeline::{Joined, McpRequest, PipelineError, RequestMeta, ToolCall};
 use crate::provider::Format;
 
 pub struct Handler {
     pub app: App,
-    pub meta: RequestMeta,
-    pub call: Option<Lifted>,
+    pub scope: Scope,
+    /// Taken when the call is made, so that its wait holds neither its arguments nor their room.
+    pub call: Mutex<Option<(RequestMeta, Json)>>,
+    /// See [`super::lift::Lifted`].
+    pub mirroring_schema: Option<JsonObject>,
+    pub attachment: Arc<OnceLock<Attachment>>,
     pub began: Instant,
     pub wait: Option<Duration>,
     /// For an answer that is streamed: told when a call begins, with the client's progress token.
@@ -40,7 +45,7 @@ impl ServerHandler for Handler {
     }
 
     fn get_tool(&self, name: &str) -> Option<mcp::Tool> {
-        let schema = self.call.as_ref()?.mirroring_schema.clone()?;
+        let schema = self.mirroring_schema.clone()?;
         Some(mcp::Tool::new(name.to_owned(), "", schema))
     }
 
@@ -53,16 +58,13 @@ impl ServerHandler for Handler {
             let message = "there is no such cursor: the first page holds every tool";
             return Err(ErrorData::invalid_params(message, None));
         }
-        self.app.upstreams.await_first_tools().await;
-        let catalog = self.app.tools.catalog();
-        let tools = catalog.visible(&self.meta.scope).map(Arc::as_ref);
-        let listed = self.app.validator.with_standard_schemas(tools, |tools| {
-            serde_json::from_value(listing(Format::Mcp, tools).into())
+        let listing = listings::get(&self.app, &self.scope, Shape::McpResult);
+        let (tools, room) = listing.await.map_err(internal_error)?;
+        let _ = self.attachment.set(Attachment {
+            tools: Some(tools),
+            room,
         });
-        listed
-            .await
-            .map(ListToolsResult::with_all_items)
-            .map_err(|error| ErrorData::internal_error(error.to_string(), None))
+        Ok(ListToolsResult::with_all_items(Vec::new()))
     }
 
     async fn call_tool(
@@ -70,14 +72,14 @@ impl ServerHandler for Handler {
         params: CallToolRequestParams,
         client: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(lifted) = &self.call else {
+        let Some((meta, arguments)) = self.call.lock().ok().and_then(|mut call| call.take()) else {
             let message = "`method`, `params`, `name` and `arguments` may each be given once";
             return Err(ErrorData::invalid_params(message, None));
         };
         let request = ToolCall {
             name: params.name.into_owned(),
             namespace: None,
-            arguments: lifted.arguments.clone(),
+            arguments,
             own_tool: None,
         };
         if let Some(on_call) = &self.on_call {
@@ -88,28 +90,33 @@ impl ServerHandler for Handler {
             began: self.began,
             wait: self.wait,
         };
-        let submitted = self
-            .app
-            .joiner
-            .submit_or_join(self.meta.clone(), request, mcp);
+        let submitted = self.app.joiner.submit_or_join(meta, request, mcp);
         let joined = match client.ct.run_until_cancelled(submitted).await {
             Some(answer) => answer.map_err(to_mcp_error)?,
             None => return Err(ErrorData::internal_error("the client has gone", None)),
         };
+        let room = joined.call.room.clone();
+        let _ = self.attachment.set(Attachment { tools: None, room });
         let render = || result(&joined, self.app.wording).map(Into::into);
         self.app.cpu.run(joined.call.bytes(), false, render).await
     }
 }
 
 fn to_mcp_error(error: PipelineError) -> ErrorData {
-    let is_client_error = matches!(error, PipelineError::KeyReused);
-    let problem = json!(Problem::from(error));
-    let message = problem["detail"].as_str().unwrap_or_default().to_owned();
-    if is_client_error {
-        ErrorData::invalid_request(message, Some(problem))
-    } else {
-        ErrorData::internal_error(message, Some(problem))
+    let code = match error {
+        PipelineError::KeyReused => mcp::ErrorCode::INVALID_REQUEST,
+        _ => mcp::ErrorCode::INTERNAL_ERROR,
+    };
+    ErrorData {
+        code,
+        ..internal_error(error.into())
     }
+}
+
+fn internal_error(problem: Problem) -> ErrorData {
+    let problem = json!(problem);
+    let message = problem["detail"].as_str().unwrap_or_default().to_owned();
+    ErrorData::internal_error(message, Some(problem))
 }
 
 /// A pending call is flagged as an error: clients refuse a success that lacks its promised output.
@@ -120,7 +127,7 @@ fn result(joined: &Joined, wording: Wording) -> Result<CallToolResult, ErrorData
     if code == Some(ErrorCode::UnknownTool) {
         return Err(ErrorData::invalid_params(wording.call(call), Some(about)));
     }
-    let message = messages(Format::Mcp, [(call, &Value::Null)].into_iter(), wording).pop();
+    let message = results(Format::Mcp, call, &Value::Null, wording).pop();
     // An upstream's content block may be of a kind that no version of the protocol has.
     let mut result = serde_json::from_value(message.unwrap_or_default()).unwrap_or_else(|_| {
         let mut result = CallToolResult::success(vec![ContentBlock::text(wording.call(call))]);

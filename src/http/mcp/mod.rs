@@ -1,6 +1,7 @@
 //! The tools as an MCP server, over Streamable HTTP. There are no sessions: each request gets a
 //! handler of its own, so any replica can answer it.
 
+mod answer;
 mod cancellation;
 mod handler;
 mod lift;
@@ -9,7 +10,7 @@ mod stream;
 use std::sync::Arc;
 
 use axum::body::Body;
-use axum::extract::{FromRequest, State};
+use axum::extract::State;
 use axum::http::header::{ACCEPT, CONTENT_TYPE};
 use axum::http::request::Parts;
 use axum::http::{HeaderValue, Request};
@@ -23,10 +24,15 @@ use utoipa::IntoParams;
 
 use super::App;
 use super::auth::Agent;
-use super::extract::{ContextHeader, JsonBody, Query, request_meta, scope};
+use super::body::JsonBody;
+use super::extract::{ContextHeader, Query, request_meta, scope};
 use super::problem::Problem;
 use super::seconds::{LongWait, WithdrawAfter};
+use crate::runtime::Stage;
 use handler::Handler;
+
+/// A message up to this size, without its arguments, costs less than its connection does.
+const UNCOUNTED_BYTES: usize = 4 * 1024;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -65,7 +71,8 @@ pub async fn serve_mcp(
 ) -> Result<Response, Problem> {
     // Before the body is read: a cancellation may overtake a slow one.
     let began = Instant::now();
-    let JsonBody(body) = JsonBody::from_request(request, &app).await?;
+    let JsonBody { bytes: body, room } =
+        JsonBody::of(request, &app, caller.account(Stage::Request)).await?;
     let mut scope = scope(&app, caller, query.filter.as_deref())?;
     scope.executors_only = true;
     let read = || {
@@ -81,10 +88,17 @@ pub async fn serve_mcp(
     }
     let is_streamed = query.wait.is_some() && stream::is_accepted(&parts.headers);
     let (on_call, call_began) = is_streamed.then(|| mpsc::channel(1)).unzip();
+    // rmcp holds its message until the answer, so a long one counts for that long.
+    let message_room = (message.len() > UNCOUNTED_BYTES).then(|| room.clone());
+    let meta = request_meta(scope.clone(), &parts.headers, query.withdraw_after, room)?;
+    let (arguments, mirroring_schema) = call.map(|it| (it.arguments, it.mirroring_schema)).unzip();
+    let attachment = Arc::default();
     let handler = Arc::new(Handler {
         app,
-        meta: request_meta(scope, &parts.headers, query.withdraw_after)?,
-        call,
+        scope,
+        call: arguments.map(|arguments| (meta, arguments)).into(),
+        mirroring_schema: mirroring_schema.flatten(),
+        attachment: Arc::clone(&attachment),
         began,
         wait: query.wait.map(|wait| wait.0),
         on_call,
@@ -109,9 +123,13 @@ pub async fn serve_mcp(
         config,
     );
     let request = Request::from_parts(parts, Body::from(message));
-    let answer = async move { service.handle(request).await.map(Body::new) };
-    Ok(match call_began {
+    let answer = async move {
+        let _room = message_room;
+        service.handle(request).await.map(Body::new)
+    };
+    let response = match call_began {
         Some(call_began) => stream::respond(Box::pin(answer), call_began).await,
         None => answer.await,
-    })
+    };
+    Ok(answer::attach(response, attachment))
 }

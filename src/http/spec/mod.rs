@@ -98,7 +98,7 @@ pub async fn openapi_yaml() -> Result<Response, Problem> {
 #[utoipa::path(get, path = "/openapi.json", tag = "Service", security(()),
     responses((status = 200, description = "OpenAPI 3.1", body = Object)))]
 pub async fn openapi_json() -> Response {
-    super::views::json(&document())
+    super::response::json(&document())
 }
 
 /// A value whose numbers any format can write: serde_json's exact ones suit JSON alone.

@@ -34,7 +34,7 @@ pub struct TurnCall<'a> {
     pub namespace: Option<String>,
     /// The JSON of the arguments member, as sent unless it was cut off; `null` if it is absent.
     pub arguments: Cow<'a, str>,
-    /// What [`messages`](super::messages) needs to address the answer.
+    /// What an [`Answer`](super::Answer) needs to address its result.
     pub reference: Value,
 }
 

@@ -1,0 +1,95 @@
+//! The calls that wait: which queued ones can run, and how many an agent has.
+
+use super::row::{Row, readable};
+use super::{Statement, Store, StoreError};
+use crate::model::{Call, OwnTool};
+
+/// The agent is `?1`.
+const PENDING: &str = "(SELECT count(*) FROM calls WHERE state = 'pending_approval' AND agent = ?1) \
+    + (SELECT count(*) FROM calls WHERE state = 'queued' AND agent = ?1)";
+
+/// A call that runs without having been sent was cleared, which is its end for the batch.
+const IS_FIRST: &str = "NOT EXISTS (SELECT 1 FROM calls AS earlier WHERE own.sequential = 1 \
+    AND earlier.batch_id = own.batch_id AND earlier.batch_position < own.batch_position \
+    AND earlier.ended_at IS NULL AND NOT (earlier.state = 'running' AND earlier.attempts = 0))";
+
+/// What a call needs of a replica.
+#[derive(Clone, Eq, Hash, PartialEq)]
+pub struct Route {
+    pub agent: String,
+    pub filter: Option<String>,
+    /// None if the call brought its own.
+    pub tool: Option<String>,
+}
+
+impl From<&Call> for Route {
+    fn from(call: &Call) -> Self {
+        Self {
+            agent: call.agent.name.clone(),
+            filter: call.filter.clone(),
+            tool: (call.own_tool_in_force().is_none()).then(|| call.name.clone()),
+        }
+    }
+}
+
+pub struct Queued {
+    pub id: String,
+    pub route: Route,
+}
+
+fn read(row: &Row) -> Result<Queued, StoreError> {
+    let is_own = row.get::<Option<i64>>("tool_version")? == Some(OwnTool::VERSION);
+    Ok(Queued {
+        id: row.get("id")?,
+        route: Route {
+            agent: row.get("agent")?,
+            filter: row.get("filter_name")?,
+            tool: Some(row.get("name")?).filter(|_| !is_own),
+        },
+    })
+}
+
+/// They change no row if `agent` has more than `max` pending calls. The first waits for rival
+/// commits, so that the second counts theirs too.
+pub(super) fn within_cap(agent: &str, max: i64) -> [Statement; 2] {
+    [
+        Statement::new(
+            "INSERT INTO backlogs (agent) VALUES (?1) ON CONFLICT (agent) DO UPDATE SET agent = ?1",
+            [agent.into()],
+        ),
+        Statement::new(
+            format!("UPDATE backlogs SET agent = ?1 WHERE agent = ?1 AND {PENDING} <= ?2"),
+            [agent.into(), max.into()],
+        ),
+    ]
+}
+
+impl Store {
+    /// How many of its calls are held or queued.
+    pub async fn pending_count(&self, agent: &str) -> Result<i64, StoreError> {
+        let statement = Statement::new(format!("SELECT {PENDING} AS pending"), [agent.into()]);
+        let rows = self.database.read(statement).await?;
+        rows.first().map_or(Ok(0), |row| row.get("pending"))
+    }
+
+    /// The queued calls that wait for no other call: the oldest `per_agent` of each agent.
+    pub async fn runnable_calls(&self, per_agent: usize) -> Result<Vec<Queued>, StoreError> {
+        let sql = format!(
+            "SELECT * FROM (SELECT id, agent, filter_name, name, tool_version, \
+             row_number() OVER (PARTITION BY agent ORDER BY id || '') AS place \
+             FROM calls AS own WHERE state = 'queued' AND {IS_FIRST}) AS ranked WHERE place <= ?1 ORDER BY place"
+        );
+        let statement = Statement::new(sql, [(per_agent as i64).into()]);
+        Ok(readable(&self.database.read(statement).await?, read))
+    }
+
+    /// The same, of one batch.
+    pub async fn runnable_calls_of(&self, batch: &str) -> Result<Vec<Queued>, StoreError> {
+        let sql = format!(
+            "SELECT id, agent, filter_name, name, tool_version FROM calls AS own \
+             WHERE batch_id = ?1 AND state || '' = 'queued' AND {IS_FIRST}"
+        );
+        let statement = Statement::new(sql, [batch.into()]);
+        Ok(readable(&self.database.read(statement).await?, read))
+    }
+}
