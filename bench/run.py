@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable
 
 import compare
+import greedy
 import growth
 import limits
 import rules
@@ -23,6 +24,8 @@ def main() -> int:
         "footprint": lambda: growth.footprint(options.seconds),
         "growth": lambda: growth.growth(options.seconds),
         "limits": limits.limits,
+        "greedy": greedy.memory,
+        "backlogs": greedy.backlogs,
         "soak": lambda: growth.soak(minutes=10),
     }
     parser = argparse.ArgumentParser(description=__doc__)

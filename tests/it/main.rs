@@ -21,6 +21,8 @@ mod dispatch;
 mod faults;
 mod filters;
 mod formats;
+mod greedy;
+mod handover;
 mod hard_input;
 mod hook;
 mod impact;
