@@ -197,6 +197,6 @@ pub fn not_sent(why: &str) -> CallError {
 }
 
 /// A call that has been sent never loses its result to the budget.
-fn reply_account(call: &Call) -> Account<'_> {
-    Account::new(&call.agent.name, Stage::Reply).patient()
+fn reply_account(agent: &str) -> Account<'_> {
+    Account::new(agent, Stage::Reply).patient()
 }

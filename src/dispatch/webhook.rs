@@ -166,8 +166,12 @@ impl Webhook {
                 .contains("json")
         });
         let (mut body, mut reply) = (BodyBuffer::default(), response.into_body());
-        let budget = (&*dispatcher.budget, reply_account(call));
-        let reading = (body.read(&mut reply, dispatcher.reply_bytes, deadline, budget)).await;
+        let take = |bytes| {
+            dispatcher
+                .budget
+                .take(reply_account(&call.agent.name), bytes)
+        };
+        let reading = (body.read(&mut reply, dispatcher.reply_bytes, deadline, take)).await;
         let mut text = String::from_utf8_lossy(&body.bytes);
         // An error often quotes the request.
         if let Some(token) = token {

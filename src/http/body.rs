@@ -85,12 +85,9 @@ impl JsonBody {
             BodyBuffer::default(),
             Duration::from_millis(timeout_ms.into()),
         );
-        let reading = buffer.read(
-            &mut body,
-            limit,
-            Instant::now() + time,
-            (&app.budget, account),
-        );
+        let reading = buffer.read(&mut body, limit, Instant::now() + time, |bytes| {
+            app.budget.take(account, bytes)
+        });
         match reading.await {
             Ok(()) => {}
             Err(BodyError::TooLarge) => return Err(too_large()),

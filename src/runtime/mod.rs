@@ -6,7 +6,7 @@ mod cpu;
 mod rate;
 mod tasks;
 
-pub use body::{BodyBuffer, BodyError};
+pub use body::{BodyBuffer, BodyError, guess_size};
 pub use budget::{Account, Budget, BudgetStats, NoRoom, Room, SMALL_BYTES, Stage};
 pub use cpu::CpuLimiter;
 pub use rate::RateLimiter;

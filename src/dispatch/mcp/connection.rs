@@ -22,8 +22,10 @@ use tokio::sync::Notify;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::error::{EndpointError, McpError};
+use super::http::Http;
+use super::intake::{Pauses, Unwritten};
 use super::reply::{describe, describe_transport};
-use super::stdio::{Child, Unwritten};
+use super::stdio::Child;
 use crate::config::Upstream;
 use crate::dispatch::headers::header_map;
 use crate::dispatch::{AllowList, Dispatcher};
@@ -98,7 +100,7 @@ impl Endpoint {
             },
             Opening::Handshake => ClientLifecycleMode::Initialize,
         };
-        let mut unwritten = None;
+        let (unwritten, mut pauses) = (Unwritten::default(), None);
         let started = match self {
             Self::Url(url, headers) => {
                 let mut config = StreamableHttpClientTransportConfig::with_uri(url.to_string());
@@ -112,14 +114,18 @@ impl Endpoint {
                     .map(|(name, value)| (name.clone(), value.clone()))
                     .collect();
                 // A stale pooled connection would turn a call into `unknown`.
-                let http = dispatcher.clients.for_mcp()?;
+                let http = Http {
+                    client: dispatcher.clients.for_mcp()?,
+                    unwritten: unwritten.clone(),
+                    reply_bytes: dispatcher.reply_bytes,
+                };
                 let transport = StreamableHttpClientTransport::with_client(http, config);
                 serve_client_with_lifecycle(client, transport, lifecycle).await
             }
             Self::Command(command) => {
-                let transport =
-                    Child::spawn(command, dispatcher.reply_bytes).map_err(McpError::Spawn)?;
-                unwritten = Some(transport.unwritten.clone());
+                let transport = Child::spawn(command, dispatcher.reply_bytes, unwritten.clone())
+                    .map_err(McpError::Spawn)?;
+                pauses = Some(transport.pauses.clone());
                 serve_client_with_lifecycle(client, transport, lifecycle).await
             }
         };
@@ -130,6 +136,7 @@ impl Endpoint {
         let connection = Connection {
             peer: service.peer().clone(),
             unwritten,
+            pauses,
             closed: closed.clone(),
             _close: close.clone().drop_guard(),
         };
@@ -148,8 +155,9 @@ impl Endpoint {
 /// Closes when it is dropped, so a call in flight keeps it open.
 pub struct Connection {
     pub(super) peer: Peer<RoleClient>,
-    /// None over HTTP, where calls do not queue and giving up ends the request.
-    pub(super) unwritten: Option<Unwritten>,
+    pub(super) unwritten: Unwritten,
+    /// None over HTTP, where no reply waits behind another.
+    pub(super) pauses: Option<Pauses>,
     pub closed: CancellationToken,
     _close: DropGuard,
 }

@@ -2,6 +2,8 @@
 
 mod connection;
 mod error;
+mod http;
+mod intake;
 mod pipe;
 mod reply;
 mod stdio;
@@ -16,8 +18,11 @@ use tokio::time::{Instant, timeout_at};
 pub use connection::{Connection, Endpoint, Opening};
 pub use error::{EndpointError, McpError};
 
+use intake::Intake;
+
 use super::{Attempt, Dispatcher};
 use crate::model::{Call, Json};
+use crate::runtime::Room;
 
 const CONTEXT_KEY: &str = "toolgate/context";
 
@@ -80,22 +85,40 @@ impl McpServer {
         let Ok(Some(connection)) = timeout_at(deadline, self.connection()).await else {
             return Attempt::NotSent("its MCP server is not connected".into());
         };
-        let queued = (connection.unwritten.as_ref()).map(|all| (all, all.add(&mut params)));
-        // `call_tool` would send the call again when the server asks for input.
-        let answer = timeout_at(deadline, connection.peer.call_tool_once(params)).await;
-        let is_withdrawn = queued.is_some_and(|(unwritten, number)| unwritten.take(number));
-        if !matches!(answer, Ok(Ok(_))) {
+        let pauses = connection.pauses.clone().unwrap_or_default();
+        let intake = Intake::new(&call.agent.name, &dispatcher.budget, pauses);
+        let number = connection.unwritten.add(&mut params, Arc::clone(&intake));
+        let answer = tokio::select! {
+            biased;
+            () = intake.too_large.cancelled() => {
+                let outcome = dispatcher.reply_too_large().into();
+                return Attempt::Answered { outcome, is_failure: false, room: Room::default() };
+            }
+            // `call_tool` would send the call again when the server asks for input.
+            answer = connection.peer.call_tool_once(params) => Some(answer),
+            () = intake.pauses.sleep_until(deadline) => None,
+        };
+        let is_withdrawn = connection.unwritten.take(number).is_some();
+        if !matches!(answer, Some(Ok(_))) {
             self.recheck.notify_one();
         }
-        match answer {
+        let mut attempt = match answer {
             _ if is_withdrawn => {
                 Attempt::NotSent("its MCP server was not reading its input".into())
             }
-            Ok(answer) => reply::read(answer, dispatcher, idempotent),
-            Err(_) => {
+            Some(answer) => reply::read(answer, dispatcher, idempotent),
+            None => {
                 let ms = self.timeout.as_millis();
                 Attempt::Unanswered(format!("the MCP server did not answer within {ms} ms"))
             }
+        };
+        if let Attempt::Answered { outcome, room, .. } = &mut attempt {
+            *room = std::mem::take(&mut *intake.room());
+            // A child's line has no length before it is read. No next one is, until this has room.
+            if room.bytes() == 0 {
+                *room = intake.take(outcome.bytes()).await.unwrap_or_default();
+            }
         }
+        attempt
     }
 }

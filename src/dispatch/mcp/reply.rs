@@ -3,14 +3,12 @@
 use rmcp::ServiceError;
 use rmcp::model::{self as mcp, CallToolResponse, CallToolResult};
 use rmcp::transport::DynamicTransportError;
-use rmcp::transport::streamable_http_client::StreamableHttpError;
 use serde_json::json;
 
+use super::http::HttpError;
 use crate::dispatch::client::cause;
 use crate::dispatch::{Attempt, Dispatcher};
 use crate::model::{CallError, ErrorCode, Json, Outcome, result_text};
-
-type HttpError = StreamableHttpError<reqwest::Error>;
 
 /// rmcp makes up an error with this message, as if from the server, for a call whose reply broke
 /// off and could not be resumed.
@@ -100,15 +98,10 @@ fn is_too_large(error: &ServiceError) -> bool {
 fn was_not_delivered(error: &ServiceError) -> bool {
     match http_error(error) {
         Some(HttpError::Client(error)) => error.is_connect() || error.is_builder(),
-        Some(HttpError::HttpStatus(error)) => error.status == 429,
         Some(HttpError::UnexpectedServerResponse(text)) => {
-            matches!(status_in(text), Some(401 | 403 | 404 | 405))
+            matches!(status_in(text), Some(401 | 403 | 404 | 405 | 429))
         }
-        Some(
-            HttpError::SessionExpired
-            | HttpError::AuthRequired(_)
-            | HttpError::InsufficientScope(_),
-        ) => true,
+        Some(HttpError::SessionExpired) => true,
         _ => false,
     }
 }

@@ -3,56 +3,35 @@
 //! rmcp queues messages for a child that is not reading, and writes them however late. Here they
 //! queue in front of it, and each is passed on only when the pipe has room.
 
-use std::collections::HashSet;
 use std::io;
 use std::process::Stdio;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use rmcp::RoleClient;
-use rmcp::model::{CallToolRequestParams, ClientRequest, JsonRpcMessage};
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
 use rmcp::transport::child_process::process_wrap::tokio::CommandWrap;
 use rmcp::transport::{TokioChildProcess, Transport};
 use tokio::process::Command;
 
+use super::intake::{Pauses, Unwritten, take_number};
 use super::pipe::Pipe;
-
-/// Carries a call's number through rmcp in `_meta`. It is removed before the call is written.
-const NUMBER_KEY: &str = "toolgate/unwritten";
-
-/// The calls of which no byte has been written. Whoever takes one out decides what becomes of it.
-#[derive(Clone, Default)]
-pub struct Unwritten(Arc<Mutex<HashSet<u64>>>);
-
-impl Unwritten {
-    fn numbers(&self) -> MutexGuard<'_, HashSet<u64>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn add(&self, call: &mut CallToolRequestParams) -> u64 {
-        let number = fastrand::u64(..);
-        self.numbers().insert(number);
-        let meta = call.meta.get_or_insert_default();
-        meta.insert(NUMBER_KEY.into(), number.into());
-        number
-    }
-
-    /// True for the first to try: the writer, or the caller that has given up.
-    pub fn take(&self, number: u64) -> bool {
-        self.numbers().remove(&number)
-    }
-}
 
 pub struct Child {
     process: TokioChildProcess,
     stdin: Pipe,
     /// Held while one message is written.
     turn: Arc<tokio::sync::Mutex<()>>,
-    pub unwritten: Unwritten,
+    unwritten: Unwritten,
+    /// All its calls share them, since their replies come one after another.
+    pub pauses: Pauses,
 }
 
 impl Child {
-    pub fn spawn(command: Command, max_line_bytes: usize) -> io::Result<Self> {
+    pub fn spawn(
+        command: Command,
+        max_line_bytes: usize,
+        unwritten: Unwritten,
+    ) -> io::Result<Self> {
         let (mut command, stdin) = (CommandWrap::from(command), Pipe::default());
         command.wrap(stdin.clone());
         // A server may print its secrets, or a call's arguments.
@@ -64,21 +43,10 @@ impl Child {
             process,
             stdin,
             turn: Arc::default(),
-            unwritten: Unwritten::default(),
+            unwritten,
+            pauses: Pauses::default(),
         })
     }
-}
-
-fn take_number(message: &mut TxJsonRpcMessage<RoleClient>) -> Option<u64> {
-    let JsonRpcMessage::Request(message) = message else {
-        return None;
-    };
-    let ClientRequest::CallToolRequest(call) = &mut message.request else {
-        return None;
-    };
-    let number = call.params.meta.as_mut()?.remove(NUMBER_KEY);
-    call.params.meta.take_if(|meta| meta.is_empty());
-    number?.as_u64()
 }
 
 impl Transport<RoleClient> for Child {
@@ -97,7 +65,7 @@ impl Transport<RoleClient> for Child {
             let _turn = turn.lock().await;
             if let Some(number) = number {
                 stdin.has_room().await?;
-                if !unwritten.take(number) {
+                if unwritten.take(number).is_none() {
                     return Ok(());
                 }
             }
@@ -105,8 +73,9 @@ impl Transport<RoleClient> for Child {
         }
     }
 
-    fn receive(&mut self) -> impl Future<Output = Option<RxJsonRpcMessage<RoleClient>>> + Send {
-        self.process.receive()
+    async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleClient>> {
+        self.pauses.over().await;
+        self.process.receive().await
     }
 
     fn close(&mut self) -> impl Future<Output = io::Result<()>> + Send {

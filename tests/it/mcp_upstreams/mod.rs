@@ -1,5 +1,6 @@
 //! MCP servers as executors.
 
+mod budget;
 mod calls;
 mod context;
 mod overrides;

@@ -61,7 +61,8 @@ async fn resume(headers: HeaderMap) -> StatusCode {
 }
 
 /// A call's arguments say what to do: `result` or `error` is the answer, `stream` is the whole of an
-/// event stream, `status` is an HTTP status, and `hang` never answers.
+/// event stream, `status` is an HTTP status, and `hang` never answers. With `as_event`, the answer
+/// comes in a stream. `zeros` is the length of its text.
 async fn answer(
     State(script): State<Arc<Mutex<Script>>>,
     headers: HeaderMap,
@@ -108,10 +109,18 @@ async fn answer(
         }
         "tools/call" if arguments["error"].is_object() => json!({"error": arguments["error"]}),
         "tools/call" if arguments["result"].is_object() => json!({"result": arguments["result"]}),
+        "tools/call" if arguments["zeros"].is_u64() => {
+            let text = "0".repeat(arguments["zeros"].as_u64().unwrap() as usize);
+            json!({"result": {"content": [{"type": "text", "text": text}]}})
+        }
         "tools/call" => json!({"result": {"content": [{"type": "text", "text": params["name"]}]}}),
         _ => return StatusCode::BAD_REQUEST.into_response(),
     };
     (reply["jsonrpc"], reply["id"]) = (json!("2.0"), message["id"].clone());
+    if arguments["as_event"] == true {
+        let event = format!(": hello\n\nevent: message\ndata: {reply}\n\n");
+        return ([("content-type", "text/event-stream")], event).into_response();
+    }
     let headers = [
         ("content-type", "application/json"),
         ("mcp-session-id", &session),
