@@ -19,7 +19,7 @@ use crate::policy::Policy;
 use crate::registry::{Registry, Tool, ToolSource};
 use crate::runtime::{Budget, CpuLimiter, Tasks};
 use crate::schema::Schemas;
-use crate::store::{Declaration, OpenError, Store, StoreError};
+use crate::store::{Declaration, Fault, Health, OpenError, Store, StoreError};
 use crate::telemetry::{Gauges, Metrics, UpstreamGauges};
 use crate::tools::Tools;
 use crate::upstream::{Upstream, Upstreams};
@@ -111,7 +111,7 @@ impl Services {
             cpu: cpu.clone(),
             tasks: tasks.clone(),
         };
-        let pipeline = Pipeline::start(&settings, dependencies).await?;
+        let pipeline = Pipeline::start(&settings, dependencies).await;
         let services = Arc::new(Self {
             wording: Wording::new(&settings),
             joiner: Joiner::new(pipeline.clone(), settings.mcp.clone()),
@@ -148,16 +148,32 @@ impl Services {
         Ok(services)
     }
 
-    /// Finishes the requests and calls in flight, and then stops what they needed.
-    pub async fn shut_down(&self) {
+    /// Finishes the calls in flight, and then stops what they needed. The next process need not wait
+    /// for upstreams, or for `connections` to end: what is left of their requests only reads.
+    pub async fn shut_down(&self, connections: impl Future) {
         self.tasks.drain().await;
-        self.notifier.stop().await;
-        self.upstreams.stop().await;
+        let hand_over = async {
+            self.notifier.stop().await;
+            self.store.hand_over().await;
+        };
+        tokio::join!(hand_over, self.upstreams.stop(), connections);
+        // A request that ends may leave a last task behind.
+        self.tasks.drain().await;
+        self.close_database().await;
+    }
+
+    /// Keeps a SQLite file locked, since a call that is still in flight could yet be sent.
+    pub async fn close_database(&self) {
         self.store.close().await;
     }
 
-    pub async fn check_database(&self) -> Result<(), StoreError> {
-        self.store.ping().await
+    /// Fails if the database does not answer, and no fault is known to explain that.
+    pub async fn check_database(&self) -> Result<Option<Fault>, StoreError> {
+        let answer = self.store.ping().await;
+        match self.store.health().and_then(Health::fault) {
+            None => answer.map(|()| None),
+            fault => Ok(fault),
+        }
     }
 
     /// The text exposition of the metrics.
@@ -173,6 +189,7 @@ impl Services {
             });
             self.metrics.render(&Gauges {
                 held_calls: held_calls.ok(),
+                database: self.store.health(),
                 pending_notifications: pending.unwrap_or_default(),
                 cache: self.validator.schemas.stats(),
                 upstreams: upstreams.collect(),

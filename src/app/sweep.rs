@@ -51,6 +51,9 @@ pub(super) fn start(services: &Arc<Services>) {
     repeat(services, "purge calls", period, move |it| async move {
         until_done(|| it.store.purge_calls(Timestamp::now().minus(retention_ms))).await
     });
+    repeat(services, "give space back", period, |it| async move {
+        until_done(|| it.store.shrink()).await
+    });
     repeat(services, "purge waits", period, |it| async move {
         it.joiner.purge().await
     });

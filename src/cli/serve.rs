@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 use tokio::net::{TcpListener, TcpSocket};
+use tokio::time::timeout;
 use tracing_subscriber::EnvFilter;
 use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::prelude::*;
@@ -19,6 +20,8 @@ use crate::config::{LogFormat, Settings};
 use crate::http;
 
 const BACKLOG: u32 = 4096;
+/// For the last checkpoint, once the grace period is over.
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// Run the server
 #[derive(clap::Args)]
@@ -129,21 +132,25 @@ async fn serve(
         "listening on http://{}",
         listener.local_addr()?
     );
-    services
-        .tasks
-        .spawn(http::serve(listener, Arc::clone(&services)));
+    let connections = tokio::spawn(http::serve(listener, Arc::clone(&services)));
 
     stop.await;
     services.tasks.draining.cancel();
     tracing::info!("draining");
     let grace = Duration::from_millis(services.settings.shutdown_grace_ms.into());
-    if tokio::time::timeout(grace, services.shut_down())
+    if timeout(grace, services.shut_down(connections))
         .await
         .is_err()
     {
         tracing::warn!(
             "the grace period is over; calls still in flight will be settled as after a crash"
         );
+        if timeout(CLOSE_TIMEOUT, services.close_database())
+            .await
+            .is_err()
+        {
+            tracing::warn!("the database could not be closed in time");
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

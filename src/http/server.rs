@@ -14,6 +14,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::sleep;
 use tokio_io_timeout::TimeoutWriter;
+use tokio_util::task::TaskTracker;
 use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
@@ -27,7 +28,7 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 /// Below this size, head and body are joined: a plain write costs less than a vectored one.
 const SHORT_REPLY_BYTES: usize = 1024;
 
-/// Serves until shutdown, which waits for the open connections.
+/// Serves until shutdown, and then until the open connections have ended.
 pub async fn serve(listener: TcpListener, app: App) {
     let http = &app.settings.http;
     let sites = Arc::new(Sites::new(&app.settings));
@@ -47,6 +48,8 @@ pub async fn serve(listener: TcpListener, app: App) {
         .timer(TokioTimer::new())
         .header_read_timeout(Duration::from_millis(http.header_timeout_ms.into()));
     let permits = Arc::new(Semaphore::new(http.max_connections as usize));
+    // Apart from the calls' tasks, so that a slow client does not keep the database.
+    let connections = TaskTracker::new();
 
     while let Some(Some((stream, permit))) = app
         .tasks
@@ -62,7 +65,7 @@ pub async fn serve(listener: TcpListener, app: App) {
         );
         // A token of its own, since each poll of a shared one would take the same lock.
         let draining = app.tasks.draining.child_token();
-        app.tasks.spawn(async move {
+        connections.spawn(async move {
             let (mut connection, _permit) = (pin!(connection), permit);
             if draining
                 .run_until_cancelled(connection.as_mut())
@@ -74,6 +77,9 @@ pub async fn serve(listener: TcpListener, app: App) {
             }
         });
     }
+    drop(listener);
+    connections.close();
+    connections.wait().await;
 }
 
 /// At the cap, new connections wait in the system's backlog.

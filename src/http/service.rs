@@ -18,12 +18,14 @@ pub async fn health() -> &'static str {
 
 /// Whether calls can be taken
 ///
-/// 503 while the database does not answer, and during shutdown.
+/// 503 while the database does not answer, while a SQLite file is corrupt or its disk is full, and during shutdown.
 #[utoipa::path(get, path = "/readyz", tag = "Service", security(()), responses((status = 200, description = "Ready", body = String)))]
 pub async fn readiness(State(app): State<App>) -> Result<&'static str, Problem> {
     app.tasks.ensure_serving()?;
-    app.check_database().await?;
-    Ok("ok\n")
+    match app.check_database().await? {
+        Some(fault) => Err(ProblemCode::Unavailable.because(fault)),
+        None => Ok("ok\n"),
+    }
 }
 
 /// Prometheus metrics

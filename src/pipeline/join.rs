@@ -78,6 +78,8 @@ impl Joiner {
         request: ToolCall,
         mcp: McpRequest,
     ) -> Result<Joined, PipelineError> {
+        // Collecting a result is a write, which a shutdown must wait for.
+        let _admitted = self.pipeline.deps.tasks.admit()?;
         let (now, usual) = (
             Instant::now(),
             Duration::from_millis(self.settings.wait_ms.into()),

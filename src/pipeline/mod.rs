@@ -155,7 +155,7 @@ pub struct Pipeline {
 
 impl Pipeline {
     /// Settles what the last run left in flight.
-    pub async fn start(settings: &Settings, deps: Dependencies) -> Result<Arc<Self>, StoreError> {
+    pub async fn start(settings: &Settings, deps: Dependencies) -> Arc<Self> {
         let pipeline = Arc::new(Self {
             assessor: Assessor::new(
                 Arc::clone(&deps.access),
@@ -174,7 +174,7 @@ impl Pipeline {
             handover: Duration::from_millis(settings.handover_ms.into()),
             deps,
         });
-        pipeline.recover().await?;
-        Ok(pipeline)
+        pipeline.recover().await;
+        pipeline
     }
 }

@@ -70,7 +70,7 @@ impl Pipeline {
         request: ToolCall,
         mode: WaitMode,
     ) -> Result<Call, PipelineError> {
-        self.deps.tasks.ensure_serving()?;
+        let _admitted = self.deps.tasks.admit()?;
         let caller = Arc::clone(&meta.scope.caller);
         if request.own_tool.is_some() && !caller.has_own_tools {
             return Err(PipelineError::NoOwnTools);

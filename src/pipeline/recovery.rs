@@ -9,22 +9,29 @@ use super::{Pipeline, PipelineError};
 use crate::model::{Call, CallError, ErrorCode, State, Transition};
 use crate::registry::Catalog;
 use crate::runtime::Account;
-use crate::store::{Deadline, Route, StoreError};
+use crate::store::{Deadline, Route};
 
 /// An idempotent call is not queued again after this many sends: it may be what crashes the gate.
 const MAX_SENDS: i64 = 5;
 
 impl Pipeline {
     /// Settles the last run's claims. With replicas, a claim may be another's, and only its lease can tell.
-    pub(super) async fn recover(self: &Arc<Self>) -> Result<(), StoreError> {
-        if self.deps.store.is_shared() {
-            return Ok(());
+    /// What fails here, as on a full disk, is left to its deadline and the sweep.
+    pub(super) async fn recover(self: &Arc<Self>) {
+        let store = &self.deps.store;
+        if store.is_shared() {
+            return;
         }
-        self.deps.store.end_leases().await?;
-        if let Err(error) = self.sweep_overdue(Deadline::Lease).await {
+        let settled = async {
+            store.end_leases().await?;
+            self.sweep_overdue(Deadline::Lease).await
+        };
+        if let Err(error) = settled.await {
             tracing::error!(%error, "a call of the last run could not be settled yet");
         }
-        self.deps.store.close_waits().await
+        if let Err(error) = store.close_waits().await {
+            tracing::error!(%error, "the waits of the last run could not be closed");
+        }
     }
 
     /// Expires held calls, or reclaims running ones whose lease has run out.

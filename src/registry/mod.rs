@@ -114,7 +114,7 @@ impl Registry {
                     tool.origin.kind(),
                 )
             };
-            registry.store.record_change(&change).await?;
+            registry.store.record_change_at_start(&change).await?;
         }
         Ok(registry)
     }

@@ -3,6 +3,7 @@
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unavailable {
@@ -42,9 +43,16 @@ impl Tasks {
         T: Send + 'static,
         E: From<Unavailable> + Send + 'static,
     {
-        self.ensure_serving()?;
+        let _admitted = self.admit()?;
         let joined = self.spawn(work).await;
         joined.map_err(|_| Unavailable::Interrupted)?
+    }
+
+    /// Fails during a shutdown. Otherwise a shutdown waits until the token is dropped.
+    pub fn admit(&self) -> Result<TaskTrackerToken, Unavailable> {
+        // Taken first, or a shutdown could begin and end between the two.
+        let token = self.tracker.token();
+        self.ensure_serving().map(|()| token)
     }
 
     pub fn ensure_serving(&self) -> Result<(), Unavailable> {

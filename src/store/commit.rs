@@ -4,6 +4,7 @@
 use std::sync::LazyLock;
 
 use super::call_row::{self, CHANGING, NAMES};
+use super::database::Effect;
 use super::row::{Cell, Stored};
 use super::{Notification, Statement, Store, StoreError, backlog, grants, presence, totals};
 use crate::model::{Batch, IdempotencyKey, Precondition, Transition};
@@ -122,7 +123,11 @@ fn statement(transition: &Transition) -> Result<Statement, StoreError> {
     for column in fixed.iter().chain(CHANGING) {
         cells.push((column.write)(call)?);
     }
-    Ok(Statement::new(sql.as_str(), cells))
+    let effect = match transition.precondition {
+        Precondition::New(_) => Effect::AddsCall,
+        _ => Effect::Rewrites(call.raw_arguments.as_str().len()),
+    };
+    Ok(Statement::new(sql.as_str(), cells).with_effect(effect))
 }
 
 /// A new call is stored abridged in the first place.

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use async_trait::async_trait;
 
-use super::StoreError;
 use super::row::{Cell, Row};
+use super::{Health, StoreError};
 
 /// SQL may call `now_ms()`, the database's own clock, and writes parameters as `?1`, `?2`.
 /// `exact(text)` is a decimal number, for PostgreSQL's `numeric_add`, `numeric_sub` and `numeric_le`.
@@ -17,9 +17,28 @@ pub trait Database: Send + Sync {
     /// applies none and returns false.
     async fn write(&self, statements: Vec<Statement>) -> Result<bool, StoreError>;
 
+    /// Like `write`, for what a start records. On a full disk it may instead keep `statements`, to
+    /// store them before any call is stored or changed.
+    async fn write_or_defer(&self, statements: Vec<Statement>) -> Result<bool, StoreError> {
+        self.write(statements).await
+    }
+
+    /// Gives some free space back to the file system, and tells whether there may be more.
+    async fn shrink(&self) -> Result<bool, StoreError> {
+        Ok(false)
+    }
+
+    /// None for a database server, which looks after its own storage.
+    fn health(&self) -> Option<Health> {
+        None
+    }
+
     fn is_shared(&self) -> bool;
 
     fn announce(&self, hint: Hint);
+
+    /// If only one process can use the database: stops writing, and lets the next one in. Reads go on.
+    async fn hand_over(&self) {}
 
     async fn close(&self);
 }
@@ -33,6 +52,17 @@ pub enum Hint {
 pub struct Statement {
     pub sql: Cow<'static, str>,
     pub parameters: Vec<Cell>,
+    pub effect: Effect,
+}
+
+/// What a write does to calls, which tells how much time and room it needs.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    #[default]
+    Other,
+    /// It changes a call, whose row has about this many bytes besides the parameters.
+    Rewrites(usize),
+    AddsCall,
 }
 
 impl Statement {
@@ -40,6 +70,23 @@ impl Statement {
         Self {
             sql: sql.into(),
             parameters: parameters.into(),
+            effect: Effect::Other,
+        }
+    }
+
+    pub fn with_effect(self, effect: Effect) -> Self {
+        Self { effect, ..self }
+    }
+
+    /// About how much it writes.
+    pub fn bytes(&self) -> usize {
+        let texts = self.parameters.iter().map(|cell| match cell {
+            Cell::Text(Some(text)) => text.len(),
+            _ => 0,
+        });
+        match self.effect {
+            Effect::Rewrites(bytes) => bytes + texts.sum::<usize>(),
+            Effect::Other | Effect::AddsCall => texts.sum(),
         }
     }
 

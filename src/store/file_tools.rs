@@ -81,10 +81,16 @@ impl Store {
             // In the order of their names, so that replicas that start together cannot deadlock.
             let statements: Vec<_> = changed.into_values().flatten().collect();
             // It fails only if such a replica wrote first.
-            if statements.is_empty() || self.database.write(statements).await? {
+            if statements.is_empty() || self.database.write_or_defer(statements).await? {
                 return Ok((versions, known.into_keys().collect()));
             }
         }
+    }
+
+    /// For a change that follows from the declarations.
+    pub async fn record_change_at_start(&self, change: &Change) -> Result<(), StoreError> {
+        let insert = changes::insert(change)?;
+        self.database.write_or_defer(vec![insert]).await.map(drop)
     }
 
     async fn file_tools(&self) -> Result<BTreeMap<String, FileTool>, StoreError> {

@@ -16,6 +16,7 @@ mod error;
 mod file_tools;
 mod grants;
 mod heads;
+mod health;
 mod listing;
 mod migrations;
 mod notifications;
@@ -46,6 +47,7 @@ pub use database::Hint;
 use database::{Database, Statement};
 pub use error::{OpenError, StoreError};
 pub use file_tools::Declaration;
+pub use health::{Fault, Health};
 pub use listing::{PAGE_BYTES, Page};
 pub use notifications::Notification;
 pub use overdue::{Deadline, Overdue};
@@ -101,6 +103,16 @@ impl Store {
             .read(Statement::new("SELECT revision FROM catalog", []))
             .await
             .map(drop)
+    }
+
+    /// None on PostgreSQL.
+    pub fn health(&self) -> Option<Health> {
+        self.database.health()
+    }
+
+    /// On SQLite, stops writing and lets another process open the database. Reads go on.
+    pub async fn hand_over(&self) {
+        self.database.hand_over().await;
     }
 
     pub async fn close(&self) {

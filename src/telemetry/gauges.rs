@@ -1,15 +1,18 @@
 //! States that are read at each scrape rather than tracked, so that they cannot drift.
 
-use prometheus::{IntCounter, IntGauge, IntGaugeVec, Opts, Registry};
+use prometheus::{IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry};
 
 use super::registered;
 use crate::registry::{BreakerState, Catalog};
 use crate::runtime::BudgetStats;
 use crate::schema::CacheStats;
+use crate::store::Health;
 
 pub struct Gauges<'a> {
     /// None if the database did not answer.
     pub held_calls: Option<i64>,
+    /// None on PostgreSQL.
+    pub database: Option<Health>,
     /// By receiver.
     pub pending_notifications: Vec<(&'a str, i64)>,
     pub cache: CacheStats,
@@ -47,6 +50,27 @@ impl Gauges<'_> {
             "Whether the database answered.",
             self.held_calls.is_some().into(),
         )?;
+        if let Some(health) = self.database {
+            let faults = [("full", health.is_full), ("corrupt", health.is_corrupt)];
+            labelled(
+                "toolgate_database_fault",
+                "Whether SQLite's disk is full, or its file corrupt.",
+                "kind",
+                &mut faults.into_iter().map(|(kind, is_so)| (kind, is_so.into())),
+            )?;
+            let options = Opts::new(
+                "toolgate_database_errors_total",
+                "Reads and commits that failed in SQLite.",
+            );
+            let errors = registered(&registry, IntCounterVec::new(options, &["kind"]))?;
+            for (kind, count) in [
+                ("full", health.full_errors),
+                ("corrupt", health.corrupt_errors),
+                ("other", health.other_errors),
+            ] {
+                errors.with_label_values(&[kind]).inc_by(count);
+            }
+        }
         if let Some(held) = self.held_calls {
             gauge(
                 "toolgate_held_calls",

@@ -1,42 +1,48 @@
 //! Embedded SQLite: one process, one writer, a few readers.
 
 mod decimals;
+mod files;
+mod monitor;
 mod prepared;
+mod queue;
+mod space;
+mod transaction;
+mod vacuum;
 mod writer;
 
-use std::fs::{File, OpenOptions, TryLockError};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
-use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::sync::Semaphore;
 
 use super::database::{Database, Hint, Statement};
 use super::row::Row;
-use super::{OpenError, StoreError, migrations};
+use super::{Health, OpenError, StoreError, migrations};
+use files::Files;
+use monitor::Monitor;
 use prepared::Prepared;
-use writer::Job;
+use space::{Space, number};
+use writer::Writer;
 
-const WAITING_WRITES: usize = 4096;
 const READERS: usize = 4;
 
 /// `FULL`, because a claim that is lost with the power would allow a second execution.
-const PRAGMAS: &str = "
+const WRITER_PRAGMAS: &str = "
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
-    PRAGMA wal_autocheckpoint = 4000;
-    PRAGMA temp_store = MEMORY;
-    PRAGMA journal_size_limit = 67108864;";
+    PRAGMA wal_autocheckpoint = 4000;";
 
 pub struct Sqlite {
-    path: PathBuf,
-    jobs: mpsc::Sender<Job>,
+    files: Files,
+    jobs: queue::Sender,
+    writer: writer::Handle,
+    monitor: Arc<Monitor>,
     idle_readers: Arc<Mutex<Vec<Connection>>>,
     reader_permits: Arc<Semaphore>,
-    _lock: File,
 }
 
 impl Sqlite {
@@ -48,63 +54,84 @@ impl Sqlite {
     }
 
     fn start(path: &Path) -> Result<Self, OpenError> {
-        if path
-            .to_str()
-            .is_some_and(|text| text == ":memory:" || text.contains('?'))
-        {
-            return Err(OpenError::NotAFile);
-        }
-        path.parent().map(std::fs::create_dir_all).transpose()?;
-        open_private(path)?;
-        // Resolved, so that two spellings of one file meet at one lock.
-        let path = path.canonicalize()?;
-        let lock = open_private(&path.with_added_extension("lock"))?;
-        lock.try_lock().map_err(|error| match error {
-            TryLockError::WouldBlock => OpenError::Locked,
-            TryLockError::Error(error) => error.into(),
-        })?;
-
-        let mut connection = connect(&path)?;
-        migrate(&mut connection)?;
+        let files = Files::lock(path)?;
+        let mut connection = connect_writer(&files.path)?;
+        let mut space = Space::new(&connection, &files.path)?;
+        migrate(&mut connection, &space)?;
+        files.mark_created();
         decimals::register(&connection)?;
-        let (jobs, queue) = mpsc::channel(WAITING_WRITES);
-        tokio::spawn(writer::run(connection, queue));
+
+        // What fails from here on leaves a gate that can still be read, and says what is wrong.
+        let monitor = Arc::new(Monitor::default());
+        if let Err(error) = vacuum::rebuild_at_start(&connection, &space, &files.path) {
+            let error = monitor.note(error);
+            tracing::warn!(%error, "the database could not be rebuilt, and keeps its size");
+        }
+        for checked in [space.measure_calls(&connection), check_tables(&connection)] {
+            let _ = checked.map_err(|error| monitor.note(error));
+        }
+        let mut writer = Writer::new(connection, space, Arc::clone(&monitor));
+        writer.check_room();
+        let (jobs, queue) = queue::channel();
         Ok(Self {
-            path,
+            files,
             jobs,
+            writer: writer::Handle::start(writer, queue),
+            monitor,
             idle_readers: Arc::default(),
             reader_permits: Arc::new(Semaphore::new(READERS)),
-            _lock: lock,
         })
     }
 }
 
-/// For its owner alone, since the database holds executors' secrets.
-fn open_private(path: &Path) -> std::io::Result<File> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.create(true).append(true).open(path)
-}
-
 fn connect(path: &Path) -> rusqlite::Result<Connection> {
     let connection = Connection::open(path)?;
-    connection.execute_batch(PRAGMAS)?;
+    connection.pragma_update(None, "temp_store", "MEMORY")?;
     connection.set_prepared_statement_cache_capacity(64);
     // Otherwise a statement may be planned again for each new value of a parameter.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    // Otherwise the last one to close deletes the log, whose room a start on a full disk needs.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
     Ok(connection)
 }
 
-fn migrate(connection: &mut Connection) -> Result<(), OpenError> {
-    let format = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+/// It may outlast the lock, so it must not write.
+fn connect_reader(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = connect(path)?;
+    connection.pragma_update(None, "query_only", true)?;
+    Ok(connection)
+}
+
+fn connect_writer(path: &Path) -> rusqlite::Result<Connection> {
+    let connection = connect(path)?;
+    // It can be chosen only before the first page is written.
+    if number(&connection, "PRAGMA page_count")? == 0 {
+        connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
+    }
+    connection.execute_batch(WRITER_PRAGMAS)?;
+    Ok(connection)
+}
+
+fn migrate(connection: &mut Connection, space: &Space) -> Result<(), OpenError> {
+    let format = number(connection, "PRAGMA user_version")?;
     for (number, script) in migrations::after(format, "TEXT")? {
         let transaction = connection.transaction()?;
         transaction.execute_batch(&script)?;
         transaction.pragma_update(None, "user_version", number)?;
+        space.reserve(&transaction)?;
         transaction.commit()?;
     }
     Ok(())
+}
+
+/// Finds each table's first and last row, which takes a few pages. Other damage shows when it is read.
+fn check_tables(connection: &Connection) -> rusqlite::Result<()> {
+    let mut tables = connection.prepare(
+        "SELECT format('SELECT (SELECT min(rowid) FROM \"%w\"), (SELECT max(rowid) FROM \"%w\")', name, name) \
+         FROM pragma_table_list WHERE schema = 'main' AND type = 'table' AND NOT wr",
+    )?;
+    let mut checks = tables.query_map([], |row| row.get::<_, String>(0))?;
+    checks.try_for_each(|sql| connection.query_row(&sql?, [], |_| Ok(())))
 }
 
 #[async_trait]
@@ -114,27 +141,35 @@ impl Database for Sqlite {
             .acquire_owned()
             .await
             .map_err(closed)?;
-        let (path, idle) = (self.path.clone(), Arc::clone(&self.idle_readers));
+        let (path, idle) = (self.files.path.clone(), Arc::clone(&self.idle_readers));
         let work = move || {
             let _permit = permit;
             let reader = idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-            let reader = reader.map_or_else(|| connect(&path), Ok)?;
+            let reader = reader.map_or_else(|| connect_reader(&path), Ok)?;
             let rows = Prepared::new(&reader, &statement)?.query(&statement)?;
             idle.lock()
                 .unwrap_or_else(PoisonError::into_inner)
                 .push(reader);
             Ok(rows)
         };
-        tokio::task::spawn_blocking(work).await.map_err(closed)?
+        let rows = tokio::task::spawn_blocking(work).await.map_err(closed)?;
+        rows.map_err(|error| self.monitor.note(error))
     }
 
     async fn write(&self, statements: Vec<Statement>) -> Result<bool, StoreError> {
-        let (reply, answer) = oneshot::channel();
-        self.jobs
-            .send(Job { statements, reply })
-            .await
-            .map_err(closed)?;
-        answer.await.map_err(closed)?
+        self.jobs.write(statements).await
+    }
+
+    async fn write_or_defer(&self, statements: Vec<Statement>) -> Result<bool, StoreError> {
+        self.writer.run(|it| it.write_or_defer(statements)).await?
+    }
+
+    async fn shrink(&self) -> Result<bool, StoreError> {
+        self.writer.run(Writer::shrink).await?
+    }
+
+    fn health(&self) -> Option<Health> {
+        Some(self.monitor.health())
     }
 
     fn is_shared(&self) -> bool {
@@ -143,12 +178,17 @@ impl Database for Sqlite {
 
     fn announce(&self, _: Hint) {}
 
-    /// Folds the log into the main file, so that a copy of that file alone is whole.
+    async fn hand_over(&self) {
+        self.close().await;
+        match self.files.unlock() {
+            Ok(()) => tracing::info!("the database is free for another process"),
+            Err(error) => tracing::warn!(%error, "the database stays locked until the exit"),
+        }
+    }
+
+    /// Ends all writing, with a checkpoint. Reads go on.
     async fn close(&self) {
-        if let Err(error) = self
-            .read(Statement::new("PRAGMA wal_checkpoint(TRUNCATE)", []))
-            .await
-        {
+        if let Err(error) = self.writer.close().await {
             tracing::warn!(%error, "the last checkpoint failed; the next start reads the log");
         }
     }
@@ -156,20 +196,6 @@ impl Database for Sqlite {
 
 fn closed<E>(_: E) -> StoreError {
     StoreError::Closed
-}
-
-impl From<rusqlite::Error> for StoreError {
-    fn from(error: rusqlite::Error) -> Self {
-        let is_fsync = (error.sqlite_error())
-            .is_some_and(|error| error.extended_code.get() == rusqlite::ffi::SQLITE_IOERR_FSYNC);
-        let error = Self::Sqlite(error.into());
-        // When only the flush fails, the commit is in the log, and a restart may find it there.
-        if is_fsync {
-            Self::InDoubt(error.into())
-        } else {
-            error
-        }
-    }
 }
 
 #[cfg(test)]
@@ -180,7 +206,7 @@ mod tests {
     #[test]
     fn commits_are_synced() {
         let folder = tempfile::tempdir().unwrap();
-        let connection = connect(&folder.path().join("db")).unwrap();
+        let connection = connect_writer(&folder.path().join("db")).unwrap();
         let mode: String = connection
             .pragma_query_value(None, "journal_mode", |row| row.get(0))
             .unwrap();

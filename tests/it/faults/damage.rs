@@ -1,5 +1,8 @@
 //! Rows and tables that cannot be read stop nothing else.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
 use super::*;
 
 /// Stores the tool `future` as a newer release might.
@@ -136,4 +139,73 @@ async fn a_damaged_row_hides_no_other_from_a_listing() {
         assert_eq!(names.collect::<Vec<_>>(), ["sound"], "{path}");
     }
     assert_eq!(gate.admin().delete("/v1/tools/damaged").await.status, 204);
+    assert_eq!(gate.anonymous().get("/readyz").await.status, 200);
+    assert_eq!(gate.metric(CORRUPT).await, Some(0.0));
+}
+
+const CORRUPT: &str = r#"toolgate_database_fault{kind="corrupt"}"#;
+
+/// Restarts a gate that has one call, with garbage in the first page of a table or index.
+async fn with_corrupt(tree: &str) -> Gate {
+    let mut gate = Setup::new().on_sqlite().start().await;
+    gate.register("note", json!({})).await;
+    gate.agent().call("note", json!({})).await;
+    gate.kill();
+    let path = gate.setup.path("toolgate.db");
+    let sql = "SELECT rootpage FROM sqlite_schema WHERE name = ?1";
+    let page: u32 = rusqlite::Connection::open(&path)
+        .and_then(|database| database.query_row(sql, [tree], |row| row.get(0)))
+        .unwrap();
+    let file = File::options().write(true).open(&path).unwrap();
+    file.write_all_at(&[0xff; 4096], u64::from(page - 1) * 4096)
+        .unwrap();
+    gate.restart().await;
+    gate
+}
+
+async fn assert_shows_corruption(gate: &Gate) {
+    let probe = gate.anonymous().get("/readyz").await;
+    assert_eq!(probe.gist(), (503, "UNAVAILABLE"));
+    assert!(probe.text.contains("corrupt"), "{probe:?}");
+    assert_eq!(gate.metric(CORRUPT).await, Some(1.0));
+    let errors = gate.metric(r#"toolgate_database_errors_total{kind="corrupt"}"#);
+    assert!(errors.await >= Some(1.0));
+}
+
+#[tokio::test]
+async fn a_corrupt_table_shows_from_the_start() {
+    for table in ["calls", "changes"] {
+        assert_shows_corruption(&with_corrupt(table).await).await;
+    }
+}
+
+#[tokio::test]
+async fn corruption_that_a_request_meets_shows_from_then_on() {
+    let gate = with_corrupt("changes_by_tool").await;
+    assert_eq!(gate.anonymous().get("/readyz").await.status, 200);
+    assert_eq!(gate.admin().get("/v1/changes?name=note").await.status, 503);
+    assert_eq!(audit_trail(&gate).await.len(), 1);
+    assert_shows_corruption(&gate).await;
+}
+
+#[tokio::test]
+async fn an_empty_file_draws_a_warning_unless_a_first_start_left_it() {
+    let warns = |gate: &Gate| gate.log().contains("exists but is empty");
+    let mut gate = Setup::new().on_sqlite().start().await;
+    assert!(!warns(&gate));
+    gate.restart().await;
+    assert!(!warns(&gate));
+    gate.kill();
+    File::create(gate.setup.path("toolgate.db")).unwrap();
+    gate.restart().await;
+    assert!(warns(&gate), "{}", gate.log());
+
+    // It gets as far as creating the file.
+    let mut setup = Setup::new().on_sqlite();
+    setup.file_size_limit = Some(0);
+    let first = setup.command().arg("serve").output().unwrap();
+    assert_eq!(first.status.code(), Some(2));
+    assert_eq!(setup.path("toolgate.db").metadata().unwrap().len(), 0);
+    setup.file_size_limit = None;
+    assert!(!warns(&setup.start().await));
 }

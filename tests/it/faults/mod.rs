@@ -6,6 +6,8 @@
 mod cluster;
 mod crashes;
 mod damage;
+mod disk;
+mod handover;
 mod outages;
 mod outbox;
 mod policy_replicas;
@@ -83,6 +85,12 @@ async fn await_gist(gate: &Gate, call: &Reply, gist: (u16, &str)) {
 async fn await_ready(gate: &Gate) {
     let probe = async || (gate.anonymous().get("/readyz").await.status == 200).then_some(());
     eventually("readiness", probe).await;
+}
+
+/// Whether a stopped gate has left nothing in SQLite's log.
+fn is_checkpointed(gate: &Gate) -> bool {
+    let log = std::fs::read(gate.setup.path("toolgate.db-wal"));
+    log.unwrap_or_default().iter().all(|byte| *byte == 0)
 }
 
 /// Every item that a listing gives, page after page. `path` ends in its query.

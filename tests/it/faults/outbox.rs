@@ -76,8 +76,7 @@ async fn a_backlog_neither_holds_up_a_shutdown_nor_is_lost_in_it() {
     assert_eq!(pending(&gate).await, Some(1280.0));
     gate.signal("TERM");
     assert!(gate.exit_status().await.success());
-    let unmerged = std::fs::metadata(gate.setup.path("toolgate.db-wal"));
-    assert_eq!(unmerged.map_or(0, |file| file.len()), 0, "no checkpoint");
+    assert!(is_checkpointed(&gate));
 
     hook.release();
     gate.restart().await;

@@ -17,6 +17,8 @@ pub struct Setup {
     folder: TempDir,
     variables: Vec<(String, String)>,
     schema: Option<Arc<Schema>>,
+    /// In bytes, from the next start on. To the server it is much like a full disk.
+    pub file_size_limit: Option<u64>,
 }
 
 impl Setup {
@@ -34,6 +36,7 @@ impl Setup {
             folder: tempfile::tempdir().unwrap(),
             variables: Vec::new(),
             schema: Schema::if_configured().map(Arc::new),
+            file_size_limit: None,
         }
         .env("TOOLGATE_LISTEN", "127.0.0.1:0")
     }
@@ -52,6 +55,7 @@ impl Setup {
             folder: tempfile::tempdir().unwrap(),
             variables: self.variables.clone(),
             schema: Some(Arc::clone(self.schema())),
+            file_size_limit: None,
         }
     }
 
@@ -101,6 +105,11 @@ impl Setup {
     /// The binary, in this folder, with no other `TOOLGATE_*` variables than these.
     pub fn command(&self) -> Command {
         let mut command = Command::new(binary());
+        if let Some(bytes) = self.file_size_limit {
+            let script = format!(r#"ulimit -S -f {} && exec "$0" "$@""#, bytes / 512);
+            command = Command::new("sh");
+            command.args(["-c", &script]).arg(binary());
+        }
         for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TOOLGATE_")) {
             command.env_remove(name);
         }
