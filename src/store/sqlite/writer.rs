@@ -161,7 +161,8 @@ impl Writer {
         group: &mut Vec<Job>,
         error: rusqlite::Error,
     ) -> Vec<Result<bool, StoreError>> {
-        if self.space.compact(&self.connection).is_err() {
+        let compacted = self.space.compact(&self.connection);
+        if (compacted.and_then(|_| self.space.forget_ended_calls(&self.connection))).is_err() {
             return self.answers(Err(error), group.len());
         }
         let (mut parts, mut answers) = ([const { Vec::new() }; 3], Vec::new());
