@@ -1642,7 +1642,9 @@ paths:
       tags:
       - Service
       summary: Whether calls can be taken
-      description: 503 while the database does not answer, and during shutdown.
+      description: >-
+        503 while the database does not answer, while a SQLite file is corrupt or its
+        disk is full, and during shutdown.
       operationId: readiness
       responses:
         "200":

@@ -31,7 +31,8 @@ spec:
       ports:
         - { name: toolgate, containerPort: 8470 }
       startupProbe:
-        httpGet: { path: /readyz, port: toolgate }
+        # Not /readyz: a gate on a full disk must stay up to purge it.
+        httpGet: { path: /healthz, port: toolgate }
         periodSeconds: 1
         failureThreshold: 60
       readinessProbe:

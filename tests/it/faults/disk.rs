@@ -98,7 +98,7 @@ async fn a_start_on_a_full_disk_serves_reads_and_recovers() {
         gate.exit_status().await;
 
         // What was left free is gone too.
-        gate.setup.file_size_limit = Some(size(&gate, "toolgate.db").min(9 * MIB + 900 * KIB));
+        gate.setup.file_size_limit = Some(size(&gate, "toolgate.db"));
         gate.restart().await;
         assert_full(&gate).await;
         assert_eq!(call_of(&gate, "pay", 256 * KIB).await.status, 503);
