@@ -58,7 +58,7 @@ impl From<Transition> for Plan<Call> {
 /// What a request has come to, once that is stored.
 enum Stored {
     /// This process is to send it.
-    Claimed(Call, Claim),
+    Claimed(Box<Call>, Claim),
     /// A repeat's call, or a new one that has ended or has to wait.
     Other(Seen),
 }
@@ -81,7 +81,7 @@ impl Pipeline {
         let task = self.deps.tasks.spawn(Box::pin(async move {
             let (stored, claimed) = match pipeline.store_new_call(&meta, &request).await {
                 Ok(Stored::Claimed(call, claim)) => {
-                    (Ok((call.clone().into(), true)), Some((call, claim)))
+                    (Ok((Call::clone(&call).into(), true)), Some((*call, claim)))
                 }
                 Ok(Stored::Other(seen)) => (Ok((seen, false)), None),
                 Err(error) => (Err(error), None),
@@ -171,7 +171,7 @@ impl Pipeline {
         let key = key.filter(|_| is_held || matches!(meta.key, Some(RepeatKey::Given(_))));
         let transition = transition.provided(Precondition::New(key.cloned()));
         let stored = match claim {
-            Some(claim) => Stored::Claimed(transition.call.clone(), claim),
+            Some(claim) => Stored::Claimed(transition.call.clone().into(), claim),
             None => Stored::Other(transition.call.clone().into()),
         };
         Ok(Plan::answer(stored).with(transition))

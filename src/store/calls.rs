@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::call_row::{self, TABLE};
+use super::database::Effect;
 use super::row::Cell;
 use super::{Statement, Store, StoreError};
 use crate::model::{Call, IdKind, Viewer};
@@ -44,6 +45,7 @@ impl Store {
             "UPDATE calls SET due_at = now_ms() + ?3 WHERE id = ?1 AND claim = ?2 AND state || '' = 'running'",
             [call.id.as_str().into(), call.claim.into(), lease.into()],
         );
+        let statement = statement.with_effect(Effect::Rewrites(call.raw_arguments.as_str().len()));
         self.database.write(vec![statement]).await.map(drop)
     }
 

@@ -71,8 +71,7 @@ impl NewBatch {
 
     /// The size of its row.
     pub fn bytes(&self) -> usize {
-        let texts = self.0.parameters.iter().filter_map(Cell::text);
-        texts.map(|text| text.len()).sum()
+        self.0.bytes()
     }
 }
 

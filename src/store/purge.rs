@@ -1,5 +1,6 @@
 //! Removing the calls that have passed retention, and giving their space back.
 
+use super::call_row::BYTES;
 use super::{Statement, Store, StoreError};
 use crate::model::{IdKind, Timestamp};
 
@@ -41,12 +42,12 @@ impl Store {
             "DELETE FROM batches WHERE id IN (SELECT id FROM batches WHERE id < ?1 AND NOT EXISTS \
              (SELECT 1 FROM calls WHERE batch_id = batches.id AND (ended_at IS NULL OR ended_at >= ?2)) ORDER BY id LIMIT ?3)",
         );
+        let bytes = &*BYTES;
         let calls = step(
             IdKind::Call,
             &format!(
                 "DELETE FROM calls WHERE id IN (SELECT id FROM (SELECT id, sum(bytes) OVER (ORDER BY id) - bytes AS ahead FROM \
-                 (SELECT id, octet_length(raw_arguments) + coalesce(octet_length(arguments), 0) \
-                 + coalesce(octet_length(output), 0) + coalesce(octet_length(mcp_result), 0) AS bytes \
+                 (SELECT id, {bytes} AS bytes \
                  FROM calls WHERE id < ?1 AND ended_at < ?2 AND NOT EXISTS \
                  (SELECT 1 FROM batches WHERE batches.id = calls.batch_id) ORDER BY id LIMIT ?3) AS oldest) AS sized \
                  WHERE ahead < {STEP_BYTES})"

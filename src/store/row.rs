@@ -56,7 +56,7 @@ impl Cell {
         matches!(self, Self::Integer(None) | Self::Text(None))
     }
 
-    pub fn text(&self) -> Option<&Arc<str>> {
+    fn text(&self) -> Option<&Arc<str>> {
         match self {
             Self::Text(text) => text.as_ref(),
             Self::Integer(_) => None,
