@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import resource
 import socket
 import threading
 import time
@@ -43,6 +44,12 @@ def at_once(server: Server, count: int, method: str, path: str, body: bytes | No
     with ThreadPoolExecutor(count) as pool:
         statuses = Counter(pool.map(lambda _: ask(server, method, path, body)[0], range(count)))
     return ", ".join(f"{number} with {status}" for status, number in sorted(statuses.items()))
+
+
+def leave_waiting(server: Server, sockets: ExitStack, method: str, path: str, body: bytes | None = None) -> None:
+    connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=120)
+    sockets.callback(connection.close)
+    connection.request(method, f"{path}?wait=300", body, GREEDY)
 
 
 def turn(*names: str) -> bytes:
@@ -106,6 +113,22 @@ def uploads(server: Server, _: str) -> Load:
     return lambda: at_once(server, 200, "POST", "/v1/calls", body)
 
 
+def waiting_uploads(server: Server, _: str) -> Load:
+    server.register("guarded", approval=HOUR)
+    body = call({"text": "a" * (MIB // 4)}, "guarded")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (8192, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
+
+    def load() -> str:
+        with ExitStack() as sockets:
+            for _ in range(4000):
+                leave_waiting(server, sockets, "POST", "/v1/calls", body)
+            while server.ask("GET", "/v1/inbox")["held"] < 4000:
+                time.sleep(0.5)
+        return "none yet"
+
+    return load
+
+
 def batch_of(name: str) -> Callable[[Server, str], Load]:
     def prepare(server: Server, url: str) -> Load:
         server.register("read", executor={"url": url})
@@ -130,7 +153,7 @@ def listings(server: Server, url: str) -> Load:
 
 
 def slow_schemas(server: Server, _: str) -> Load:
-    body = compact({"schema": {"items": {"pattern": "^(a+)+(?=b)\\1$"}}, "instance": ["a" * 60] * 500}).encode()
+    body = compact({"schema": {"items": {"pattern": "^(a+)+(?=b)\\1$"}}, "instance": ["a" * 60] * 5000}).encode()
     return lambda: at_once(server, 200, "POST", "/v1/schemas/validate", body)
 
 
@@ -138,6 +161,7 @@ LOADS = [
     ("200 long polls on one held 8 MiB call", "", long_polls),
     ("200 uploads of 8 MiB, 199 over the key's rate limit", "rate_limit = { calls = 1, per_ms = 3_600_000 }", uploads),
     ("200 uploads of 8 MiB, with no rate limit", "", uploads),
+    ("4,000 uploads of 256 KiB that then wait for a person", "", waiting_uploads),
     ("a batch of 128 calls, each answered with 8 MiB", "", batch_of("read")),
     ("the same from an MCP server", "[upstreams.large]\nurl = '{url}/mcp'", batch_of("fetch")),
     ("16 MCP listings of 10,000 tools", "", listings),
@@ -224,10 +248,8 @@ def backlogs() -> bool:
         server.register("next", executor={"url": "http://127.0.0.1:9"})
         for _ in range(400):
             batch = json.loads(ask(server, "POST", "/v1/batches", turn("guarded", *["next"] * 127))[1])
-            waiter = sockets.enter_context(socket.create_connection(("127.0.0.1", server.port)))
-            headers = "Host: localhost\r\nAuthorization: Bearer greedy"
-            waiter.sendall(f"GET /v1/batches/{batch['id']}?wait=300 HTTP/1.1\r\n{headers}\r\n\r\n".encode())
+            leave_waiting(server, sockets, "GET", f"/v1/batches/{batch['id']}")
         time.sleep(1)
-        idle = share_of_a_core(server, 20)
+        idle = share_of_a_core(server, 40)
         row("400 batches of 128 behind a held call, each with a waiter", "idle, of a core", f"{idle:.1%}", "2%")
     return queued < 0.25 and late < 1 and idle < 0.02

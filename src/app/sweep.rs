@@ -13,8 +13,9 @@ use crate::store::{Deadline, StoreError};
 
 const SWEEP: Duration = Duration::from_millis(250);
 /// A search for queued calls that finds nothing new is followed by this many times its length.
-const REST_FACTOR: u32 = 100;
-const LONGEST_REST: Duration = Duration::from_secs(10);
+const REST_FACTOR: u32 = 200;
+const LONGEST_REST: Duration = Duration::from_secs(20);
+const TRIM: Duration = Duration::from_secs(5);
 const PURGE: Duration = Duration::from_secs(60);
 /// Leaves the writer to live calls between two rounds of a purge.
 const PURGE_PAUSE: Duration = Duration::from_millis(10);
@@ -65,6 +66,11 @@ pub(super) fn start(services: &Arc<Services>) {
     });
     repeat(services, "purge grants", PURGE, |it| async move {
         until_done(|| it.store.purge_grants()).await
+    });
+    // The allocator would keep what large work has freed until it is next busy.
+    repeat(services, "give memory back", TRIM, |_| async {
+        mimalloc::collect(true);
+        Ok::<_, Infallible>(())
     });
     repeat(services, "purge metrics", PURGE, |it| async move {
         it.cpu

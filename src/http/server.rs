@@ -28,6 +28,9 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 /// Below this size, head and body are joined: a plain write costs less than a vectored one.
 const SHORT_REPLY_BYTES: usize = 1024;
 
+/// A connection keeps its buffer, outside the budget. A request's head must fit into it.
+const BUFFER_BYTES: usize = 32 * 1024;
+
 /// Serves until shutdown, and then until the open connections have ended.
 pub async fn serve(listener: TcpListener, app: App) {
     let http = &app.settings.http;
@@ -46,6 +49,7 @@ pub async fn serve(listener: TcpListener, app: App) {
     let mut builder = http1::Builder::new();
     builder
         .timer(TokioTimer::new())
+        .max_buf_size(BUFFER_BYTES)
         .header_read_timeout(Duration::from_millis(http.header_timeout_ms.into()));
     let permits = Arc::new(Semaphore::new(http.max_connections as usize));
     // Apart from the calls' tasks, so that a slow client does not keep the database.
