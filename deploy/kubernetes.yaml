@@ -41,7 +41,7 @@ spec:
         httpGet: { path: /healthz, port: toolgate }
       resources:
         requests: { cpu: 50m, memory: 64Mi }
-        # Room for two requests of the largest size at once.
+        # Four times limits.budget_bytes; see docs/capacity.md.
         limits: { memory: 1Gi }
       securityContext:
         runAsNonRoot: true
