@@ -33,6 +33,11 @@ pub trait Database: Send + Sync {
         None
     }
 
+    /// Fails while writes are known to fail, though reads may work.
+    fn check_writes(&self) -> Result<(), StoreError> {
+        Ok(())
+    }
+
     fn is_shared(&self) -> bool;
 
     fn announce(&self, hint: Hint);

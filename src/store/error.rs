@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
+
 use super::postgres::{UrlError, describe};
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -12,8 +14,13 @@ pub enum StoreError {
     Sqlite(Arc<rusqlite::Error>),
     #[error("{}", describe(.0))]
     Postgres(Arc<tokio_postgres::Error>),
+    /// Why each of PostgreSQL's hosts could not be used.
     #[error("{0}")]
-    Pool(Arc<deadpool_postgres::PoolError>),
+    Connect(String),
+    #[error("a commit is overdue; PostgreSQL may be waiting for a synchronous standby")]
+    Stalled,
+    #[error("PostgreSQL committed with a warning, so its standby may lack the write")]
+    Unreplicated,
     #[error("PostgreSQL did not answer within {} ms", .0.as_millis())]
     Timeout(Duration),
     #[error("the database has been closed")]
@@ -26,7 +33,40 @@ pub enum StoreError {
     Json,
     /// A commit was not confirmed, and may have happened. After any other error, nothing was written.
     #[error("{0}")]
-    InDoubt(Box<StoreError>),
+    InDoubt(Doubt),
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct Doubt {
+    cause: Box<StoreError>,
+    ended: Option<CancellationToken>,
+}
+
+impl Doubt {
+    /// For a commit that may be under way until `ended` is cancelled.
+    pub(super) fn until(ended: CancellationToken, cause: StoreError) -> Self {
+        Self {
+            ended: Some(ended),
+            ..cause.into()
+        }
+    }
+
+    /// Waits until a read can tell whether the commit happened.
+    pub async fn ended(&self) {
+        if let Some(ended) = &self.ended {
+            ended.cancelled().await;
+        }
+    }
+}
+
+impl From<StoreError> for Doubt {
+    fn from(cause: StoreError) -> Self {
+        Self {
+            cause: cause.into(),
+            ended: None,
+        }
+    }
 }
 
 impl From<serde_json::Error> for StoreError {
@@ -59,7 +99,7 @@ pub enum OpenError {
     #[error(transparent)]
     Url(#[from] UrlError),
     #[error(transparent)]
-    Pool(#[from] deadpool_postgres::BuildError),
+    Pool(#[from] deadpool::managed::BuildError),
     #[error(transparent)]
     Store(#[from] StoreError),
 }

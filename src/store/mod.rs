@@ -45,7 +45,7 @@ pub use backlog::{Queued, Route};
 pub use commit::NewBatch;
 pub use database::Hint;
 use database::{Database, Statement};
-pub use error::{OpenError, StoreError};
+pub use error::{Doubt, OpenError, StoreError};
 pub use file_tools::Declaration;
 pub use health::{Fault, Health};
 pub use listing::{PAGE_BYTES, Page};
@@ -99,6 +99,7 @@ impl Store {
     }
 
     pub async fn ping(&self) -> Result<(), StoreError> {
+        self.database.check_writes()?;
         self.database
             .read(Statement::new("SELECT revision FROM catalog", []))
             .await

@@ -1,16 +1,16 @@
 //! Hints between replicas, by LISTEN and NOTIFY on a connection of their own. A NOTIFY inside the
 //! writes would make all commits take turns at one lock. Any hint may be lost: everyone also polls.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::TryStreamExt;
-use futures_util::future::ready;
-use futures_util::stream::poll_fn;
-use tokio::sync::{broadcast, mpsc};
+use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
-use tokio_postgres::{AsyncMessage, Client};
+use tokio_postgres::Notification;
+use tokio_postgres::types::Type;
 
-use super::url::Server;
+use super::connection::Connection;
+use super::server::Server;
 use crate::store::Hint;
 
 const WAITING_HINTS: usize = 1024;
@@ -20,18 +20,26 @@ const HEARTBEAT: Duration = Duration::from_secs(5);
 /// Any other payload is the id of a call.
 const TOOLS: &str = "tools";
 
+/// A hint is not worth waiting for a standby.
+const NOTIFY: &str = "SELECT set_config('synchronous_commit', 'off', true), \
+                      pg_notify('toolgate', hint) FROM unnest($1) AS hint";
+
 type RelayResult = Result<(), Box<dyn std::error::Error + Send + Sync>>;
 
-/// Passes hints both ways until the returned sender is dropped.
-pub fn relay(
-    server: Server,
-    time_limit: Duration,
-    heard: broadcast::Sender<Hint>,
-) -> mpsc::Sender<Hint> {
+pub fn read(notification: &Notification) -> Hint {
+    match notification.payload() {
+        TOOLS => Hint::Tools,
+        id => Hint::Call(id.to_owned()),
+    }
+}
+
+/// Passes hints both ways until the returned sender is dropped. No request's deadline cuts its
+/// connecting short, so it finds a new primary even when they all run out of time.
+pub fn relay(server: Arc<Server>, time_limit: Duration) -> mpsc::Sender<Hint> {
     let (announcements, mut queue) = mpsc::channel(WAITING_HINTS);
     tokio::spawn(async move {
         while !queue.is_closed() {
-            if let Err(error) = relay_until_lost(&server, time_limit, &heard, &mut queue).await {
+            if let Err(error) = relay_until_lost(&server, time_limit, &mut queue).await {
                 tracing::debug!(%error, "the connection for hints was lost");
             }
             sleep(RECONNECT_PAUSE).await;
@@ -43,34 +51,23 @@ pub fn relay(
 async fn relay_until_lost(
     server: &Server,
     time_limit: Duration,
-    heard: &broadcast::Sender<Hint>,
     queue: &mut mpsc::Receiver<Hint>,
 ) -> RelayResult {
-    let (client, mut connection) =
-        timeout(time_limit, server.config.connect(server.tls.clone())).await??;
-    let listening = poll_fn(|context| connection.poll_message(context)).try_for_each(|message| {
-        if let AsyncMessage::Notification(notification) = message {
-            let _ = heard.send(match notification.payload() {
-                TOOLS => Hint::Tools,
-                id => Hint::Call(id.to_owned()),
-            });
-        }
-        ready(Ok(()))
-    });
-    tokio::select! {
-        ended = listening => Ok(ended?),
-        ended = announce(&client, time_limit, queue) => ended,
+    let (connection, _) = server.connect().await?;
+    if connection.pooled_settings.is_none() {
+        let listen = connection.client.batch_execute("LISTEN toolgate");
+        timeout(time_limit, listen).await??;
     }
+    let announcing = announce(&connection, time_limit, queue);
+    let ended = connection.closed.run_until_cancelled(announcing).await;
+    ended.unwrap_or(Ok(()))
 }
 
 async fn announce(
-    client: &Client,
+    connection: &Connection,
     time_limit: Duration,
     queue: &mut mpsc::Receiver<Hint>,
 ) -> RelayResult {
-    timeout(time_limit, client.batch_execute("LISTEN toolgate")).await??;
-    let sql = "SELECT pg_notify('toolgate', hint) FROM unnest($1::TEXT[]) AS hint";
-    let notify = timeout(time_limit, client.prepare(sql)).await??;
     loop {
         let mut hints = Vec::new();
         if timeout(HEARTBEAT, queue.recv_many(&mut hints, WAITING_HINTS)).await == Ok(0) {
@@ -83,6 +80,11 @@ async fn announce(
                 Hint::Call(id) => id,
             })
             .collect();
-        timeout(time_limit, client.execute(&notify, &[&payloads])).await??;
+        let client = &connection.client;
+        timeout(
+            time_limit,
+            client.execute_typed(NOTIFY, &[(&payloads, Type::TEXT_ARRAY)]),
+        )
+        .await??;
     }
 }

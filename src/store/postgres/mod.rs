@@ -4,31 +4,42 @@
 //!   it may be repeated on another connection; only a lost answer to `COMMIT` leaves doubt.
 //! - A connection returns to the pool only after a whole exchange, never inside a transaction.
 //! - Every exchange has a deadline, since a hung server closes no connection.
+//! - Behind a pooler, nothing outlasts a transaction: no setting, prepared statement, lock or `LISTEN`.
 
+mod connection;
 mod hints;
+mod parameters;
+mod passfile;
+mod pool;
+mod pooler;
+mod race;
+mod server;
 mod session;
+mod settings;
+mod target;
 mod tls;
 mod url;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use deadpool_postgres::{Client, Manager, Pool, PoolError};
 use tokio::sync::{broadcast, mpsc};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout_at};
 use tokio_postgres::error::Severity;
 
 use super::database::{Database, Hint, Statement};
 use super::row::Row;
 use super::{OpenError, StoreError};
 use crate::config::Settings;
+use pool::{Access, Pool};
+use server::Server;
 use session::Session;
-use url::Server;
+use target::Target;
 pub use url::UrlError;
 
 pub struct Postgres {
-    pool: Pool,
-    time_limit: Duration,
+    pool: Arc<Pool>,
     announcements: mpsc::Sender<Hint>,
 }
 
@@ -38,61 +49,55 @@ impl Postgres {
         settings: &Settings,
         heard: broadcast::Sender<Hint>,
     ) -> Result<Self, OpenError> {
-        let server = Server::parse(settings.database_url.expose())?;
+        let target = Target::read(settings.database_url.expose(), |it| std::env::var_os(it))?;
         let time_limit = Duration::from_millis(settings.database_timeout_ms.get().into());
-        let pool = Pool::builder(Manager::new(server.config.clone(), server.tls.clone()))
-            .max_size(settings.database_connections.get().into())
-            .post_create(session::set_up(time_limit))
-            .build()?;
-        let database = Self {
+        let server = Arc::new(Server::new(target, time_limit, heard));
+        let size = settings.database_connections.get().into();
+        let pool = Arc::new(Pool::new(Arc::clone(&server), size, time_limit)?);
+        let lease = pool.lend(Access::Write).await?;
+        if lease.pooled_settings.is_some() {
+            tracing::info!(
+                "PostgreSQL is behind a pooler, so replicas poll for each other's changes"
+            );
+        }
+        let announcements = hints::relay(server, time_limit);
+        // Without a deadline: it may wait for another replica's migration.
+        Session(lease).migrate().await?;
+        Ok(Self {
             pool,
-            time_limit,
-            announcements: hints::relay(server, time_limit, heard),
-        };
-        let (session, ()) = database
-            .exchange(|session| async { (session, Ok(())) })
-            .await?;
-        // Outside the deadline: it may wait for another replica's migration.
-        session.migrate().await?;
-        Ok(database)
-    }
-
-    /// Runs `work`, which must commit nothing, and repeats it once if the connection proves stale.
-    async fn exchange<T, F>(&self, work: impl Fn(Session) -> F) -> Result<(Session, T), StoreError>
-    where
-        F: Future<Output = (Session, Result<T, tokio_postgres::Error>)>,
-    {
-        let attempts = async {
-            let mut is_first = true;
-            loop {
-                match work(Session::from(self.connection().await?)).await {
-                    (session, Ok(value)) => return Ok((session, value)),
-                    (_, Err(error)) if is_first && !is_statement_error(&error) => {
-                        self.forget_idle()
-                    }
-                    (_, Err(error)) => return Err(error.into()),
-                }
-                is_first = false;
-            }
-        };
-        timeout(self.time_limit, attempts)
-            .await
-            .unwrap_or_else(|_| {
-                self.forget_idle();
-                Err(StoreError::Timeout(self.time_limit))
-            })
-    }
-
-    async fn connection(&self) -> Result<Client, StoreError> {
-        self.pool.get().await.map_err(|error| match error {
-            PoolError::Backend(error) => error.into(),
-            other => StoreError::Pool(other.into()),
+            announcements,
         })
     }
 
-    /// Whatever broke one connection has most likely broken the others.
-    fn forget_idle(&self) {
-        self.pool.retain(|_, _| false);
+    /// Runs `work`, which must commit nothing, and repeats it once if the connection proves stale.
+    async fn exchange<T, F>(
+        &self,
+        access: Access,
+        work: impl Fn(Session) -> F,
+    ) -> Result<(Session, T), StoreError>
+    where
+        F: Future<Output = (Session, Result<T, tokio_postgres::Error>)>,
+    {
+        let (pool, mut is_first) = (&self.pool, true);
+        let deadline = Instant::now() + pool.time_limit;
+        loop {
+            let Ok(lease) = timeout_at(deadline, pool.lend(access)).await else {
+                break;
+            };
+            match timeout_at(deadline, work(Session(lease?))).await {
+                Ok((session, Ok(value))) => return Ok((session, value)),
+                Ok((_, Err(error))) if is_first && !is_statement_error(&error) => {
+                    pool.forget_idle()
+                }
+                Ok((_, Err(error))) => return Err(error.into()),
+                Err(_) => {
+                    pool.forget_idle();
+                    break;
+                }
+            }
+            is_first = false;
+        }
+        Err(StoreError::Timeout(pool.time_limit))
     }
 }
 
@@ -104,32 +109,31 @@ impl Database for Postgres {
             let rows = session.query(statement).await;
             (session, rows)
         };
-        let (session, rows) = self.exchange(query).await?;
-        session.release();
+        let (session, rows) = self.exchange(Access::Read, query).await?;
+        session.0.release();
         Ok(rows)
     }
 
     async fn write(&self, statements: Vec<Statement>) -> Result<bool, StoreError> {
         let statements = &statements;
-        let stage = |session: Session| async move {
+        let stage = |mut session: Session| async move {
             let is_staged = session.stage(statements).await;
             (session, is_staged)
         };
-        let (session, is_staged) = self.exchange(stage).await?;
+        let (session, is_staged) = self.exchange(Access::Write, stage).await?;
         if is_staged {
-            match timeout(self.time_limit, session.commit()).await {
-                Ok(Ok(())) => {}
-                Ok(Err(error)) if is_statement_error(&error) => return Err(error.into()),
-                Ok(Err(error)) => return Err(StoreError::InDoubt(Box::new(error.into()))),
-                Err(_) => {
-                    return Err(StoreError::InDoubt(
-                        StoreError::Timeout(self.time_limit).into(),
-                    ));
-                }
-            }
+            session.commit(self.pool.time_limit).await?;
+        } else {
+            session.0.release();
         }
-        session.release();
         Ok(is_staged)
+    }
+
+    fn check_writes(&self) -> Result<(), StoreError> {
+        match self.pool.has_overdue_commits() {
+            true => Err(StoreError::Stalled),
+            false => Ok(()),
+        }
     }
 
     fn is_shared(&self) -> bool {

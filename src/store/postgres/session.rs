@@ -5,16 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::BytesMut;
-use deadpool_postgres::{Client, Hook, HookError};
 use futures_util::TryStreamExt;
-use futures_util::future::{try_join, try_join_all};
-use scopeguard::ScopeGuard;
-use tokio_postgres::Error;
+use futures_util::future::{try_join, try_join_all, try_join3};
+use tokio::time::timeout;
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::{Error, RowStream, SimpleQueryMessage};
 
-use super::describe;
+use super::is_statement_error;
+use super::pool::Lease;
 use crate::store::row::{Cell, Row};
-use crate::store::{OpenError, Statement, migrations};
+use crate::store::{Doubt, OpenError, Statement, StoreError, migrations};
 
 /// Constant within a statement, so that a comparison with it can use an index.
 const NOW_MS: &str = "CAST(extract(epoch FROM statement_timestamp()) * 1000 AS BIGINT)";
@@ -22,119 +22,142 @@ const NOW_MS: &str = "CAST(extract(epoch FROM statement_timestamp()) * 1000 AS B
 /// A conditional update relies on this level, where it waits for a rival and then looks again.
 const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED, READ WRITE";
 
-/// - A claim that is lost with the power would allow a second execution, so commits are flushed.
-/// - Nothing may be written outside [`BEGIN`].
-/// - Each statement is written for an index, while its plan may date from when the table was empty.
-const SETTINGS: &str = "
-    SELECT set_config('synchronous_commit', 'on', false)
-        WHERE current_setting('synchronous_commit') <> 'remote_apply';
-    SET default_transaction_read_only = on;
-    SET enable_seqscan = off;
-    SET enable_bitmapscan = off;
-    SET enable_hashjoin = off;
-    SET enable_mergejoin = off;
-    SET jit = off;";
-
 /// The key of the advisory lock is "toolgate" in ASCII.
 const BEFORE_MIGRATING: &str = "
     SET LOCAL statement_timeout = 0;
     SET LOCAL lock_timeout = 0;
-    SET LOCAL client_min_messages = warning;
     SELECT pg_advisory_xact_lock(x'746f6f6c67617465'::BIGINT);";
 
-/// The limit on idling frees the rows that a frozen replica has locked.
-pub fn set_up(time_limit: Duration) -> Hook {
-    let limit = time_limit.as_millis();
-    Hook::async_fn(move |client, _| {
-        let script = format!(
-            "{SETTINGS} SET statement_timeout = {limit}; SET idle_in_transaction_session_timeout = {limit};"
-        );
-        Box::pin(async move {
-            let done = client.batch_execute(&script).await;
-            done.map_err(|error| HookError::message(describe(&error)))
-        })
-    })
-}
+pub struct Session(pub Lease);
 
-/// Dropping it closes the connection, which rolls back whatever was left open.
-pub struct Session(ScopeGuard<Client, fn(Client)>);
-
-impl From<Client> for Session {
-    fn from(client: Client) -> Self {
-        Self(scopeguard::guard(client, |client| {
-            drop(Client::take(client))
-        }))
-    }
+enum Query<'a> {
+    Prepared(tokio_postgres::Statement, &'a Statement),
+    /// Parsed each time, since a prepared statement would stay behind in a pooler's session.
+    Unnamed(String, &'a Statement),
 }
 
 impl Session {
-    /// Returns the connection to the pool.
-    pub fn release(self) {
-        drop(ScopeGuard::into_inner(self.0));
-    }
-
-    async fn prepare(&self, statement: &Statement) -> Result<tokio_postgres::Statement, Error> {
+    async fn prepare<'a>(&self, statement: &'a Statement) -> Result<Query<'a>, Error> {
         let sql = (statement.sql.replace('?', "$").replace("now_ms()", NOW_MS))
             .replace("exact(", r#""numeric"("#);
-        let type_of = |cell: &Cell| match cell {
-            Cell::Integer(_) => Type::INT8,
-            Cell::Text(_) => Type::TEXT,
-        };
+        if self.0.pooled_settings.is_some() {
+            return Ok(Query::Unnamed(sql, statement));
+        }
         let types: Vec<_> = statement.parameters.iter().map(type_of).collect();
-        self.0.prepare_typed_cached(&sql, &types).await
+        let prepared = self.0.client.prepare_typed_cached(&sql, &types).await?;
+        Ok(Query::Prepared(prepared, statement))
+    }
+
+    async fn start(&self, query: &Query<'_>) -> Result<RowStream, Error> {
+        let client = &self.0.client;
+        match query {
+            Query::Prepared(prepared, statement) => {
+                let parameters: Vec<_> = statement.parameters.iter().map(Parameter).collect();
+                client.query_raw(prepared, parameters).await
+            }
+            Query::Unnamed(sql, statement) => {
+                let cells = statement.parameters.iter();
+                let typed: Vec<_> = cells.map(|it| (Parameter(it), type_of(it))).collect();
+                client.query_typed_raw(sql, typed).await
+            }
+        }
     }
 
     pub async fn query(&self, statement: &Statement) -> Result<Vec<Row>, Error> {
-        let prepared = self.prepare(statement).await?;
-        let rows = self.0.query_raw(&prepared, parameters(statement)).await?;
-        let columns = prepared.columns().iter();
-        let names: Arc<[_]> = columns.map(|column| column.name().into()).collect();
-        rows.map_ok(|row| Row::new(Arc::clone(&names), cells(&row)))
-            .try_collect()
-            .await
+        let query = self.prepare(statement).await?;
+        let Some(settings) = &self.0.pooled_settings else {
+            return self.rows(&query).await;
+        };
+        let (client, begin) = (&self.0.client, format!("BEGIN READ ONLY; {settings}"));
+        let (begin, end) = (client.batch_execute(&begin), client.batch_execute("END"));
+        // They are sent together, and in this order.
+        let ((), rows, ()) = try_join3(begin, self.rows(&query), end).await?;
+        Ok(rows)
+    }
+
+    async fn rows(&self, query: &Query<'_>) -> Result<Vec<Row>, Error> {
+        let mut names: Option<Arc<[_]>> = None;
+        let convert = |row: tokio_postgres::Row| {
+            let own = || row.columns().iter().map(|it| it.name().into()).collect();
+            Row::new(Arc::clone(names.get_or_insert_with(own)), cells(&row))
+        };
+        self.start(query).await?.map_ok(convert).try_collect().await
     }
 
     /// Begins a transaction and applies `statements`. If any changes no row, it is rolled back.
-    pub async fn stage(&self, statements: &[Statement]) -> Result<bool, Error> {
-        let mut prepared = Vec::with_capacity(statements.len());
+    pub async fn stage(&mut self, statements: &[Statement]) -> Result<bool, Error> {
+        let mut queries = Vec::with_capacity(statements.len());
         for statement in statements {
-            prepared.push((self.prepare(statement).await?, statement));
+            queries.push(self.prepare(statement).await?);
         }
         // The first statement is the one that rivals meet at, so a loser locks nothing else.
-        let (first, rest) = prepared.split_at(prepared.len().min(1));
-        let ((), won) = try_join(self.0.batch_execute(BEGIN), self.apply(first)).await?;
+        let (first, rest) = queries.split_at(queries.len().min(1));
+        let won = if self.0.pooled_settings.is_some() {
+            // Should `BEGIN` fail here, a statement sent along with it would commit by itself.
+            self.begin().await?;
+            self.apply(first).await?
+        } else {
+            let begin = self.0.client.batch_execute(BEGIN);
+            try_join(begin, self.apply(first)).await?.1
+        };
         let is_whole = won && self.apply(rest).await?;
         if !is_whole {
-            self.0.batch_execute("ROLLBACK").await?;
+            self.0.client.batch_execute("ROLLBACK").await?;
         }
         Ok(is_whole)
     }
 
-    /// Sends them all without waiting for answers in between.
-    async fn apply(
-        &self,
-        statements: &[(tokio_postgres::Statement, &Statement)],
-    ) -> Result<bool, Error> {
-        let mut executions = Vec::with_capacity(statements.len());
-        for (prepared, statement) in statements {
-            executions.push(self.0.execute_raw(prepared, parameters(statement)));
-        }
-        Ok(!try_join_all(executions).await?.contains(&0))
+    async fn begin(&mut self) -> Result<(), Error> {
+        let settings = self.0.pooled_settings.as_deref().unwrap_or_default();
+        let script = format!("{BEGIN}; {settings}");
+        let answers = self.0.client.simple_query(&script).await?;
+        let process = answers.iter().rev().find_map(|answer| match answer {
+            SimpleQueryMessage::Row(row) => row.try_get(0).ok()??.parse().ok(),
+            _ => None,
+        });
+        self.0.process = process.unwrap_or(self.0.process);
+        Ok(())
     }
 
-    pub async fn commit(&self) -> Result<(), Error> {
-        self.0.batch_execute("COMMIT").await
+    /// Sends them all without waiting for answers in between.
+    async fn apply(&self, queries: &[Query<'_>]) -> Result<bool, Error> {
+        let mut executions = Vec::with_capacity(queries.len());
+        for query in queries {
+            executions.push(self.changes_rows(query));
+        }
+        Ok(!try_join_all(executions).await?.contains(&false))
+    }
+
+    async fn changes_rows(&self, query: &Query<'_>) -> Result<bool, Error> {
+        let mut answer = std::pin::pin!(self.start(query).await?);
+        while answer.try_next().await?.is_some() {}
+        Ok(answer.rows_affected().is_some_and(|count| count > 0))
+    }
+
+    pub async fn commit(mut self, time_limit: Duration) -> Result<(), StoreError> {
+        let (ended, warnings) = (self.0.note_commit(), self.0.warnings());
+        let cause = match timeout(time_limit, self.0.client.batch_execute("COMMIT")).await {
+            // If someone cancels the wait for a standby, the commit succeeds, with a warning.
+            Ok(Ok(())) if self.0.warnings() > warnings => StoreError::Unreplicated,
+            Ok(Ok(())) => {
+                self.0.release();
+                return Ok(());
+            }
+            Ok(Err(error)) if is_statement_error(&error) => return Err(error.into()),
+            Ok(Err(error)) => error.into(),
+            Err(_) => StoreError::Timeout(time_limit),
+        };
+        Err(StoreError::InDoubt(Doubt::until(ended, cause)))
     }
 
     /// Of replicas that start together, one migrates while the others wait.
-    pub async fn migrate(self) -> Result<(), OpenError> {
-        let client = &self.0;
-        client
-            .batch_execute(&format!("{BEGIN}; {BEFORE_MIGRATING}"))
-            .await?;
+    pub async fn migrate(mut self) -> Result<(), OpenError> {
+        self.begin().await?;
+        let client = &self.0.client;
+        client.batch_execute(BEFORE_MIGRATING).await?;
         let facts =
             "SELECT current_setting('server_encoding'), to_regclass('toolgate_format') IS NOT NULL";
-        let facts = client.query_one(facts, &[]).await?;
+        let facts = client.query_typed_one(facts, &[]).await?;
         let encoding: &str = facts.try_get(0)?;
         if !matches!(encoding, "UTF8" | "SQL_ASCII") {
             return Err(OpenError::Encoding(encoding.to_owned()));
@@ -144,17 +167,15 @@ impl Session {
             let create = "CREATE TABLE toolgate_format AS SELECT CAST(0 AS BIGINT) AS number";
             client.batch_execute(create).await?;
         }
-        let format = client
-            .query_one_scalar("SELECT number FROM toolgate_format", &[])
-            .await?;
+        let format = "SELECT number FROM toolgate_format";
+        let format = client.query_typed_one(format, &[]).await?.try_get(0)?;
         for (number, script) in migrations::after(format, r#"TEXT COLLATE "C""#)? {
             client.batch_execute(&script).await?;
-            client
-                .execute("UPDATE toolgate_format SET number = $1", &[&number])
-                .await?;
+            let record = format!("UPDATE toolgate_format SET number = {number}");
+            client.batch_execute(&record).await?;
         }
-        self.commit().await?;
-        self.release();
+        client.batch_execute("COMMIT").await?;
+        self.0.release();
         Ok(())
     }
 }
@@ -170,8 +191,11 @@ fn cells(row: &tokio_postgres::Row) -> Vec<Option<Cell>> {
     cells.map(Result::ok).collect()
 }
 
-fn parameters(statement: &Statement) -> Vec<Parameter<'_>> {
-    statement.parameters.iter().map(Parameter).collect()
+fn type_of(cell: &Cell) -> Type {
+    match cell {
+        Cell::Integer(_) => Type::INT8,
+        Cell::Text(_) => Type::TEXT,
+    }
 }
 
 /// Prints as nothing, since the driver's debug log shows parameters, and they hold secrets.

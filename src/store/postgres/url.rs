@@ -1,50 +1,34 @@
-//! Reads a `postgres://` URL. The driver knows most of libpq's options; those for TLS are read here.
-//! No error quotes the credentials.
+//! Takes a `postgres://` URL apart into libpq's parameters. No error quotes the credentials.
+
+use std::collections::BTreeMap;
 
 use percent_encoding::percent_decode_str;
-use tokio_postgres::Config;
-use tokio_postgres::config::{ChannelBinding, SslMode};
-use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::describe;
-use super::tls::{Mode, Options, TlsError};
+use super::parameters::is_known;
+use super::tls::TlsError;
 
 #[derive(Debug, thiserror::Error)]
 pub enum UrlError {
     #[error("the URL cannot be read; percent-encode its user name and password")]
     Unescaped,
+    #[error("unknown option `{0}`")]
+    Unknown(String),
+    #[error("invalid value for `{0}`")]
+    Invalid(&'static str),
+    #[error("`{0}` asks for something that toolgate cannot do; remove it")]
+    Unsupported(&'static str),
+    #[error("`{0}` must have one entry for each host")]
+    Count(&'static str),
     #[error("{}", describe(.0))]
     Driver(tokio_postgres::Error),
     #[error(transparent)]
     Tls(#[from] TlsError),
 }
 
-pub struct Server {
-    pub config: Config,
-    pub tls: MakeRustlsConnect,
-}
-
-impl Server {
-    pub fn parse(url: &str) -> Result<Self, UrlError> {
-        let (mut config, options) = read(url)?;
-        if let (None, Ok(password)) = (config.get_password(), std::env::var("PGPASSWORD")) {
-            config.password(password);
-        }
-        if config.get_application_name().is_none() {
-            config.application_name("toolgate");
-        }
-        config.ssl_mode(match options.mode()? {
-            Mode::Disable => SslMode::Disable,
-            Mode::Prefer => SslMode::Prefer,
-            Mode::Require | Mode::VerifyCa | Mode::VerifyFull => SslMode::Require,
-        });
-        let binds_channel = config.get_channel_binding() == ChannelBinding::Require;
-        let tls = MakeRustlsConnect::new(options.client_config(binds_channel)?);
-        Ok(Self { config, tls })
-    }
-}
-
-fn read(url: &str) -> Result<(Config, Options), UrlError> {
+/// Values are bytes, since a password need not be UTF-8.
+pub fn read(url: &str) -> Result<BTreeMap<String, Vec<u8>>, UrlError> {
+    let (_, url) = url.split_once("://").ok_or(UrlError::Unescaped)?;
     // People paste passwords unescaped, so a `?` counts only before an option, and only the last
     // `@` before that ends the credentials.
     let starts_option = |rest: &str| {
@@ -59,40 +43,81 @@ fn read(url: &str) -> Result<(Config, Options), UrlError> {
         .map(|(at, _)| (&url[..at], &url[at + 1..]))
         .find(|(_, query)| starts_option(query))
         .unwrap_or((url, ""));
-    let place = place.replacen('@', "%40", place.matches('@').count().saturating_sub(1));
+    let (credentials, place) = place.rsplit_once('@').unwrap_or(("", place));
+    if place.contains('?') {
+        return Err(UrlError::Unescaped);
+    }
+    let (user, password) = credentials.split_once(':').unwrap_or((credentials, ""));
+    let (servers, database) = place.split_once('/').unwrap_or((place, ""));
+    let servers = servers.split(',').map(host_and_port);
+    let (hosts, ports): (Vec<_>, Vec<_>) = servers.collect::<Result<_, _>>()?;
 
-    let (mut options, mut others) = (Options::default(), Vec::new());
-    for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-        let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
-        let value = percent_decode_str(value).decode_utf8_lossy().into_owned();
-        match (name, value.as_str()) {
-            ("sslmode", _) => options.mode = Some(value),
-            ("ssl", "true") => options.mode = Some("require".into()),
-            ("sslrootcert", _) => options.roots = Some(value),
-            ("sslcert", _) => options.certificate = Some(value),
-            ("sslkey", _) => options.key = Some(value),
-            ("gssencmode", "disable" | "prefer") => {}
-            _ => others.push(pair.replace('@', "%40")),
+    let mut parameters = read_query(query)?;
+    for (name, value) in [
+        ("user", user),
+        ("password", password),
+        ("host", &hosts.join(",")),
+        ("port", &ports.join(",")),
+        ("dbname", database),
+    ] {
+        if !value.is_empty() {
+            parameters.entry(name.into()).or_insert(decode(value));
         }
     }
-    let config = format!("{place}?{}", others.join("&"))
-        .parse()
-        .map_err(|error| {
-            if query.contains('@') {
-                // What was taken for an option's name may be a piece of the password.
-                UrlError::Unescaped
-            } else {
-                UrlError::Driver(error)
+    Ok(parameters)
+}
+
+fn host_and_port(server: &str) -> Result<(&str, &str), UrlError> {
+    let Some(bracketed) = server.strip_prefix('[') else {
+        return Ok(server.split_once(':').unwrap_or((server, "")));
+    };
+    (bracketed.split_once("]:"))
+        .or_else(|| Some((bracketed.strip_suffix(']')?, "")))
+        .ok_or(UrlError::Invalid("host"))
+}
+
+fn read_query(query: &str) -> Result<BTreeMap<String, Vec<u8>>, UrlError> {
+    let mut parameters = BTreeMap::<_, Vec<u8>>::new();
+    for pair in query.split('&').filter(|pair| !pair.is_empty()) {
+        let (name, value) = match pair.split_once('=').ok_or(UrlError::Unescaped)? {
+            ("ssl", "true") | ("requiressl", "1") => ("sslmode", "require"),
+            ("keepalives_retries", count) => ("keepalives_count", count),
+            other => other,
+        };
+        let name = percent_decode_str(name).decode_utf8_lossy().into_owned();
+        if !is_known(&name) {
+            // What was taken for an option's name may be a piece of the password.
+            let may_be_secret = query.contains('@') || parameters.contains_key("password");
+            return Err(match may_be_secret {
+                true => UrlError::Unescaped,
+                false => UrlError::Unknown(name),
+            });
+        }
+        match parameters.get_mut(&name) {
+            // Other drivers list hosts in this way.
+            Some(list) if matches!(&*name, "host" | "hostaddr" | "port") => {
+                list.push(b',');
+                list.extend(decode(value));
             }
-        })?;
-    Ok((config, options))
+            _ => drop(parameters.insert(name, decode(value))),
+        }
+    }
+    Ok(parameters)
+}
+
+fn decode(text: &str) -> Vec<u8> {
+    percent_decode_str(text).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use tokio_postgres::config::Host;
-
     use super::*;
+
+    fn listed(url: &str) -> String {
+        let pairs = read(url).unwrap().into_iter();
+        let pairs = pairs.map(|(name, value)| format!("{name}={}", value.escape_ascii()));
+        pairs.collect::<Vec<_>>().join(" ")
+    }
 
     #[test]
     fn a_password_is_read_escaped_or_not() {
@@ -101,62 +126,29 @@ mod tests {
             ("p@s@s", "p@s@s"),
             ("a/b?c#d:e", "a/b?c#d:e"),
             ("50%", "50%"),
+            ("%ff", r"\xff"),
         ] {
-            let (config, options) = read(&format!(
-                "postgresql://me@corp:{written}@db:6432/app?sslmode=require"
-            ))
-            .unwrap();
-            assert_eq!(config.get_user(), Some("me@corp"));
-            assert_eq!(config.get_password(), Some(meant.as_bytes()));
-            assert_eq!(config.get_hosts(), [Host::Tcp("db".into())]);
             assert_eq!(
-                (config.get_ports(), config.get_dbname()),
-                (&[6432][..], Some("app"))
+                listed(&format!(
+                    "postgresql://me@corp:{written}@db:6432/app?ssl=true"
+                )),
+                format!(
+                    "dbname=app host=db password={meant} port=6432 sslmode=require user=me@corp"
+                )
             );
-            assert_eq!(options.mode().unwrap(), Mode::Require);
         }
     }
 
     #[test]
-    fn the_drivers_options_pass_through() {
-        let (config, _) = read(
-            "postgres://a:1,b:2/app?user=me@corp&sslmode=disable&options=-c%20search_path%3Dgate&",
-        )
-        .unwrap();
-        assert_eq!(config.get_ports(), [1, 2]);
-        assert_eq!(config.get_user(), Some("me@corp"));
-        assert_eq!(config.get_options(), Some("-c search_path=gate"));
-    }
-
-    #[test]
-    fn an_error_names_the_cause_and_never_the_password() {
-        for (url, cause) in [
-            (
-                "postgres://me:hunter@db/app?schema=public",
-                "unknown option `schema`",
-            ),
-            ("postgres://me:hunter@db:port/app", "`port`"),
-            ("postgres://me:1?hunter=2@db/app", "percent-encode"),
-            ("postgres://me:hunter@db/app?sslmode=on", "verify-full"),
-            (
-                "postgres://me:hunter@db/app?sslmode=verify-ca",
-                "sslrootcert",
-            ),
-            (
-                "postgres://me:hunter@db/app?sslmode=require&sslrootcert=system",
-                "verify-full",
-            ),
-            (
-                "postgres://me:hunter@db/app?sslrootcert=/absent.pem",
-                "/absent.pem",
-            ),
-            ("postgres://me:hunter@db/app?sslcert=client.pem", "sslkey"),
+    fn hosts_are_listed_in_any_of_the_usual_ways() {
+        for (rest, meant) in [
+            ("", ""),
+            ("a:1,[::1]:2,[::2]", "host=a,::1,::2 port=1,2,"),
+            ("a:1?host=b,c&port=2&", "host=b,c port=2"),
+            ("?host=a&port=1&host=b&port=2", "host=a,b port=1,2"),
+            ("%2Frun/?user=me@corp", "host=/run user=me@corp"),
         ] {
-            let error = Server::parse(url).err().unwrap().to_string();
-            assert!(
-                error.contains(cause) && !error.contains("hunter"),
-                "{url}: {error}"
-            );
+            assert_eq!(listed(&format!("postgres://{rest}")), meant);
         }
     }
 }
