@@ -224,9 +224,9 @@ impl Pipeline {
                     .for_each(|transition| self.after_commit(transition));
             }
             // A claim that was stored after all would come to read as "may have run".
-            Err(StoreError::InDoubt(_)) => {
+            Err(StoreError::InDoubt(ref doubt)) => {
                 let claims = transitions.iter().filter(|it| it.call.is_claimed());
-                claims.for_each(|claim| self.undo_claim(claim));
+                claims.for_each(|claim| self.undo_claim(claim, doubt.clone()));
             }
             Ok(false) | Err(_) => {}
         }

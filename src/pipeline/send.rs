@@ -12,6 +12,7 @@ use crate::dispatch::{Target, not_sent};
 use crate::model::{Call, CallError, CallbackToken, Outcome, State, Transition};
 use crate::registry::Permit;
 use crate::runtime::Room;
+use crate::store::Doubt;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 const MAX_BACKOFF: Duration = Duration::from_secs(1);
@@ -121,9 +122,19 @@ impl Pipeline {
     }
 
     /// For a claim that may or may not have been stored, and under which nothing will be sent.
-    pub(super) fn undo_claim(self: &Arc<Self>, claim: &Transition) {
+    pub(super) fn undo_claim(self: &Arc<Self>, claim: &Transition, doubt: Doubt) {
+        let (pipeline, claimed) = (Arc::clone(self), claim.call.clone());
         let was_queued = claim.from.is_some();
-        self.retry_write(claim.call.clone(), ClaimEnd::Unconfirmed { was_queued });
+        self.deps.tasks.spawn(async move {
+            doubt.ended().await;
+            let undo =
+                |was_queued| pipeline.persist(&claimed, ClaimEnd::Unconfirmed { was_queued });
+            // If its lease ran out first, it has ended and cannot be queued again, but it never ran.
+            let call = undo(was_queued).await;
+            if claimed.attempts == 1 && call.is_some_and(|call| call.state == State::Unknown) {
+                undo(false).await;
+            }
+        });
     }
 
     /// Stores what became of the claim on `claimed`, and returns the call as it then is. `stored` is
@@ -153,16 +164,21 @@ impl Pipeline {
         .await
     }
 
-    /// Repeats [`Self::settle_claim`] in the background until the database answers.
     fn retry_write(self: &Arc<Self>, claimed: Call, end: ClaimEnd) {
         let pipeline = Arc::clone(self);
-        self.deps.tasks.spawn(async move {
-            let mut backoff = FIRST_BACKOFF;
-            while pipeline.settle_claim(&claimed, None, &end).await.is_err() {
-                sleep(backoff).await;
-                backoff = (backoff * 2).min(MAX_BACKOFF);
+        (self.deps.tasks).spawn(async move { pipeline.persist(&claimed, end).await });
+    }
+
+    /// Repeats [`Self::settle_claim`] until the database answers.
+    async fn persist(self: &Arc<Self>, claimed: &Call, end: ClaimEnd) -> Option<Call> {
+        let mut backoff = FIRST_BACKOFF;
+        loop {
+            if let Ok(call) = self.settle_claim(claimed, None, &end).await {
+                return call;
             }
-        });
+            sleep(backoff).await;
+            backoff = (backoff * 2).min(MAX_BACKOFF);
+        }
     }
 }
 
