@@ -1,10 +1,12 @@
 //! A link between a gate and PostgreSQL that a test can break.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
+use url::Url;
 
 use crate::support::{Gate, Setup};
 
@@ -22,39 +24,56 @@ pub enum Link {
     LosesConfirmation,
     /// A connection is closed as soon as it says `LISTEN`.
     LosesHints,
+    /// A connection is frozen at its first query.
+    HangsAfterLogin,
+    /// The next `COMMIT` arrives, and from then on the link is frozen.
+    FreezesAtCommit,
 }
 
-pub struct Relay(Arc<watch::Sender<Link>>);
+pub struct Relay {
+    pub port: u16,
+    link: Arc<watch::Sender<Link>>,
+    connections: Arc<AtomicUsize>,
+}
 
 impl Relay {
-    /// Starts a gate whose database is behind a relay.
-    pub async fn start(setup: Setup) -> (Gate, Self) {
+    pub async fn to(url: &Url) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let mut url = setup.schema().url.clone();
         let server = url.socket_addrs(|| Some(5432)).unwrap();
-        url.set_host(Some("127.0.0.1")).unwrap();
-        url.set_port(Some(listener.local_addr().unwrap().port()))
-            .unwrap();
-        url.query_pairs_mut().append_pair("sslmode", "disable");
-        let relay = Self(Arc::default());
-        let link = Arc::clone(&relay.0);
+        let relay = Self {
+            port: listener.local_addr().unwrap().port(),
+            link: Arc::default(),
+            connections: Arc::default(),
+        };
+        let (link, connections) = (Arc::clone(&relay.link), Arc::clone(&relay.connections));
         tokio::spawn(async move {
             while let Ok((gate, _)) = listener.accept().await {
+                connections.fetch_add(1, SeqCst);
                 let server = TcpStream::connect(&server[..]).await.unwrap();
                 tokio::spawn(pass(gate, server, Arc::clone(&link)));
             }
         });
-        (
-            setup
-                .env("TOOLGATE_DATABASE_URL", url.as_str())
-                .start()
-                .await,
-            relay,
-        )
+        relay
+    }
+
+    /// Starts a gate whose database is behind a relay.
+    pub async fn start(setup: Setup) -> (Gate, Self) {
+        let mut url = setup.schema().gate_url();
+        let relay = Self::to(&url).await;
+        url.set_host(Some("127.0.0.1")).unwrap();
+        url.set_port(Some(relay.port)).unwrap();
+        url.query_pairs_mut().append_pair("sslmode", "disable");
+        let setup = setup.env("TOOLGATE_DATABASE_URL", url.as_str());
+        (setup.start().await, relay)
     }
 
     pub fn set(&self, link: Link) {
-        self.0.send_replace(link);
+        self.link.send_replace(link);
+    }
+
+    /// How many it has accepted.
+    pub fn connections(&self) -> usize {
+        self.connections.load(SeqCst)
     }
 }
 
@@ -67,6 +86,9 @@ async fn pass(
     let (mut changes, mut request, mut answer) = (link.subscribe(), Vec::new(), Vec::new());
     let is_older = *link.borrow() != Link::Stale;
     loop {
+        // So that short messages pass whole, which PgBouncer insists on at login.
+        request.reserve(8192);
+        answer.reserve(8192);
         tokio::select! {
             read = gate.read_buf(&mut request) => read.ok().filter(|bytes| *bytes > 0)?,
             read = server.read_buf(&mut answer) => read.ok().filter(|bytes| *bytes > 0)?,
@@ -78,6 +100,8 @@ async fn pass(
             Link::Cut => return None,
             Link::Stale if is_older => return None,
             Link::LosesHints if says("LISTEN") => return None,
+            Link::HangsAfterLogin if says("transaction_read_only") => std::future::pending().await,
+            Link::FreezesAtCommit if says("COMMIT\0") => drop(link.send_replace(Link::Frozen)),
             Link::LosesConfirmation if says("COMMIT\0") => {
                 link.send_replace(Link::Open);
                 server.write_all(&request).await.ok()?;

@@ -102,7 +102,7 @@ impl Setup {
         self.folder.path().join(name)
     }
 
-    /// The binary, in this folder, with no other `TOOLGATE_*` variables than these.
+    /// The binary, in this folder, with no other `TOOLGATE_*` or `PG*` variables than these.
     pub fn command(&self) -> Command {
         let mut command = Command::new(binary());
         if let Some(bytes) = self.file_size_limit {
@@ -110,11 +110,12 @@ impl Setup {
             command = Command::new("sh");
             command.args(["-c", &script]).arg(binary());
         }
-        for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("TOOLGATE_")) {
+        let is_read = |name: &str| name.starts_with("TOOLGATE_") || name.starts_with("PG");
+        for (name, _) in std::env::vars().filter(|(name, _)| is_read(name)) {
             command.env_remove(name);
         }
         if let Some(schema) = &self.schema {
-            command.env("TOOLGATE_DATABASE_URL", schema.url.as_str());
+            command.env("TOOLGATE_DATABASE_URL", schema.gate_url().as_str());
         }
         command
             .current_dir(self.folder.path())

@@ -6,7 +6,7 @@ use url::Url;
 pub struct Schema {
     /// Connects with this schema as the search path.
     pub url: Url,
-    name: String,
+    pub name: String,
 }
 
 impl Schema {
@@ -20,6 +20,15 @@ impl Schema {
             .run(&format!("CREATE SCHEMA {}", schema.name))
             .unwrap();
         Some(schema)
+    }
+
+    /// Through the pooler on `TEST_POOLER_PORT`, if there is one.
+    pub fn gate_url(&self) -> Url {
+        let mut url = self.url.clone();
+        if let Ok(port) = std::env::var("TEST_POOLER_PORT") {
+            url.set_port(Some(port.parse().unwrap())).unwrap();
+        }
+        url
     }
 
     /// On a thread of its own, so that it also works where nothing can be awaited.

@@ -12,11 +12,15 @@ use super::super::for_user;
 use super::policy::{MAX_CENTS, TOOLS};
 use crate::support::{Client, Gate, Reply, TIME_LIMIT, Value, eventually, json};
 
+/// Each client replaces its own tools, or a long run would spend its time loading them at each start.
+const TOOLS_PER_CLIENT: u8 = 8;
+
 /// Everything that was acknowledged, and what was asked for.
 #[derive(Default)]
 pub struct Told {
     pub calls: Vec<Value>,
-    pub tools: Vec<String>,
+    /// By a tool's name, the descriptions that it was registered with, in order.
+    pub tools: HashMap<String, Vec<String>>,
     /// By ticket, the `cents` that an agent asked for under the rules.
     pub asked: HashMap<Value, u64>,
     pub ballots: Vec<Ballot>,
@@ -138,7 +142,7 @@ impl Crowd {
 
     /// Each call's arguments hold a `ticket` of their own, which tells a second run of it even
     /// under another id.
-    pub async fn work(self: Arc<Self>, mut random: Rng) {
+    pub async fn work(self: Arc<Self>, client: u64, mut random: Rng) {
         // All clients go through the same users in the same order, so they race for their totals.
         let mut users = (0..).map(|number| format!("user{number}"));
         while !self.is_stopped.load(SeqCst) {
@@ -160,7 +164,10 @@ impl Crowd {
                 3 => drop(self.call(&agent, call("read")).await),
                 4 => drop(self.batch(&agent, ["pay", "read", "pay"].map(call)).await),
                 5 => drop(self.batch(&agent, ["step", "step", "pay"].map(call)).await),
-                6 => self.register(&key).await,
+                6 => {
+                    let name = format!("tool_{client}_{}", random.u8(..TOOLS_PER_CLIENT));
+                    self.register(name, key).await;
+                }
                 7..=9 => {
                     let request = call("guarded");
                     let held = self.call(&agent, request.clone()).await;
@@ -210,11 +217,12 @@ impl Crowd {
         answers.clone()
     }
 
-    async fn register(&self, name: &str) {
-        let (admin, body) = (Sender::named("admin"), json!({"tools": [{"name": name}]}));
+    async fn register(&self, name: String, description: String) {
+        let body = json!({"tools": [{"name": name, "description": description}]});
+        let admin = Sender::named("admin");
         let (reply, _) = self.send(&admin, Method::POST, "/v1/tools", body).await;
         assert!(reply.status < 300, "{reply:?}");
-        self.told().tools.push(name.to_owned());
+        self.told().tools.entry(name).or_default().push(description);
     }
 }
 

@@ -82,11 +82,17 @@ fn check_notifications(records: &Records, breaches: &mut Breaches) -> usize {
     records.notifications.len() - by_id.len()
 }
 
-fn names(items: &[Value]) -> HashSet<&str> {
-    items
-        .iter()
-        .filter_map(|item| item["name"].as_str())
-        .collect()
+fn check_tools(told: &Told, records: &Records, breaches: &mut Breaches) {
+    for (name, descriptions) in &told.tools {
+        let is_own = |item: &&Value| item["name"] == *name;
+        let tool = records.tools.iter().find(is_own);
+        let stored = tool.and_then(|tool| tool["description"].as_str());
+        let evidence = name.as_str().into();
+        let is_latest = stored == descriptions.last().map(String::as_str);
+        breaches.unless(is_latest, "tool lost", &evidence);
+        let changes = records.changes.iter().filter(is_own).count();
+        breaches.unless(changes >= descriptions.len(), "change lost", &evidence);
+    }
 }
 
 pub async fn check(gate: &Gate, told: &Told, records: &Records) {
@@ -170,11 +176,7 @@ pub async fn check(gate: &Gate, told: &Told, records: &Records) {
             answer,
         );
     }
-    let (tools, changes) = (names(&records.tools), names(&records.changes));
-    for name in told.tools.iter().map(String::as_str) {
-        breaches.unless(tools.contains(name), "tool lost", &name.into());
-        breaches.unless(changes.contains(name), "change lost", &name.into());
-    }
+    check_tools(told, records, &mut breaches);
     let renotified = check_notifications(records, &mut breaches);
     policy::check_runs(told, &deliveries, &mut breaches);
     policy::check_totals(gate, &deliveries, calls, &mut breaches).await;
@@ -187,7 +189,7 @@ pub async fn check(gate: &Gate, told: &Told, records: &Records) {
         deliveries.len(),
         records.notifications.len(),
         told.calls.len(),
-        told.tools.len(),
+        told.tools.values().map(Vec::len).sum::<usize>(),
         told.repeated_requests,
     );
     let cases = policy::cases(told, &deliveries);
