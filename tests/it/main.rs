@@ -22,7 +22,6 @@ mod faults;
 mod filters;
 mod formats;
 mod greedy;
-mod handover;
 mod hard_input;
 mod hook;
 mod impact;

@@ -20,6 +20,7 @@ mod random_kills;
 mod relay;
 mod repeats;
 mod replicas;
+mod rolling_updates;
 mod stalled_commits;
 mod standby;
 mod upgrades;

@@ -1,7 +1,5 @@
 //! A rolling update: an old replica that lacks what a new one's calls need.
 
-#![cfg(unix)]
-
 use crate::support::*;
 
 const KEY: &str = "[keys.newcomer]\nrole = 'agent'\ntoken = 'newcomer-token'\n";
