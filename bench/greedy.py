@@ -116,7 +116,6 @@ def uploads(server: Server, _: str) -> Load:
 def waiting_uploads(server: Server, _: str) -> Load:
     server.register("guarded", approval=HOUR)
     body = call({"text": "a" * (MIB // 4)}, "guarded")
-    resource.setrlimit(resource.RLIMIT_NOFILE, (8192, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
 
     def load() -> str:
         with ExitStack() as sockets:
@@ -146,6 +145,11 @@ def batch_of(name: str) -> Callable[[Server, str], Load]:
     return prepare
 
 
+def many_batches(server: Server, _: str) -> Load:
+    server.register("guarded", approval=HOUR)
+    return lambda: at_once(server, 1000, "POST", "/v1/batches", turn(*["guarded"] * 128))
+
+
 def listings(server: Server, url: str) -> Load:
     tools = [{"name": f"tool_{n}", "parameters": {**SCHEMA, "maxProperties": 10 + n}} for n in range(10_000)]
     server.ask("POST", "/v1/tools", compact({"tools": tools, "defaults": {"executor": {"url": url}}}).encode())
@@ -164,6 +168,7 @@ LOADS = [
     ("4,000 uploads of 256 KiB that then wait for a person", "", waiting_uploads),
     ("a batch of 128 calls, each answered with 8 MiB", "", batch_of("read")),
     ("the same from an MCP server", "[upstreams.large]\nurl = '{url}/mcp'", batch_of("fetch")),
+    ("1,000 batches of 128 small calls", "", many_batches),
     ("16 MCP listings of 10,000 tools", "", listings),
     ("200 slow requests to `/v1/schemas/validate`", "", slow_schemas),
 ]
@@ -193,6 +198,7 @@ def small_calls_during(server: Server, load: Load) -> tuple[str, float, float]:
 
 
 def memory() -> bool:
+    resource.setrlimit(resource.RLIMIT_NOFILE, (8192, resource.getrlimit(resource.RLIMIT_NOFILE)[1]))
     heading("load from one key", "its answers", "seconds", "peak MiB", "MiB on disk", "another key's p99, ms")
     met = True
     for name, settings, prepare in LOADS:

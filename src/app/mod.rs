@@ -108,6 +108,7 @@ impl Services {
             dispatcher: dispatcher.clone(),
             notifier: notifier.clone(),
             metrics: metrics.clone(),
+            budget: budget.clone(),
             cpu: cpu.clone(),
             tasks: tasks.clone(),
         };

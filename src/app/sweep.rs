@@ -5,16 +5,13 @@ use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use super::Services;
 use crate::model::Timestamp;
 use crate::store::{Deadline, StoreError};
 
 const SWEEP: Duration = Duration::from_millis(250);
-/// A search for queued calls that finds nothing new is followed by this many times its length.
-const REST_FACTOR: u32 = 200;
-const LONGEST_REST: Duration = Duration::from_secs(20);
 const TRIM: Duration = Duration::from_secs(5);
 const PURGE: Duration = Duration::from_secs(60);
 /// Leaves the writer to live calls between two rounds of a purge.
@@ -37,14 +34,7 @@ pub(super) fn start(services: &Arc<Services>) {
         it.pipeline.withdraw_abandoned().await
     });
     repeat(services, "start queued calls", SWEEP, |it| async move {
-        let began = Instant::now();
-        if !it.pipeline.start_runnable().await? {
-            // Wake-ups start calls, and this only finds those that were missed. Its cost grows with
-            // the calls that wait behind others, so it rests for longer when they are many.
-            let rest = (began.elapsed() * REST_FACTOR).min(LONGEST_REST);
-            sleep(rest.saturating_sub(SWEEP)).await;
-        }
-        Ok::<_, StoreError>(())
+        it.pipeline.start_runnable().await
     });
 
     let retention_ms = services.settings.retention_ms;

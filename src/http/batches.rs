@@ -15,8 +15,9 @@ use super::extract::{ContextHeader, Query, Segment, request_meta, scope};
 use super::problem::{Problem, ProblemCode};
 use super::seconds::{Wait, WithdrawAfter};
 use crate::model::Json;
-use crate::pipeline::{ToolCall, Turn};
+use crate::pipeline::{NEW_CALL_BYTES, ToolCall, Turn};
 use crate::provider::{self, Format};
+use crate::runtime::{Room, Stage, tree_bytes};
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -58,17 +59,31 @@ pub async fn create_batch(
         query.format.unwrap_or_default(),
         app.settings.limits.batch_calls,
     );
+    // Each call is an object. The turn is not read for their number, since that already takes room.
+    let calls = memchr::memchr_iter(b'{', &body.bytes)
+        .take(max_calls)
+        .count();
+    let parsed = calls * NEW_CALL_BYTES + tree_bytes(&body.bytes);
+    let room = app
+        .budget
+        .take(caller.account(Stage::Parsed), parsed)
+        .await?;
     let turn = app
         .cpu
         .run(body.bytes.len(), false, move || {
-            read_turn(format, &body, max_calls)
+            read_turn(format, &body, max_calls, room)
         })
         .await?;
     let batch = (app.pipeline).submit_batch(meta, turn, Wait::or_for_executor(query.wait));
     answer(&app, caller, batch.await?).await
 }
 
-fn read_turn(format: Format, body: &JsonBody, max_calls: usize) -> Result<Turn, Problem> {
+fn read_turn(
+    format: Format,
+    body: &JsonBody,
+    max_calls: usize,
+    room: Room,
+) -> Result<Turn, Problem> {
     let turn = provider::read_turn(format, body.text()?)?;
     if turn.call_count() > max_calls {
         return Err(ProblemCode::TooLarge.because(format!(
@@ -92,6 +107,7 @@ fn read_turn(format: Format, body: &JsonBody, max_calls: usize) -> Result<Turn, 
         references,
         unfinished: turn.unfinished(),
         unhandled: turn.unhandled,
+        _room: room,
     })
 }
 

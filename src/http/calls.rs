@@ -102,13 +102,25 @@ pub async fn create_call(
                     name: name.to_owned(),
                     namespace: None,
                     arguments: Json::from_text(arguments.as_sent()),
-                    own_tool: tool.map(|text| read_own_tool(name, text)).transpose()?,
+                    own_tool: None,
                 };
-                Ok::<_, Problem>((request, context.map(Context::from_json)))
+                (
+                    request,
+                    tool.map(str::to_owned),
+                    context.map(Context::from_json),
+                )
             },
         )
     };
-    let (request, context) = app.cpu.run(body.len(), false, read).await??;
+    let (mut request, tool, context) = app.cpu.run(body.len(), false, read).await?;
+    if let Some(text) = tool {
+        let _room = app
+            .budget
+            .take_for_tree(meta.scope.caller.name(), text.as_bytes())
+            .await?;
+        let read = || read_own_tool(&request.name, &text);
+        request.own_tool = Some(app.cpu.run(text.len(), false, read).await?);
+    }
     if let Some(context) = context {
         let context = meta
             .context

@@ -209,6 +209,7 @@ impl From<PipelineError> for Problem {
             PipelineError::RefusedTurnTooLarge => ProblemCode::TooLarge.because(detail),
             PipelineError::CannotJudgeEdit
             | PipelineError::Contended
+            | PipelineError::NoRoom(_)
             | PipelineError::NotRecorded
             | PipelineError::Unavailable(_) => ProblemCode::Unavailable.because(detail),
             PipelineError::InvalidEdit(error) => Self {

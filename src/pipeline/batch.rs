@@ -14,7 +14,7 @@ use crate::model::{
     printable,
 };
 use crate::registry::{Catalog, Tool, qualified};
-use crate::runtime::SMALL_BYTES;
+use crate::runtime::{Room, SMALL_BYTES};
 use crate::store::NewBatch;
 
 pub struct Turn {
@@ -25,6 +25,8 @@ pub struct Turn {
     /// Why none of its calls may run.
     pub unfinished: Option<String>,
     pub unhandled: Vec<Unhandled>,
+    /// For its calls, until they are stored.
+    pub _room: Room,
 }
 
 enum Stored {
@@ -42,6 +44,8 @@ impl Pipeline {
     ) -> Result<BatchProgress, PipelineError> {
         let (pipeline, caller) = (Arc::clone(self), Arc::clone(&meta.scope.caller));
         let work = async move {
+            // All of it, or only the fields that are used would move here.
+            let turn = turn;
             let deps = &pipeline.deps;
             let prefix = format!("{}{}", turn.format, Value::from(turn.references.as_slice()));
             let key = meta.idempotency_key(&deps.cpu, &prefix, &turn.calls).await;

@@ -29,7 +29,7 @@ impl Pipeline {
         mode: WaitMode,
     ) -> Result<BatchProgress, PipelineError> {
         let mut progress = self
-            .progress(caller, id, caller.account(Stage::Request))
+            .progress(caller, id, caller.account(Stage::Parsed))
             .await?;
         if is_over(&progress.heads, mode) {
             self.read_first_calls(caller, &mut progress).await?;
@@ -63,7 +63,7 @@ impl Pipeline {
             }
         }
         let later = async {
-            let account = caller.account(Stage::Request).patient();
+            let account = caller.account(Stage::Parsed).patient();
             let mut progress = self.progress(caller, &id, account).await?;
             self.read_first_calls(caller, &mut progress).await?;
             Ok::<_, PipelineError>(progress)

@@ -29,8 +29,12 @@ mod uptime;
 mod waiting;
 mod withdraw;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
+
+use tokio::sync::Mutex;
+use tokio::time::Instant;
 
 use assess::Assessor;
 pub use batch::Turn;
@@ -39,6 +43,7 @@ pub use dry_run::DryRun;
 pub use follow::Followed;
 pub use follow_batch::BatchProgress;
 pub use join::{Joined, Joiner, McpRequest};
+pub use path::NEW_CALL_BYTES;
 pub use report::Credential;
 pub use request::{RepeatKey, RequestMeta, ToolCall};
 pub use waiting::WaitMode;
@@ -50,7 +55,7 @@ use crate::model::{CallError, Wording};
 use crate::notify::Notifier;
 use crate::policy::Policy;
 use crate::registry::{Registry, ToolError};
-use crate::runtime::{CpuLimiter, Tasks, Unavailable};
+use crate::runtime::{Budget, CpuLimiter, NoRoom, Tasks, Unavailable};
 use crate::store::{Store, StoreError};
 use crate::telemetry::Metrics;
 use crate::validation::Validator;
@@ -123,6 +128,8 @@ pub enum PipelineError {
     #[error(transparent)]
     Unavailable(#[from] Unavailable),
     #[error(transparent)]
+    NoRoom(#[from] NoRoom),
+    #[error(transparent)]
     Store(#[from] StoreError),
 }
 
@@ -136,6 +143,7 @@ pub struct Dependencies {
     pub dispatcher: Arc<Dispatcher>,
     pub notifier: Arc<Notifier>,
     pub metrics: Arc<Metrics>,
+    pub budget: Arc<Budget>,
     pub cpu: Arc<CpuLimiter>,
     pub tasks: Tasks,
 }
@@ -146,6 +154,8 @@ pub struct Pipeline {
     waiters: Arc<waiting::Waiters>,
     presence: Arc<presence::Presence>,
     lanes: Arc<lanes::Lanes>,
+    /// By agent: when the sweep next searches its queued calls.
+    next_searches: Mutex<HashMap<String, Instant>>,
     wording: Wording,
     /// How long past a call's deadline its claim stays valid.
     lease_margin: Duration,
@@ -169,6 +179,7 @@ impl Pipeline {
             ),
             presence: presence::Presence::start(&deps.store, &deps.tasks),
             lanes: Arc::default(),
+            next_searches: Mutex::default(),
             wording: Wording::new(settings),
             lease_margin: Duration::from_millis(settings.lease_margin_ms.into()),
             handover: Duration::from_millis(settings.handover_ms.into()),

@@ -20,11 +20,14 @@ use super::send::Claim;
 use super::{Pipeline, PipelineError, RepeatKey, RequestMeta, ToolCall, WaitMode};
 use crate::model::{Call, CallError, CallHead, IdempotencyKey, Precondition, State, Transition};
 use crate::registry::{Catalog, Tool};
-use crate::runtime::SMALL_BYTES;
+use crate::runtime::{SMALL_BYTES, Stage};
 use crate::store::{Hint, NewBatch, StoreError};
 
 /// How often a plan is made again because its commit was refused.
 const MAX_ATTEMPTS: usize = 64;
+
+/// About what a new call takes besides its arguments, with its plan and its statements.
+pub const NEW_CALL_BYTES: usize = 12 * 1024;
 
 /// What to store, and what to return once that is stored.
 pub(super) struct Plan<T> {
@@ -75,6 +78,11 @@ impl Pipeline {
         if request.own_tool.is_some() && !caller.has_own_tools {
             return Err(PipelineError::NoOwnTools);
         }
+        let room = (self
+            .deps
+            .budget
+            .take(caller.account(Stage::Parsed), NEW_CALL_BYTES))
+        .await?;
         let (acknowledge, acknowledged) = oneshot::channel();
         let pipeline = Arc::clone(self);
         // Boxed, since spawning would copy this large future several times.
@@ -86,6 +94,7 @@ impl Pipeline {
                 Ok(Stored::Other(seen)) => (Ok((seen, false)), None),
                 Err(error) => (Err(error), None),
             };
+            drop(room);
             let _ = acknowledge.send(stored);
             let (call, claim) = claimed?;
             let sent = pipeline.send(call, claim).await;

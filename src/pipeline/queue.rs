@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use tokio::time::sleep;
+use tokio::time::{Instant, sleep};
 
 use super::lanes::{IDS_PER_AGENT, Starting};
 use super::path::Plan;
@@ -16,6 +16,10 @@ use crate::registry::Catalog;
 use crate::runtime::{Account, Stage};
 use crate::store::{Queued, Route, StoreError};
 
+/// After a search that finds nothing new: about 200 times what the search costs for one call.
+const REST_FOR_EACH_CALL: Duration = Duration::from_micros(400);
+/// Well within the default `handover_ms`.
+const LONGEST_REST: Duration = Duration::from_secs(20);
 /// How often a replica looks whether it has come to have a tool that it lacked.
 const HANDOVER_POLL: Duration = Duration::from_millis(250);
 
@@ -45,11 +49,29 @@ impl Pipeline {
         }
     }
 
-    /// Starts the queued calls that wait for no other call. True if any was new to this process.
-    pub async fn start_runnable(self: &Arc<Self>) -> Result<bool, StoreError> {
-        let runnable = self.deps.store.runnable_calls(IDS_PER_AGENT).await?;
-        let new = runnable.into_iter().map(|call| self.enqueue(call));
-        Ok(new.filter(|is_new| *is_new).count() > 0)
+    /// Starts the queued calls that no wake-up has started, as after a crash. A search costs by its
+    /// agent's queued calls, so one with many is searched less often.
+    pub async fn start_runnable(self: &Arc<Self>) -> Result<(), StoreError> {
+        let (store, mut next_searches) = (&self.deps.store, self.next_searches.lock().await);
+        next_searches.retain(|_, at| *at > Instant::now());
+        for agent in store.agents_with_queued_calls().await? {
+            if next_searches.contains_key(&agent) {
+                continue;
+            }
+            let mut rest = REST_FOR_EACH_CALL;
+            for call in store.runnable_calls(&agent, IDS_PER_AGENT).await? {
+                if self.enqueue(call) {
+                    rest = REST_FOR_EACH_CALL / 20;
+                }
+            }
+            let count = store
+                .queued_count(&agent)
+                .await?
+                .try_into()
+                .unwrap_or(u32::MAX);
+            next_searches.insert(agent, Instant::now() + (rest * count).min(LONGEST_REST));
+        }
+        Ok(())
     }
 
     /// Whether another replica may have a key, a filter or a tool that this one does not, as in a

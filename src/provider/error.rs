@@ -27,6 +27,8 @@ pub enum FormatError {
     DuplicateMember(String),
     #[error("`{key}` must be {expected}")]
     WrongType { key: String, expected: &'static str },
+    #[error("`{key}` is an array or object of more than {limit} bytes")]
+    LongMember { key: &'static str, limit: usize },
     #[error("`{key}`: {cause}")]
     InvalidMember {
         key: &'static str,

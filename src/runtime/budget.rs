@@ -22,15 +22,20 @@ pub const SMALL_BYTES: usize = 64 * 1024;
 const OVERHEAD_BYTES: usize = 4 * 1024;
 /// What one permit stands for.
 const UNIT_BYTES: usize = 1024;
+/// What one value takes in a tree of JSON.
+const NODE_BYTES: usize = 96;
 
-/// In sixteenths of the budget: the small and then the large share of each stage.
-const SIXTEENTHS: [usize; 6] = [2, 6, 1, 3, 1, 3];
+/// In 32nds of the budget: the small and then the large share of each stage.
+const PARTS: [usize; 8] = [4, 10, 1, 2, 2, 5, 2, 6];
 
 /// In the order in which room is taken.
 #[derive(Clone, Copy)]
 pub enum Stage {
     /// A request's body, or a stored call that is to be sent. It is held until the call has ended.
     Request,
+    /// What is made of it: new calls until they are stored, and trees of JSON. Its shares are
+    /// narrow, so few of one key's new calls are ever ahead of another's at the database.
+    Parsed,
     /// A result on its way to the store.
     Reply,
     /// Rows that are read to change them or to answer with them.
@@ -95,11 +100,11 @@ impl Room {
     }
 }
 
-type Shares = [Arc<Semaphore>; SIXTEENTHS.len()];
+type Shares = [Arc<Semaphore>; PARTS.len()];
 
 pub struct Budget {
     /// The size of each share, in units.
-    sizes: [usize; SIXTEENTHS.len()],
+    sizes: [usize; PARTS.len()],
     shares: Shares,
     /// Each key's half of them.
     halves: Mutex<HashMap<String, Shares>>,
@@ -113,14 +118,20 @@ pub struct BudgetStats {
     pub refusals: u64,
 }
 
+/// What parsing `json` into a tree adds to its text, which for tiny values is many times that.
+pub fn tree_bytes(json: &[u8]) -> usize {
+    let begins_value = |byte: &&u8| matches!(byte, b',' | b':' | b'[');
+    json.iter().filter(begins_value).count() * NODE_BYTES
+}
+
 fn units(bytes: usize) -> usize {
     bytes.saturating_add(OVERHEAD_BYTES).div_ceil(UNIT_BYTES)
 }
 
 impl Budget {
     pub fn new(limits: &Limits) -> Self {
-        let sixteenth = limits.budget_bytes / UNIT_BYTES / 16;
-        let sizes = SIXTEENTHS.map(|count| (count * sixteenth).clamp(2, u32::MAX as usize >> 3));
+        let part = limits.budget_bytes / UNIT_BYTES / PARTS.iter().sum::<usize>();
+        let sizes = PARTS.map(|count| (count * part).clamp(2, u32::MAX as usize >> 3));
         Self {
             sizes,
             shares: sizes.map(|size| Arc::new(Semaphore::new(size))),
@@ -161,6 +172,14 @@ impl Budget {
             Some(room) => Ok(room),
             // Boxed, so that the usual request does not carry this future.
             None => Box::pin(self.wait_for(account, bytes)).await,
+        }
+    }
+
+    /// Room for parsing `json` into a tree. A small tree takes none.
+    pub async fn take_for_tree(&self, key: &str, json: &[u8]) -> Result<Room, NoRoom> {
+        match tree_bytes(json) {
+            ..=SMALL_BYTES => Ok(Room::default()),
+            bytes => self.take(Account::new(key, Stage::Parsed), bytes).await,
         }
     }
 

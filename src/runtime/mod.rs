@@ -7,7 +7,7 @@ mod rate;
 mod tasks;
 
 pub use body::{BodyBuffer, BodyError, guess_size};
-pub use budget::{Account, Budget, BudgetStats, NoRoom, Room, SMALL_BYTES, Stage};
+pub use budget::{Account, Budget, BudgetStats, NoRoom, Room, SMALL_BYTES, Stage, tree_bytes};
 pub use cpu::CpuLimiter;
 pub use rate::RateLimiter;
 pub use tasks::{Tasks, Unavailable};

@@ -38,6 +38,10 @@ impl Source {
         }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.text.len()
+    }
+
     /// For a schema that any agent can send. Those are cached apart, so they evict no tool's.
     pub fn sent_with_request(self) -> Self {
         Self {

@@ -4,9 +4,9 @@ use super::row::{Row, readable};
 use super::{Statement, Store, StoreError};
 use crate::model::{Call, OwnTool};
 
-/// The agent is `?1`.
-const PENDING: &str = "(SELECT count(*) FROM calls WHERE state = 'pending_approval' AND agent = ?1) \
-    + (SELECT count(*) FROM calls WHERE state = 'queued' AND agent = ?1)";
+// The agent is `?1`.
+const HELD: &str = "(SELECT count(*) FROM calls WHERE state = 'pending_approval' AND agent = ?1)";
+const QUEUED: &str = "(SELECT count(*) FROM calls WHERE state = 'queued' AND agent = ?1)";
 
 /// A call that runs without having been sent was cleared, which is its end for the batch.
 const IS_FIRST: &str = "NOT EXISTS (SELECT 1 FROM calls AS earlier WHERE own.sequential = 1 \
@@ -58,7 +58,7 @@ pub(super) fn within_cap(agent: &str, max: i64) -> [Statement; 2] {
             [agent.into()],
         ),
         Statement::new(
-            format!("UPDATE backlogs SET agent = ?1 WHERE agent = ?1 AND {PENDING} <= ?2"),
+            format!("UPDATE backlogs SET agent = ?1 WHERE agent = ?1 AND {HELD} + {QUEUED} <= ?2"),
             [agent.into(), max.into()],
         ),
     ]
@@ -67,19 +67,35 @@ pub(super) fn within_cap(agent: &str, max: i64) -> [Statement; 2] {
 impl Store {
     /// How many of its calls are held or queued.
     pub async fn pending_count(&self, agent: &str) -> Result<i64, StoreError> {
-        let statement = Statement::new(format!("SELECT {PENDING} AS pending"), [agent.into()]);
+        let statement = Statement::new(
+            format!("SELECT {HELD} + {QUEUED} AS pending"),
+            [agent.into()],
+        );
         let rows = self.database.read(statement).await?;
         rows.first().map_or(Ok(0), |row| row.get("pending"))
     }
 
-    /// The queued calls that wait for no other call: the oldest `per_agent` of each agent.
-    pub async fn runnable_calls(&self, per_agent: usize) -> Result<Vec<Queued>, StoreError> {
+    pub async fn agents_with_queued_calls(&self) -> Result<Vec<String>, StoreError> {
+        self.agents_among("calls WHERE state = 'queued'", "").await
+    }
+
+    pub async fn queued_count(&self, agent: &str) -> Result<i64, StoreError> {
+        let statement = Statement::new(format!("SELECT {QUEUED} AS queued"), [agent.into()]);
+        let rows = self.database.read(statement).await?;
+        rows.first().map_or(Ok(0), |row| row.get("queued"))
+    }
+
+    /// The oldest `count` of an agent's queued calls that wait for no other call.
+    pub async fn runnable_calls(
+        &self,
+        agent: &str,
+        count: usize,
+    ) -> Result<Vec<Queued>, StoreError> {
         let sql = format!(
-            "SELECT * FROM (SELECT id, agent, filter_name, name, tool_version, \
-             row_number() OVER (PARTITION BY agent ORDER BY id || '') AS place \
-             FROM calls AS own WHERE state = 'queued' AND {IS_FIRST}) AS ranked WHERE place <= ?1 ORDER BY place"
+            "SELECT id, agent, filter_name, name, tool_version FROM calls AS own \
+             WHERE state = 'queued' AND agent = ?1 AND {IS_FIRST} ORDER BY id || '' LIMIT ?2"
         );
-        let statement = Statement::new(sql, [(per_agent as i64).into()]);
+        let statement = Statement::new(sql, [agent.into(), (count as i64).into()]);
         Ok(readable(&self.database.read(statement).await?, read))
     }
 

@@ -36,14 +36,23 @@ pub struct Overdue {
 }
 
 impl Store {
-    /// Hops through the index, so it costs by the agents and not by their calls.
     pub async fn agents_overdue(&self, deadline: Deadline) -> Result<Vec<String>, StoreError> {
-        let rows = deadline.rows();
+        self.agents_among(&deadline.rows(), "AND due_at <= now_ms()")
+            .await
+    }
+
+    /// The agents with any of `rows` that pass `test`. It hops through their index, so it costs by
+    /// the agents and not by their calls.
+    pub(super) async fn agents_among(
+        &self,
+        rows: &str,
+        test: &str,
+    ) -> Result<Vec<String>, StoreError> {
         let sql = format!(
             "WITH RECURSIVE hops (owner) AS (SELECT (SELECT agent FROM {rows} ORDER BY agent LIMIT 1) \
              UNION ALL SELECT (SELECT agent FROM {rows} AND agent > owner ORDER BY agent LIMIT 1) \
              FROM hops WHERE owner IS NOT NULL) SELECT owner FROM hops \
-             WHERE (SELECT 1 FROM {rows} AND agent = owner AND due_at <= now_ms() LIMIT 1) = 1"
+             WHERE (SELECT 1 FROM {rows} AND agent = owner {test} LIMIT 1) = 1"
         );
         let rows = self.database.read(Statement::new(sql, [])).await?;
         Ok(readable(&rows, |row| row.get("owner")))

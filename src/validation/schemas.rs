@@ -11,7 +11,11 @@ impl Validator {
     pub(super) async fn compiled(&self, source: &Source) -> Result<Arc<Schema>, SchemaError> {
         match self.schemas.cached(source) {
             Some(schema) => Ok(schema),
-            None => self.cpu.run(0, true, || self.schemas.compile(source)).await,
+            None => {
+                self.cpu
+                    .run(source.bytes(), true, || self.schemas.compile(source))
+                    .await
+            }
         }
     }
 
@@ -29,7 +33,9 @@ impl Validator {
                 .await),
             None => {
                 let compile_first = || Ok(work(&*self.schemas.compile(source)?));
-                self.cpu.run(bytes, true, compile_first).await
+                self.cpu
+                    .run(bytes.max(source.bytes()), true, compile_first)
+                    .await
             }
         }
     }

@@ -74,6 +74,11 @@ impl McpServer {
         deadline: Instant,
     ) -> Attempt {
         let arguments = call.arguments.as_ref().map_or("{}", Json::as_str);
+        // rmcp takes the arguments only as a tree.
+        let room = (dispatcher.budget).take_for_tree(&call.agent.name, arguments.as_bytes());
+        let Ok(Ok(_room)) = timeout_at(deadline, room).await else {
+            return Attempt::NotSent("the gate had no memory to spare for it".into());
+        };
         let mut params = match serde_json::from_str(arguments) {
             Ok(arguments) => CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments),
             Err(error) => return Attempt::NotSent(error.to_string()),

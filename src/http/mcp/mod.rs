@@ -90,6 +90,10 @@ pub async fn serve_mcp(
     let (on_call, call_began) = is_streamed.then(|| mpsc::channel(1)).unzip();
     // rmcp holds its message until the answer, so a long one counts for that long.
     let message_room = (message.len() > UNCOUNTED_BYTES).then(|| room.clone());
+    let tree_room = app
+        .budget
+        .take_for_tree(scope.caller.name(), &message)
+        .await?;
     let meta = request_meta(scope.clone(), &parts.headers, query.withdraw_after, room)?;
     let (arguments, mirroring_schema) = call.map(|it| (it.arguments, it.mirroring_schema)).unzip();
     let attachment = Arc::default();
@@ -124,7 +128,7 @@ pub async fn serve_mcp(
     );
     let request = Request::from_parts(parts, Body::from(message));
     let answer = async move {
-        let _room = message_room;
+        let _rooms = (message_room, tree_room);
         service.handle(request).await.map(Body::new)
     };
     let response = match call_began {

@@ -25,6 +25,8 @@ use ending::Ending;
 use locate::locate;
 
 const REPEATS: &str = "repeats";
+/// For an array or object that an answer must repeat. It is kept as a tree, at many times its size.
+const ECHOED_BYTES: usize = 1024;
 
 /// One call of a turn.
 #[derive(Debug)]
@@ -284,6 +286,12 @@ fn address(format: Format, call: &Object) -> Result<Map<String, Value>, FormatEr
     let mut address = Map::new();
     for (from, to) in echoed.iter().map(|&key| (key, key)).chain([(id, "id")]) {
         if let Some(json) = call.get(from)? {
+            if json.get().len() > ECHOED_BYTES && json.get().starts_with(['[', '{']) {
+                return Err(FormatError::LongMember {
+                    key: from,
+                    limit: ECHOED_BYTES,
+                });
+            }
             let value = serde_json::from_str(json.get())
                 .map_err(|cause| FormatError::InvalidMember { key: from, cause })?;
             address.insert(to.into(), value);

@@ -7,7 +7,7 @@ use tokio::net::TcpStream;
 use super::*;
 use crate::mcp_server;
 
-/// One key's part is then 192 KiB for large requests, and 96 KiB each for large replies and rows.
+/// One key's part is then 160 KiB for large requests, 80 KiB for large replies and 96 KiB for large rows.
 fn tight() -> Setup {
     two_agents("")
         .env("TOOLGATE_LIMITS_BUDGET_BYTES", "1048576")
@@ -175,7 +175,7 @@ async fn a_reply_that_waits_for_room_outlasts_its_deadline_and_its_lease() {
     let stalled = greedy
         .post("/v1/calls?wait=0", json!({"name": "stall"}))
         .await;
-    await_metric(&gate, USED, |used| used > 90.0 * 1024.0).await;
+    await_metric(&gate, USED, |used| used > 70.0 * 1024.0).await;
 
     let reply = greedy.call("quick", json!({})).await;
     assert_eq!(reply.gist(), (200, "succeeded"));
@@ -250,4 +250,53 @@ async fn a_turn_with_nothing_to_answer_has_no_message() {
             "{batch:?}"
         );
     }
+}
+
+#[tokio::test]
+async fn json_of_tiny_values_counts_as_the_tree_that_it_becomes() {
+    let gate = tight().start().await;
+    gate.register(
+        "pay",
+        json!({"approval": {}, "executor": {"url": "http://127.0.0.1:9/"}}),
+    )
+    .await;
+    let (greedy, dense) = (gate.key("greedy"), vec![0; 1000]);
+    let params = json!({"name": "pay", "_meta": {"dense": dense}});
+    let message =
+        json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).to_string();
+    let mut waiting = open(
+        &gate,
+        "POST /mcp",
+        &format!("content-length: {}\r\n", message.len()),
+    )
+    .await;
+    waiting.write_all(message.as_bytes()).await.unwrap();
+    await_metric(&gate, "toolgate_held_calls", |held| held == 1.0).await;
+
+    let own = json!({"name": "own", "tool": {"parameters": {"examples": dense}}});
+    for (path, body) in [
+        ("/mcp", message),
+        ("/v1/calls", own.to_string()),
+        ("/v1/batches", turn("pay", 100).to_string()),
+    ] {
+        assert_eq!(
+            greedy.post(path, body).await.gist(),
+            (503, "UNAVAILABLE"),
+            "{path}"
+        );
+    }
+    assert_eq!(
+        greedy.call("pay", json!({"dense": dense})).await.status,
+        202
+    );
+    let other = gate.key("other");
+    assert_eq!(
+        other.post("/v1/batches", turn("pay", 100)).await.status,
+        202
+    );
+    let long_id = json!({"calls": [{"name": "pay", "id": dense}]});
+    assert_eq!(
+        other.post("/v1/batches", long_id).await.gist(),
+        (400, "WRONG_FORMAT")
+    );
 }

@@ -20,7 +20,7 @@ async fn assert_replies_wait(setup: Setup, arguments: &[Value]) {
     let is_taken = async || {
         gate.metric("toolgate_budget_used_bytes")
             .await
-            .filter(|used| *used > 90_000.0)
+            .filter(|used| *used > 70_000.0)
     };
     eventually("the room to be taken", is_taken).await;
 
