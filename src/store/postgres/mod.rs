@@ -25,7 +25,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::sync::{broadcast, mpsc};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::timeout;
 use tokio_postgres::error::Severity;
 
 use super::database::{Database, Hint, Statement};
@@ -78,26 +78,28 @@ impl Postgres {
     where
         F: Future<Output = (Session, Result<T, tokio_postgres::Error>)>,
     {
-        let (pool, mut is_first) = (&self.pool, true);
-        let deadline = Instant::now() + pool.time_limit;
-        loop {
-            let Ok(lease) = timeout_at(deadline, pool.lend(access)).await else {
-                break;
-            };
-            match timeout_at(deadline, work(Session(lease?))).await {
-                Ok((session, Ok(value))) => return Ok((session, value)),
-                Ok((_, Err(error))) if is_first && !is_statement_error(&error) => {
-                    pool.forget_idle()
-                }
-                Ok((_, Err(error))) => return Err(error.into()),
-                Err(_) => {
-                    pool.forget_idle();
-                    break;
+        let (pool, mut was_connected) = (&self.pool, false);
+        let attempts = async {
+            loop {
+                let session = Session(pool.lend(access).await?);
+                let is_first = !std::mem::replace(&mut was_connected, true);
+                match work(session).await {
+                    (session, Ok(value)) => return Ok((session, value)),
+                    (_, Err(error)) if is_first && !is_statement_error(&error) => {
+                        pool.forget_idle()
+                    }
+                    (_, Err(error)) => return Err(error.into()),
                 }
             }
-            is_first = false;
-        }
-        Err(StoreError::Timeout(pool.time_limit))
+        };
+        let ended = timeout(pool.time_limit, attempts).await;
+        ended.unwrap_or_else(|_| {
+            // A wait for a place in the pool says nothing against its connections.
+            if was_connected {
+                pool.forget_idle();
+            }
+            Err(StoreError::Timeout(pool.time_limit))
+        })
     }
 }
 

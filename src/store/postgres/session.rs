@@ -52,8 +52,7 @@ impl Session {
         let client = &self.0.client;
         match query {
             Query::Prepared(prepared, statement) => {
-                let parameters: Vec<_> = statement.parameters.iter().map(Parameter).collect();
-                client.query_raw(prepared, parameters).await
+                client.query_raw(prepared, parameters(statement)).await
             }
             Query::Unnamed(sql, statement) => {
                 let cells = statement.parameters.iter();
@@ -123,15 +122,18 @@ impl Session {
     async fn apply(&self, queries: &[Query<'_>]) -> Result<bool, Error> {
         let mut executions = Vec::with_capacity(queries.len());
         for query in queries {
-            executions.push(self.changes_rows(query));
+            executions.push(self.execute(query));
         }
-        Ok(!try_join_all(executions).await?.contains(&false))
+        Ok(!try_join_all(executions).await?.contains(&0))
     }
 
-    async fn changes_rows(&self, query: &Query<'_>) -> Result<bool, Error> {
+    async fn execute(&self, query: &Query<'_>) -> Result<u64, Error> {
+        if let Query::Prepared(prepared, statement) = query {
+            return (self.0.client.execute_raw(prepared, parameters(statement))).await;
+        }
         let mut answer = std::pin::pin!(self.start(query).await?);
         while answer.try_next().await?.is_some() {}
-        Ok(answer.rows_affected().is_some_and(|count| count > 0))
+        Ok(answer.rows_affected().unwrap_or(0))
     }
 
     pub async fn commit(mut self, time_limit: Duration) -> Result<(), StoreError> {
@@ -189,6 +191,10 @@ fn cells(row: &tokio_postgres::Row) -> Vec<Option<Cell>> {
         }
     });
     cells.map(Result::ok).collect()
+}
+
+fn parameters(statement: &Statement) -> Vec<Parameter<'_>> {
+    statement.parameters.iter().map(Parameter).collect()
 }
 
 fn type_of(cell: &Cell) -> Type {
