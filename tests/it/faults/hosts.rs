@@ -1,20 +1,26 @@
-//! A URL with several hosts, of which the first does not answer.
+//! A URL with several hosts, of which the first cannot be used.
 
 use futures_util::future::join_all;
 use tokio::net::{TcpSocket, TcpStream};
 
 use super::cluster::ask;
 use super::relay::{Link, Relay};
+use super::standby::Replicated;
 use super::*;
 
 /// Its connections are named after its schema.
 async fn start(setup: Setup, ports: [u16; 2]) -> Gate {
-    let [first, second] = ports;
+    let schema = setup.schema();
+    let server = format!(
+        "{}:{}",
+        schema.url.host().unwrap(),
+        schema.url.port().unwrap()
+    );
+    let hosts = ports.map(|port| format!("127.0.0.1:{port}")).join(",");
     let url = format!(
-        "{}&host=127.0.0.1,127.0.0.1&port={first},{second}&sslmode=disable\
-         &target_session_attrs=read-write&application_name={}",
-        setup.schema().url,
-        setup.schema().name,
+        "{}&sslmode=disable&target_session_attrs=read-write&application_name={}",
+        schema.url.as_str().replacen(&server, &hosts, 1),
+        schema.name,
     );
     (setup.env("TOOLGATE_DATABASE_URL", &url))
         .env("TOOLGATE_DATABASE_TIMEOUT_MS", "2000")
@@ -88,4 +94,17 @@ async fn a_host_that_goes_silent_is_left_with_all_its_connections() {
     second.set(Link::Open);
     await_calls_and_hints(&gate, &now).await;
     await_ready(&gate).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_standby_is_passed_over() {
+    let pair = Replicated::start().await;
+    let hosts = format!("127.0.0.1:{},127.0.0.1", pair.standby.port);
+    for rest in ["postgres", "postgres?target_session_attrs=primary"] {
+        let gate = pair.primary.setup(&hosts, rest).start().await;
+        gate.register("pay", json!({})).await;
+    }
+    let alone = pair.standby.setup("127.0.0.1", "postgres");
+    assert!(alone.refusal().await.contains("it is a standby"));
 }

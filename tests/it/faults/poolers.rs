@@ -16,8 +16,8 @@ const SESSION_STATE: &str = "SELECT concat_ws(' | ', pg_backend_pid(),
 async fn another_application_on_the_same_pool_finds_its_session_unchanged() {
     let mut cluster = Cluster::trusting();
     cluster.restart("").await;
-    // The first refuses `options` at login, and the second drops them.
-    for (schema, setting) in [("one", ""), ("two", "ignore_startup_parameters = options")] {
+    // The first drops `options` at login, and the second refuses them.
+    for (schema, setting) in [("one", "ignore_startup_parameters = options"), ("two", "")] {
         let pooler = PgBouncer::start(&cluster, &format!("default_pool_size = 1\n{setting}")).await;
         let other_application = format!("{}?application_name=other", pooler.url);
         ask(&other_application, &format!("CREATE SCHEMA {schema}")).await;

@@ -95,7 +95,8 @@ async fn nothing_is_sent_when_someone_cancels_the_wait() {
 #[ignore = "needs PostgreSQL"]
 async fn a_queued_call_whose_lease_ran_out_meanwhile_does_not_stay_unknown() {
     let mut pair = Replicated::start().await;
-    let setup = (pair.setup("?target_session_attrs=primary"))
+    let setup = pair
+        .setup("")
         .env("TOOLGATE_DATABASE_TIMEOUT_MS", "1500")
         .env("TOOLGATE_LOG", "info,toolgate::pipeline=debug");
     let (gate, executor) = (setup.start().await, Executor::start().await);

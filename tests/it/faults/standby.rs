@@ -21,10 +21,10 @@ impl Replicated {
         pair
     }
 
-    /// A gate whose URL names both, the present standby first.
+    /// A gate whose URL names both, the present primary first.
     pub fn setup(&self, query: &str) -> Setup {
-        let hosts = format!("127.0.0.1:{},127.0.0.1", self.standby.port);
-        self.primary.setup(&hosts, &format!("postgres{query}"))
+        let hosts = format!("127.0.0.1:{},127.0.0.1", self.primary.port);
+        self.standby.setup(&hosts, &format!("postgres{query}"))
     }
 
     pub async fn restart_primary(&mut self) {
