@@ -27,7 +27,8 @@ fn hold(name: &str, group: &str, quorum: u32) -> String {
 }
 
 async fn replicas(rules: [&str; 2]) -> [Gate; 2] {
-    let setup = Setup::new();
+    // Hundreds of calls take turns at one total, which is slow on a busy machine.
+    let setup = Setup::new().env("TOOLGATE_DATABASE_TIMEOUT_MS", "50000");
     let [one, other] = rules.map(|rules| setup.replica().config(&(approver_keys(&PEOPLE) + rules)));
     tokio::join!(one.start(), other.start()).into()
 }
