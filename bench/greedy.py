@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import multiprocessing
 import os
 import resource
 import socket
@@ -12,6 +13,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from multiprocessing.queues import SimpleQueue
+from multiprocessing.synchronize import Event
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -167,7 +170,7 @@ LOADS = [
     ("200 uploads of 8 MiB, with no rate limit", "", uploads),
     ("4,000 uploads of 256 KiB that then wait for a person", "", waiting_uploads),
     ("a batch of 128 calls, each answered with 8 MiB", "", batch_of("read")),
-    ("the same from an MCP server", "[upstreams.large]\nurl = '{url}/mcp'", batch_of("fetch")),
+    ("the same from an MCP server", "[upstreams.large]\nurl = '{url}/mcp'", batch_of("large_fetch")),
     ("1,000 batches of 128 small calls", "", many_batches),
     ("16 MCP listings of 10,000 tools", "", listings),
     ("200 slow requests to `/v1/schemas/validate`", "", slow_schemas),
@@ -182,19 +185,32 @@ def gate_with_greedy_key(settings: str = "") -> Iterator[tuple[Server, Path]]:
             yield server, Path(folder)
 
 
-def small_calls_during(server: Server, load: Load) -> tuple[str, float, float]:
-    """What `load` returns, its seconds, and the p99 in ms of calls that are recorded and sent meanwhile."""
+def small_calls(server: Server, is_over: Event, results: SimpleQueue[float]) -> None:
+    """Gives the p99, in ms, of calls that are recorded and sent."""
     times: list[float] = []
-    with ThreadPoolExecutor() as pool:
-        began, running = time.monotonic(), pool.submit(load)
-        while not (times and running.done()):
-            started = time.monotonic()
-            status, text = server.send("POST", "/v1/calls", call(SMALL), **{"Idempotency-Key": str(started)})
-            if status != 200 or not json.loads(text)["ok"]:
-                raise RuntimeError(f"a small call failed: {status} {text!r}")
-            times.append(time.monotonic() - started)
-            time.sleep(0.005)
-        return running.result(), time.monotonic() - began, sorted(times)[len(times) * 99 // 100] * 1000
+    while not (times and is_over.is_set()):
+        started = time.monotonic()
+        status, text = server.send("POST", "/v1/calls", call(SMALL), **{"Idempotency-Key": str(started)})
+        if status != 200 or not json.loads(text)["ok"]:
+            raise RuntimeError(f"a small call failed: {status} {text!r}")
+        times.append(time.monotonic() - started)
+        time.sleep(0.005)
+    results.put(sorted(times)[len(times) * 99 // 100] * 1000)
+
+
+def small_calls_during(server: Server, load: Load) -> tuple[str, float, float]:
+    """What `load` returns, its seconds, and that p99. It is timed in a process apart from the load's threads."""
+    is_over = multiprocessing.Event()
+    results: SimpleQueue[float] = multiprocessing.SimpleQueue()
+    other_key = multiprocessing.Process(target=small_calls, args=(server, is_over, results), daemon=True)
+    other_key.start()
+    began = time.monotonic()
+    answers, seconds = load(), time.monotonic() - began
+    is_over.set()
+    other_key.join()
+    if other_key.exitcode:
+        raise RuntimeError("the other key's calls failed")
+    return answers, seconds, results.get()
 
 
 def memory() -> bool:

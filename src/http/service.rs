@@ -18,7 +18,7 @@ pub async fn health() -> &'static str {
 
 /// Whether calls can be taken
 ///
-/// 503 while the database does not answer, while a SQLite file is corrupt or its disk is full, and during shutdown.
+/// 503 while the database does not answer or holds a commit, while a SQLite file is corrupt or its disk is full, and during shutdown.
 #[utoipa::path(get, path = "/readyz", tag = "Service", security(()), responses((status = 200, description = "Ready", body = String)))]
 pub async fn readiness(State(app): State<App>) -> Result<&'static str, Problem> {
     app.tasks.ensure_serving()?;

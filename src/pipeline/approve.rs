@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{DecisionRequest, Pipeline, PipelineError};
 use crate::identity::Caller;
-use crate::model::{Call, CallError, ErrorCode, Grant, Json, Timestamp, Transition, Vote};
+use crate::model::{Call, Grant, Json, Timestamp, Transition, Vote};
 use crate::registry::Catalog;
 use crate::schema::{self, Arguments};
 use crate::store::{Route, StoreError};
@@ -18,14 +18,21 @@ impl Pipeline {
         call: &Call,
         arguments: &Json,
     ) -> Result<ValidationResult, StoreError> {
+        self.preview_in(call, arguments, &self.deps.registry.snapshot())
+            .await
+    }
+
+    async fn preview_in(
+        &self,
+        call: &Call,
+        arguments: &Json,
+        catalog: &Catalog,
+    ) -> Result<ValidationResult, StoreError> {
         let call = Call {
             arguments: Some(arguments.clone()),
             ..call.clone()
         };
-        let assessment = self
-            .assessor
-            .assess(&call, &self.deps.registry.snapshot())
-            .await;
+        let assessment = self.assessor.assess(&call, catalog).await;
         let denial = assessment.denial(&self.snapshot(&[&assessment]).await?);
         Ok(ValidationResult {
             error: assessment.verdict.error.or(denial),
@@ -49,7 +56,12 @@ impl Pipeline {
             if is_for_others {
                 return Err(PipelineError::CannotJudgeEdit);
             }
-            self.edit(call, edit, caller).await?;
+            // No edit can help a call whose tool is gone, and this approval is not for the arguments
+            // that it has. So it ends, even if the tool comes back.
+            if let Err(gone) = self.assessor.find_tool(call, catalog).await {
+                return Ok(held.at_revision(catalog.revision).reject(*gone));
+            }
+            self.edit(call, edit, caller, catalog).await?;
         }
         let vote = Vote {
             by: Arc::clone(&caller.principal),
@@ -92,17 +104,10 @@ impl Pipeline {
         call: &mut Call,
         edit: &Json,
         caller: &Caller,
+        catalog: &Catalog,
     ) -> Result<(), PipelineError> {
-        let result = self.preview(call, edit).await?;
+        let result = self.preview_in(call, edit, catalog).await?;
         match (result.error, result.arguments) {
-            // No edit can help a call whose tool is gone. Its assessment ends it.
-            (
-                Some(CallError {
-                    code: ErrorCode::UnknownTool,
-                    ..
-                }),
-                _,
-            ) => {}
             (Some(error), _) => return Err(PipelineError::InvalidEdit(error.into())),
             (None, arguments) => {
                 if self

@@ -43,8 +43,13 @@ impl Pipeline {
         let pipeline = Arc::clone(self);
         let work = async move {
             let (pipeline, caller, id, request) = (&pipeline, &caller, &id, &request);
-            let plan = |catalog: Arc<Catalog>| async move {
+            let plan = |mut catalog: Arc<Catalog>| async move {
                 let call = pipeline.call(caller, id).await?;
+                // Its tool may only just have been registered, at another replica.
+                if pipeline.lacks(&(&call).into(), &catalog) {
+                    pipeline.deps.registry.refresh().await?;
+                    catalog = pipeline.deps.registry.snapshot();
+                }
                 if request.choice == Choice::Approve {
                     ensure_may_approve(caller, &call)?;
                 }

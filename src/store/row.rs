@@ -75,6 +75,12 @@ impl Row {
         Self { names, cells }
     }
 
+    /// The size of its text.
+    pub fn bytes(&self) -> usize {
+        let texts = self.cells.iter().flatten().filter_map(Cell::text);
+        texts.map(|text| text.len()).sum()
+    }
+
     /// Fails if the column is missing, or holds anything but a `T`.
     pub fn get<T: Stored>(&self, column: &'static str) -> Result<T, StoreError> {
         let mut columns = self.names.iter().zip(&self.cells);

@@ -111,7 +111,10 @@ impl Database for Postgres {
             let rows = session.query(statement).await;
             (session, rows)
         };
-        let (session, rows) = self.exchange(Access::Read, query).await?;
+        let (mut session, rows) = self.exchange(Access::Read, query).await?;
+        session
+            .0
+            .note_carried(rows.iter().map(Row::bytes).max().unwrap_or(0));
         session.0.release();
         Ok(rows)
     }
@@ -122,7 +125,10 @@ impl Database for Postgres {
             let is_staged = session.stage(statements).await;
             (session, is_staged)
         };
-        let (session, is_staged) = self.exchange(Access::Write, stage).await?;
+        let (mut session, is_staged) = self.exchange(Access::Write, stage).await?;
+        session
+            .0
+            .note_carried(statements.iter().map(Statement::bytes).sum());
         if is_staged {
             session.commit(self.pool.time_limit).await?;
         } else {

@@ -24,6 +24,9 @@ use crate::store::StoreError;
 /// Between two questions about a commit that was not answered.
 const INQUIRY_PAUSE: Duration = Duration::from_millis(100);
 
+/// A connection's buffers never shrink, so one that has carried more than this is not used again.
+const KEPT_BYTES: usize = 1024 * 1024;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
     Read,
@@ -64,6 +67,7 @@ impl Pool {
             pool: Arc::clone(self),
             deadline: Instant::now() + self.time_limit,
             commit: None,
+            carried_bytes: 0,
         };
         Ok(Lease(scopeguard::guard(loan, Loan::give_up)))
     }
@@ -116,6 +120,7 @@ struct Loan {
     deadline: Instant,
     /// Signals the end of the commit, if one was sent.
     commit: Option<DropGuard>,
+    carried_bytes: usize,
 }
 
 impl Loan {
@@ -150,7 +155,15 @@ pub struct Lease(ScopeGuard<Loan, fn(Loan)>);
 impl Lease {
     /// Returns the connection to the pool.
     pub fn release(self) {
-        drop(ScopeGuard::into_inner(self.0));
+        let loan = ScopeGuard::into_inner(self.0);
+        if loan.carried_bytes > KEPT_BYTES {
+            drop(Object::take(loan.object));
+        }
+    }
+
+    /// The size of the values that it sends or has received.
+    pub fn note_carried(&mut self, bytes: usize) {
+        self.0.carried_bytes += bytes;
     }
 
     /// To be called before `COMMIT` is sent. The token is cancelled once that has either taken

@@ -3,7 +3,10 @@
 //! Small and large ones wait apart and take turns, so a small one waits for one large commit at
 //! most. Each caller awaits its own write, so no order between them is promised.
 
+use std::time::Duration;
+
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::timeout;
 
 use crate::store::database::Effect;
 use crate::store::{Statement, StoreError};
@@ -14,6 +17,9 @@ const WRITES_PER_COMMIT: usize = 256;
 /// A group takes no further write once it has this much.
 const BYTES_PER_COMMIT: usize = 2 * 1024 * 1024;
 const GATHERING_ROUNDS: usize = 16;
+/// A call is two writes. When its first has waited for a long commit, the next long one leaves this
+/// much time for its second.
+const FOLLOW_UP: Duration = Duration::from_millis(10);
 
 pub struct Job {
     pub statements: Vec<Statement>,
@@ -33,6 +39,8 @@ pub struct Queue {
     lane: mpsc::Receiver<Job>,
     other: mpsc::Receiver<Job>,
     group_bytes: usize,
+    /// Whether the present group is of small writes, and came after a full one.
+    was_held_up: bool,
 }
 
 pub fn channel() -> (Sender, Queue) {
@@ -42,6 +50,7 @@ pub fn channel() -> (Sender, Queue) {
         lane,
         other,
         group_bytes: 0,
+        was_held_up: false,
     };
     (Sender { small, large }, queue)
 }
@@ -67,14 +76,16 @@ impl Sender {
 impl Queue {
     /// Waits for a write, and lets the tasks that can run now add theirs. None once no more can come.
     pub async fn gather(&mut self) -> Option<Vec<Job>> {
-        let first = tokio::select! {
-            biased;
-            job = self.other.recv() => {
-                std::mem::swap(&mut self.lane, &mut self.other);
-                job?
-            }
-            job = self.lane.recv() => job?,
+        let follow_up = match self.was_held_up && !self.other.is_empty() {
+            true => timeout(FOLLOW_UP, self.lane.recv()).await.ok().flatten(),
+            false => None,
         };
+        let first = match follow_up {
+            Some(job) => job,
+            None => self.next_in_turn().await?,
+        };
+        self.was_held_up =
+            first.bytes < LARGE_BYTES && self.group_bytes >= BYTES_PER_COMMIT && !self.was_held_up;
         self.group_bytes = first.bytes;
         let mut group = vec![first];
         while self.add_to(&mut group) {}
@@ -86,6 +97,17 @@ impl Queue {
             while self.add_to(&mut group) {}
         }
         Some(group)
+    }
+
+    async fn next_in_turn(&mut self) -> Option<Job> {
+        tokio::select! {
+            biased;
+            job = self.other.recv() => {
+                std::mem::swap(&mut self.lane, &mut self.other);
+                job
+            }
+            job = self.lane.recv() => job,
+        }
     }
 
     /// Adds a waiting write to the latest group, if there is one and it has room.
@@ -118,6 +140,24 @@ mod tests {
             let group = queue.gather().await.unwrap();
             let sizes: Vec<_> = group.iter().map(|job| job.bytes).collect();
             assert_eq!(sizes, expected);
+        }
+    }
+
+    #[tokio::test]
+    async fn small_writes_that_waited_for_a_long_commit_get_one_more_turn() {
+        let (sender, mut queue) = channel();
+        let whole = BYTES_PER_COMMIT;
+        for (sent, expected) in [
+            (&[whole, whole, 1][..], whole),
+            (&[], 1),
+            (&[2], 2),
+            (&[3], whole),
+        ] {
+            for bytes in sent {
+                let statement = Statement::new("", []).with_effect(Effect::Rewrites(*bytes));
+                assert!(sender.write(vec![statement]).now_or_never().is_none());
+            }
+            assert_eq!(queue.gather().await.unwrap()[0].bytes, expected);
         }
     }
 }

@@ -38,8 +38,6 @@ async fn paying_replicas(rules: [&str; 2]) -> ([Gate; 2], Executor) {
     let (gates, executor) = (replicas(rules).await, Executor::start().await);
     let tool = json!({"executor": executor.at("/")});
     gates[0].register("pay", tool).await;
-    let knows_it = async || gates[1].agent().validate("pay", json!({})).await["ok"] == true;
-    eventually("the tool", async || knows_it().await.then_some(())).await;
     (gates, executor)
 }
 
