@@ -1643,8 +1643,8 @@ paths:
       - Service
       summary: Whether calls can be taken
       description: >-
-        503 while the database does not answer, while a SQLite file is corrupt or its
-        disk is full, and during shutdown.
+        503 while the database does not answer or holds a commit, while a SQLite file
+        is corrupt or its disk is full, and during shutdown.
       operationId: readiness
       responses:
         "200":

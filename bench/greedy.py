@@ -78,7 +78,11 @@ class LargeReplies(BaseHTTPRequestHandler):
         if "id" not in message:
             return []
         results = {
-            "initialize": {"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "", "version": ""}},
+            "initialize": {
+                "protocolVersion": "2025-06-18",
+                "capabilities": {},
+                "serverInfo": {"name": "", "version": ""},
+            },
             "tools/list": {"tools": [{"name": "fetch", "inputSchema": {"type": "object"}}]},
             "tools/call": {"content": [{"type": "text", "text": "TEXT"}]},
         }
@@ -139,7 +143,10 @@ def batch_of(name: str) -> Callable[[Server, str], Load]:
         def load() -> str:
             answered = at_once(server, 1, "POST", "/v1/batches", turn(*[name] * 128))
             series = [line for line in server.send("GET", "/metrics")[1].decode().splitlines() if name in line]
-            if not any(line.startswith("toolgate_calls_total") and "succeeded" in line and line.endswith(" 128") for line in series):
+            if not any(
+                line.startswith("toolgate_calls_total") and "succeeded" in line and line.endswith(" 128")
+                for line in series
+            ):
                 raise RuntimeError(f"not every call succeeded: {series}")
             return answered
 
@@ -250,9 +257,18 @@ def backlogs() -> bool:
         server.register("busy", executor={"url": url, "timeout_ms": 60_000}, max_in_flight=1)
         for _ in range(24):
             ask(server, "POST", "/v1/batches?wait=0", turn(*["busy"] * 128))
-        server.register("in_order", executor=server.ask("GET", "/v1/tools/create_file")["executor"] | {"secret": None}, sequential=True)
+        server.register(
+            "in_order",
+            executor=server.ask("GET", "/v1/tools/create_file")["executor"] | {"secret": None},
+            sequential=True,
+        )
         queued = max(seconds_to_end(server, "/v1/batches", turn(*["in_order"] * 8)) for _ in range(20))
-        row("3,072 calls queued for one tool", "the slowest of 20 batches of 8 to an idle tool", f"{queued * 1000:,.0f} ms", "250 ms")
+        row(
+            "3,072 calls queued for one tool",
+            "the slowest of 20 batches of 8 to an idle tool",
+            f"{queued * 1000:,.0f} ms",
+            "250 ms",
+        )
 
     with gate_with_greedy_key() as (server, _):
         server.register("brief", approval={"timeout_ms": 1000})
@@ -262,7 +278,12 @@ def backlogs() -> bool:
             ask(server, "POST", "/v1/batches", turn(*["guarded"] * 128))
         time.sleep(max(0, deadline - time.monotonic() - 0.5))
         late = max(seconds_to_end(server, "/v1/calls", call({}, "brief")) - 1 for _ in range(3))
-        row("100,096 held calls that expire at once", "a hold ends after its deadline by", f"{late * 1000:,.0f} ms", "1 s")
+        row(
+            "100,096 held calls that expire at once",
+            "a hold ends after its deadline by",
+            f"{late * 1000:,.0f} ms",
+            "1 s",
+        )
 
     with gate_with_greedy_key() as (server, _), ExitStack() as sockets:
         row("none", "idle, of a core", f"{share_of_a_core(server):.1%}", "")

@@ -64,6 +64,8 @@ enum Attempt {
     Accepted,
     /// No byte of the request left this process.
     NotSent(String),
+    /// The same, through no fault of the executor.
+    Withheld(String),
     /// It may have run.
     Unanswered(String),
 }
@@ -134,7 +136,7 @@ impl Dispatcher {
                     .retryable(idempotent)
                     .into()
             };
-            let mut room = Room::default();
+            let (mut room, is_blamed) = (Room::default(), !matches!(attempt, Attempt::Withheld(_)));
             let (outcome, is_failure) = match attempt {
                 Attempt::Answered {
                     outcome,
@@ -152,14 +154,16 @@ impl Dispatcher {
                         room,
                     };
                 }
-                Attempt::NotSent(why) if may_have_run => (
+                Attempt::NotSent(why) | Attempt::Withheld(why) if may_have_run => (
                     unknown(format!(
                         "one attempt got no result and the next was not sent: {why}"
                     )),
-                    true,
+                    is_blamed,
                 ),
                 // "Nothing ran" would be untrue after a 5xx, which may follow a side effect.
-                Attempt::NotSent(why) => (earlier.unwrap_or_else(|| not_sent(&why).into()), true),
+                Attempt::NotSent(why) | Attempt::Withheld(why) => {
+                    (earlier.unwrap_or_else(|| not_sent(&why).into()), is_blamed)
+                }
                 Attempt::Unanswered(why) => (unknown(why), true),
             };
             may_have_run |= outcome

@@ -17,7 +17,7 @@ use super::seconds::{Wait, WithdrawAfter};
 use crate::model::Json;
 use crate::pipeline::{NEW_CALL_BYTES, ToolCall, Turn};
 use crate::provider::{self, Format};
-use crate::runtime::{Room, Stage, tree_bytes};
+use crate::runtime::{Room, Stage};
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -63,10 +63,9 @@ pub async fn create_batch(
     let calls = memchr::memchr_iter(b'{', &body.bytes)
         .take(max_calls)
         .count();
-    let parsed = calls * NEW_CALL_BYTES + tree_bytes(&body.bytes);
     let room = app
         .budget
-        .take(caller.account(Stage::Parsed), parsed)
+        .take(caller.account(Stage::Parsed), calls * NEW_CALL_BYTES)
         .await?;
     let turn = app
         .cpu

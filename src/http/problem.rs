@@ -12,7 +12,7 @@ use crate::model::{CallError, ContextError, printable};
 use crate::pipeline::PipelineError;
 use crate::provider::FormatError;
 use crate::registry::{ChangeError, ToolErrorKind};
-use crate::runtime::{NoRoom, Unavailable};
+use crate::runtime::{NoRoom, TreeError, Unavailable};
 use crate::schema::RequestError;
 use crate::store::{InvalidCursor, StoreError};
 use crate::upstream::AcceptError;
@@ -269,6 +269,17 @@ impl From<Unavailable> for Problem {
 impl From<NoRoom> for Problem {
     fn from(error: NoRoom) -> Self {
         ProblemCode::Unavailable.because(error)
+    }
+}
+
+impl From<TreeError> for Problem {
+    fn from(error: TreeError) -> Self {
+        match error {
+            TreeError::NoRoom(error) => error.into(),
+            too_large => {
+                ProblemCode::TooLarge.because(format!("the request is too large: {too_large}"))
+            }
+        }
     }
 }
 

@@ -85,7 +85,7 @@ pub async fn report_result(
     request: Request,
 ) -> Result<Response, Problem> {
     let credential = credential(&app, request.headers(), &id).await?;
-    let body = JsonBody::of(request, &app, credential.account(Stage::Reply)).await?;
+    let body = JsonBody::of(request, &app, credential.account(Stage::Request)).await?;
     let ResultRequest { status, output } = body.sound_fields(&app).await?;
     let JsonBody { bytes, room } = body;
     drop(bytes);

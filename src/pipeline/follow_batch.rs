@@ -4,7 +4,7 @@
 use super::{Pipeline, PipelineError, WaitMode};
 use crate::identity::Caller;
 use crate::model::{Batch, Call, CallHead};
-use crate::runtime::{Account, Stage};
+use crate::runtime::Stage;
 
 /// The calls that are read at once, unless one alone is larger.
 const PART_BYTES: usize = 1024 * 1024;
@@ -28,9 +28,7 @@ impl Pipeline {
         id: &str,
         mode: WaitMode,
     ) -> Result<BatchProgress, PipelineError> {
-        let mut progress = self
-            .progress(caller, id, caller.account(Stage::Parsed))
-            .await?;
+        let mut progress = self.progress(caller, id).await?;
         if is_over(&progress.heads, mode) {
             self.read_first_calls(caller, &mut progress).await?;
         }
@@ -63,8 +61,7 @@ impl Pipeline {
             }
         }
         let later = async {
-            let account = caller.account(Stage::Parsed).patient();
-            let mut progress = self.progress(caller, &id, account).await?;
+            let mut progress = self.progress(caller, &id).await?;
             self.read_first_calls(caller, &mut progress).await?;
             Ok::<_, PipelineError>(progress)
         };
@@ -100,12 +97,9 @@ impl Pipeline {
         Ok(())
     }
 
-    async fn progress(
-        &self,
-        caller: &Caller,
-        id: &str,
-        account: Account<'_>,
-    ) -> Result<BatchProgress, PipelineError> {
+    async fn progress(&self, caller: &Caller, id: &str) -> Result<BatchProgress, PipelineError> {
+        // It may have just been changed, and a refusal would say that nothing was.
+        let account = caller.account(Stage::Parsed).patient();
         let batch = (self.deps.store.batch(id, account).await?)
             .filter(|batch| caller.oversees(&batch.agent))
             .ok_or(PipelineError::NoSuchBatch)?;

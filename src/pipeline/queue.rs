@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, OptionFuture};
 use tokio::time::{Instant, sleep};
 
 use super::lanes::{IDS_PER_AGENT, Starting};
@@ -131,6 +131,10 @@ impl Pipeline {
     ) -> Result<Plan<Option<(Call, Claim)>>, PipelineError> {
         let account = Account::new(&starting.route.agent, Stage::Request).patient();
         let draining = &self.deps.tasks.draining;
+        let tool = (starting.route.tool.as_ref()).and_then(|name| catalog.get(name));
+        let has_places = tool.is_some_and(|tool| tool.definition.max_in_flight.is_some());
+        // So only one call of a lane is in memory while it waits for a busy tool.
+        let turn = OptionFuture::from(has_places.then(|| starting.turn.lock())).await;
         let read = draining.run_until_cancelled(self.deps.store.call(&starting.id, account));
         let call = read.await.transpose()?.flatten();
         let Some(call) = call.filter(|call| call.state == State::Queued) else {
@@ -144,14 +148,13 @@ impl Pipeline {
         let mut assessed = weigh().await?;
         let place = match assessment.tool_to_send(&assessed) {
             Some(tool) => {
-                let in_turn = async {
-                    let _turn = starting.turn.lock().await;
-                    tool.wait_for_place(starting.since).await
-                };
-                draining.run_until_cancelled(in_turn).await
+                draining
+                    .run_until_cancelled(tool.wait_for_place(starting.since))
+                    .await
             }
             None => None,
         };
+        drop(turn);
         if matches!(place, Some(Ok(Some(_)))) {
             // Its totals and grants may have changed while it waited.
             assessed = weigh().await?;

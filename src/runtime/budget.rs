@@ -22,8 +22,6 @@ pub const SMALL_BYTES: usize = 64 * 1024;
 const OVERHEAD_BYTES: usize = 4 * 1024;
 /// What one permit stands for.
 const UNIT_BYTES: usize = 1024;
-/// What one value takes in a tree of JSON.
-const NODE_BYTES: usize = 96;
 
 /// In 32nds of the budget: the small and then the large share of each stage.
 const PARTS: [usize; 8] = [4, 10, 1, 2, 2, 5, 2, 6];
@@ -118,12 +116,6 @@ pub struct BudgetStats {
     pub refusals: u64,
 }
 
-/// What parsing `json` into a tree adds to its text, which for tiny values is many times that.
-pub fn tree_bytes(json: &[u8]) -> usize {
-    let begins_value = |byte: &&u8| matches!(byte, b',' | b':' | b'[');
-    json.iter().filter(begins_value).count() * NODE_BYTES
-}
-
 fn units(bytes: usize) -> usize {
     bytes.saturating_add(OVERHEAD_BYTES).div_ceil(UNIT_BYTES)
 }
@@ -175,12 +167,9 @@ impl Budget {
         }
     }
 
-    /// Room for parsing `json` into a tree. A small tree takes none.
-    pub async fn take_for_tree(&self, key: &str, json: &[u8]) -> Result<Room, NoRoom> {
-        match tree_bytes(json) {
-            ..=SMALL_BYTES => Ok(Room::default()),
-            bytes => self.take(Account::new(key, Stage::Parsed), bytes).await,
-        }
+    /// The whole of it.
+    pub fn bytes(&self) -> usize {
+        self.sizes.iter().sum::<usize>() * UNIT_BYTES
     }
 
     async fn wait_for(&self, account: Account<'_>, bytes: usize) -> Result<Room, NoRoom> {
@@ -205,7 +194,7 @@ impl Budget {
     pub fn stats(&self) -> BudgetStats {
         let free: usize = self.shares.iter().map(|it| it.available_permits()).sum();
         BudgetStats {
-            used_bytes: (self.sizes.iter().sum::<usize>() - free) * UNIT_BYTES,
+            used_bytes: self.bytes() - free * UNIT_BYTES,
             refusals: self.refusals.load(Ordering::Relaxed),
         }
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use hyper::StatusCode;
-use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderName, HeaderValue};
+use hyper::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::transport::common::http_header::{
     EVENT_STREAM_MIME_TYPE, HEADER_SESSION_ID, JSON_MIME_TYPE,
@@ -22,7 +22,7 @@ use rmcp::transport::streamable_http_client::{
 use sse_stream::{Sse, SseStream};
 use tokio::time::Instant;
 
-use super::intake::{Intake, Unwritten, take_number};
+use super::intake::{Intake, Pending, Unwritten, take_number};
 use crate::runtime::{BodyBuffer, BodyError, Room, guess_size};
 
 pub type HttpError = StreamableHttpError<reqwest::Error>;
@@ -46,11 +46,17 @@ impl Http {
         call: ClientJsonRpcMessage,
         session: Option<Arc<str>>,
         headers: Headers,
-        intake: Arc<Intake>,
+        (outgoing, intake): Pending,
     ) -> Result<Reply, HttpError> {
         let accepted = format!("{EVENT_STREAM_MIME_TYPE}, {JSON_MIME_TYPE}");
-        let mut request = self.client.post(uri).header(ACCEPT, accepted);
-        request = request.headers(headers.into_iter().collect()).json(&call);
+        let mut headers: HeaderMap = headers.into_iter().collect();
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON_MIME_TYPE));
+        let mut request = self
+            .client
+            .post(uri)
+            .headers(headers)
+            .header(ACCEPT, accepted);
+        request = request.body(outgoing.body(&call)?);
         drop(call);
         let had_session = session.is_some();
         if let Some(session) = session {
@@ -147,12 +153,12 @@ impl StreamableHttpClient for Http {
         headers: Headers,
     ) -> Result<Reply, HttpError> {
         if let Some(number) = take_number(&mut message) {
-            let intake = self
+            let pending = self
                 .unwritten
                 .take(number)
                 .ok_or(HttpError::TransportChannelClosed)?;
             return self
-                .post_call(&uri, message, session, headers, intake)
+                .post_call(&uri, message, session, headers, pending)
                 .await;
         }
         let mut limits = Limits::default();

@@ -11,6 +11,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
+use super::arguments::Outgoing;
 use crate::dispatch::reply_account;
 use crate::runtime::{Budget, NoRoom, Room};
 
@@ -98,25 +99,27 @@ impl Intake {
     }
 }
 
+pub type Pending = (Outgoing, Arc<Intake>);
+
 /// The calls of which no byte has been written. Whoever takes one out decides what becomes of it.
 #[derive(Clone, Default)]
-pub struct Unwritten(Arc<Mutex<HashMap<u64, Arc<Intake>>>>);
+pub struct Unwritten(Arc<Mutex<HashMap<u64, Pending>>>);
 
 impl Unwritten {
-    fn calls(&self) -> MutexGuard<'_, HashMap<u64, Arc<Intake>>> {
+    fn calls(&self) -> MutexGuard<'_, HashMap<u64, Pending>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn add(&self, call: &mut CallToolRequestParams, intake: Arc<Intake>) -> u64 {
+    pub fn add(&self, call: &mut CallToolRequestParams, pending: Pending) -> u64 {
         let number = fastrand::u64(..);
-        self.calls().insert(number, intake);
+        self.calls().insert(number, pending);
         let meta = call.meta.get_or_insert_default();
         meta.insert(NUMBER_KEY.into(), number.into());
         number
     }
 
     /// Some for the first to try: the writer, or the caller that has given up.
-    pub fn take(&self, number: u64) -> Option<Arc<Intake>> {
+    pub fn take(&self, number: u64) -> Option<Pending> {
         self.calls().remove(&number)
     }
 }

@@ -1,5 +1,6 @@
 //! An MCP server as an executor. A call is written to one connection, once, and never repeated here.
 
+mod arguments;
 mod connection;
 mod error;
 mod http;
@@ -18,13 +19,16 @@ use tokio::time::{Instant, timeout_at};
 pub use connection::{Connection, Endpoint, Opening};
 pub use error::{EndpointError, McpError};
 
+use arguments::Outgoing;
 use intake::Intake;
 
 use super::{Attempt, Dispatcher};
 use crate::model::{Call, Json};
-use crate::runtime::Room;
+use crate::runtime::{Room, TreeError};
 
 const CONTEXT_KEY: &str = "toolgate/context";
+/// Whose room the replies of child processes take: a name that no key can have.
+const CHILDREN: &str = "(children)";
 
 #[derive(Clone)]
 pub enum ConnectionState {
@@ -73,26 +77,46 @@ impl McpServer {
         idempotent: bool,
         deadline: Instant,
     ) -> Attempt {
-        let arguments = call.arguments.as_ref().map_or("{}", Json::as_str);
-        // rmcp takes the arguments only as a tree.
-        let room = (dispatcher.budget).take_for_tree(&call.agent.name, arguments.as_bytes());
-        let Ok(Ok(_room)) = timeout_at(deadline, room).await else {
-            return Attempt::NotSent("the gate had no memory to spare for it".into());
+        let Ok(Some(connection)) = timeout_at(deadline, self.connection()).await else {
+            return Attempt::NotSent("its MCP server is not connected".into());
         };
-        let mut params = match serde_json::from_str(arguments) {
-            Ok(arguments) => CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments),
+        let text = (call.arguments.clone()).unwrap_or_else(|| Json::from_text("{}"));
+        let room = (dispatcher.budget).take_for_tree(&call.agent.name, text.as_str().as_bytes());
+        let halfway = Instant::now() + deadline.saturating_duration_since(Instant::now()) / 2;
+        let room = match timeout_at(halfway, room).await {
+            Ok(Ok(room)) => room,
+            Ok(Err(error @ TreeError::TooLarge(_))) => return Attempt::Withheld(error.to_string()),
+            Ok(Err(TreeError::NoRoom(_))) | Err(_) => {
+                return Attempt::Withheld("the gate had no memory to spare for it".into());
+            }
+        };
+        let mut tree = match serde_json::from_str(text.as_str()) {
+            Ok(tree) => tree,
             Err(error) => return Attempt::NotSent(error.to_string()),
         };
+        // A child's lines are read in turn, so they do not wait for one key's room.
+        let (outgoing, account, pauses) = match &connection.pauses {
+            Some(pauses) => (
+                Outgoing {
+                    text: None,
+                    _room: room,
+                },
+                CHILDREN,
+                pauses.clone(),
+            ),
+            None => (
+                Outgoing::over_http(&text, &mut tree, room),
+                call.agent.name.as_str(),
+                Default::default(),
+            ),
+        };
+        let mut params = CallToolRequestParams::new(tool.to_owned()).with_arguments(tree);
         if let Some(context) = call.context.as_ref().filter(|_| self.forward_context) {
             let meta = params.meta.get_or_insert_default();
             meta.insert(CONTEXT_KEY.into(), context.entries().collect());
         }
-        let Ok(Some(connection)) = timeout_at(deadline, self.connection()).await else {
-            return Attempt::NotSent("its MCP server is not connected".into());
-        };
-        let pauses = connection.pauses.clone().unwrap_or_default();
-        let intake = Intake::new(&call.agent.name, &dispatcher.budget, pauses);
-        let number = connection.unwritten.add(&mut params, Arc::clone(&intake));
+        let intake = Intake::new(account, &dispatcher.budget, pauses);
+        let number = (connection.unwritten).add(&mut params, (outgoing, Arc::clone(&intake)));
         let answer = tokio::select! {
             biased;
             () = intake.too_large.cancelled() => {

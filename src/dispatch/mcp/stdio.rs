@@ -63,13 +63,15 @@ impl Transport<RoleClient> for Child {
         let unwritten = self.unwritten.clone();
         async move {
             let _turn = turn.lock().await;
-            if let Some(number) = number {
-                stdin.has_room().await?;
-                if unwritten.take(number).is_none() {
-                    return Ok(());
-                }
+            let Some(number) = number else {
+                return write.await;
+            };
+            stdin.has_room().await?;
+            match unwritten.take(number) {
+                // Its tree keeps its room until it has been written.
+                Some((_outgoing, _)) => write.await,
+                None => Ok(()),
             }
-            write.await
         }
     }
 

@@ -61,12 +61,12 @@ async fn agents_take_turns_at_one_busy_tool() {
         .post("/v1/batches?wait=0", turn("busy", 128))
         .await;
     executor.received(1).await;
-    // One is running, and a lane has sixteen in memory, each with 5 KiB.
-    await_metric(&gate, USED, |used| used == 17.0 * 5120.0).await;
+    // One is running, and one of each lane is in memory, each with 5 KiB.
+    await_metric(&gate, USED, |used| used == 2.0 * 5120.0).await;
     gate.key("other")
         .post("/v1/batches?wait=0", turn("busy", 1))
         .await;
-    await_metric(&gate, USED, |used| used == 18.0 * 5120.0).await;
+    await_metric(&gate, USED, |used| used == 3.0 * 5120.0).await;
 
     executor.release();
     let deliveries = executor.received(129).await;

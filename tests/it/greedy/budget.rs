@@ -294,6 +294,8 @@ async fn json_of_tiny_values_counts_as_the_tree_that_it_becomes() {
         other.post("/v1/batches", turn("pay", 100)).await.status,
         202
     );
+    let ping = json!({"jsonrpc": "2.0", "id": 1, "method": "ping", "params": {"_meta": {"x": vec![0; 5000]}}});
+    assert_eq!(other.post("/mcp", ping).await.gist(), (413, "TOO_LARGE"));
     let long_id = json!({"calls": [{"name": "pay", "id": dense}]});
     assert_eq!(
         other.post("/v1/batches", long_id).await.gist(),

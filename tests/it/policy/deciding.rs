@@ -246,15 +246,16 @@ async fn a_partly_approved_call_still_times_out() {
 #[tokio::test]
 async fn an_edit_that_finds_no_tool_never_counts_for_the_arguments_that_it_replaces() {
     let office = Office::open(RULES).await;
-    let held = office.ask("refund", 6000).await;
-    office.gate.admin().delete("/v1/tools/refund").await;
+    let tool = json!({"executor": office.executor.at("/")});
+    office.register("stored", tool.clone()).await;
+    let held = office.ask("stored", 6000).await;
+    assert_eq!(office.admin().delete("/v1/tools/stored").await.status, 204);
     let edit = json!({"decision": "approve", "arguments": {"amount": 1}});
     let edited = office.key("fin1").decide(&held, edit).await;
     assert_eq!(edited.gist(), (200, "UNKNOWN_TOOL"));
     assert_eq!(edited["approvals"], json!([]));
 
-    let tool = json!({"executor": office.executor.at("/")});
-    office.gate.register("refund", tool).await;
+    office.register("stored", tool).await;
     assert_eq!(
         office.key("fin2").approve(&held).await.gist(),
         (409, "ALREADY_DECIDED")
