@@ -19,7 +19,7 @@ const BYTES_PER_COMMIT: usize = 2 * 1024 * 1024;
 const GATHERING_ROUNDS: usize = 16;
 /// A call is two writes. When its first has waited for a long commit, the next long one leaves this
 /// much time for its second.
-const FOLLOW_UP: Duration = Duration::from_millis(10);
+const FOLLOW_UP: Duration = Duration::from_millis(25);
 
 pub struct Job {
     pub statements: Vec<Statement>,
