@@ -107,8 +107,6 @@ impl Endpoint {
                 // rmcp would send a call again after a 404.
                 config.reinit_on_expired_session = false;
                 config.max_concurrent_requests = MAX_REQUESTS;
-                config.max_json_response_size = dispatcher.reply_bytes;
-                config.max_sse_event_size = dispatcher.reply_bytes;
                 config.custom_headers = headers
                     .iter()
                     .map(|(name, value)| (name.clone(), value.clone()))

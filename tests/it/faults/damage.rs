@@ -164,12 +164,7 @@ async fn with_corrupt(tree: &str) -> Gate {
 }
 
 async fn assert_shows_corruption(gate: &Gate) {
-    let probe = gate.anonymous().get("/readyz").await;
-    assert_eq!(probe.gist(), (503, "UNAVAILABLE"));
-    assert!(probe.text.contains("corrupt"), "{probe:?}");
-    assert_eq!(gate.metric(CORRUPT).await, Some(1.0));
-    let errors = gate.metric(r#"toolgate_database_errors_total{kind="corrupt"}"#);
-    assert!(errors.await >= Some(1.0));
+    assert_fault(gate, "corrupt", "corrupt").await;
 }
 
 #[tokio::test]

@@ -49,12 +49,7 @@ async fn fill(gate: &Gate, name: &str, sizes: &[u64]) -> Vec<String> {
 }
 
 async fn assert_full(gate: &Gate) {
-    let probe = gate.anonymous().get("/readyz").await;
-    assert_eq!(probe.gist(), (503, "UNAVAILABLE"));
-    assert!(probe.text.contains("disk is full"), "{probe:?}");
-    assert_eq!(gate.metric(FULL).await, Some(1.0));
-    let errors = gate.metric(r#"toolgate_database_errors_total{kind="full"}"#);
-    assert!(errors.await >= Some(1.0));
+    assert_fault(gate, "full", "disk is full").await;
 }
 
 fn size(gate: &Gate, file: &str) -> u64 {

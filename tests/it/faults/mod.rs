@@ -100,6 +100,16 @@ fn is_checkpointed(gate: &Gate) -> bool {
     log.unwrap_or_default().iter().all(|byte| *byte == 0)
 }
 
+/// `/readyz` names a fault of SQLite with `words`, and the metrics show it under `kind`.
+async fn assert_fault(gate: &Gate, kind: &str, words: &str) {
+    let probe = gate.anonymous().get("/readyz").await;
+    assert_eq!(probe.gist(), (503, "UNAVAILABLE"));
+    assert!(probe.text.contains(words), "{probe:?}");
+    let series = |name| format!(r#"toolgate_database_{name}{{kind="{kind}"}}"#);
+    assert_eq!(gate.metric(&series("fault")).await, Some(1.0));
+    assert!(gate.metric(&series("errors_total")).await >= Some(1.0));
+}
+
 /// Every item that a listing gives, page after page. `path` ends in its query.
 async fn listed(gate: &Gate, path: &str) -> Vec<Value> {
     let (admin, mut items, mut cursor) = (gate.admin(), Vec::new(), String::new());
