@@ -15,13 +15,19 @@ pub enum Kind {
     PythonLiteral,
     RawNewline,
     TrailingComma,
+    SurplusBracket,
     RepeatedKey,
     ParsedString,
+    IntegerToString,
     ObjectToString,
     ValueToList,
+    ObjectToList,
+    ListToObject,
+    FlattenedKey,
     EmptyOptional,
     KeyStyle,
     EnumCase,
+    EnumSpelling,
     WrapperKey,
     WholeNumber,
 }
@@ -66,6 +72,11 @@ impl Kind {
                 "removed a trailing comma",
                 Some("leave out the trailing comma"),
             ),
+            Self::SurplusBracket => (
+                "surplus_bracket",
+                "removed surplus braces or brackets",
+                Some("leave out the surplus braces or brackets"),
+            ),
             Self::RepeatedKey => (
                 "repeated_key",
                 "removed a key repeated with the same value",
@@ -75,6 +86,11 @@ impl Kind {
                 "parsed_string",
                 "read the JSON value that the string held",
                 Some("send the value itself, without quotes around it"),
+            ),
+            Self::IntegerToString => (
+                "integer_to_string",
+                "wrote the integer as a string",
+                Some("put the value in quotes"),
             ),
             Self::ObjectToString => (
                 "object_to_string",
@@ -86,6 +102,21 @@ impl Kind {
                 "put the value in a list",
                 Some("put the value in a list"),
             ),
+            Self::ObjectToList => (
+                "object_to_list",
+                "read the list that the object stood for",
+                Some("send the items directly in [ ], without keys"),
+            ),
+            Self::ListToObject => (
+                "list_to_object",
+                "read an empty list as an empty object",
+                Some("send {} rather than []"),
+            ),
+            Self::FlattenedKey => (
+                "flattened_key",
+                "nested the value of the key",
+                Some("send nested objects and lists, not a path such as"),
+            ),
             Self::EmptyOptional => (
                 "empty_optional",
                 "left out an optional that was null or empty",
@@ -93,6 +124,7 @@ impl Kind {
             ),
             Self::KeyStyle => ("key_style", "renamed the key", None),
             Self::EnumCase => ("enum_case", "corrected the letter case", None),
+            Self::EnumSpelling => ("enum_spelling", "wrote the value as it is listed", None),
             Self::WrapperKey => (
                 "wrapper_key",
                 "removed the wrapper key",

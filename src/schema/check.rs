@@ -12,7 +12,7 @@ use super::{
     declared::{self, Gap, Step},
     dialect::Standard,
     engine::Engine,
-    explain::{Issues, Walker},
+    explain::{Issues, Walker, keys},
     graph::{self, Graph, Id, ROOT, Rule, Types},
     miscased::miscased_key,
     pattern::MAX_BACKTRACKING_BYTES,
@@ -140,7 +140,12 @@ impl Schema {
                     Err(issue) => unparsed_verdict(parse_failure(issue)),
                 }
             }
-            Parsed::Unreadable(issue) => unparsed_verdict(parse_failure(issue)),
+            Parsed::Unreadable(mut issue) => {
+                if issue.message.ends_with(text::ONE_OBJECT) {
+                    issue.message += &budget::within(self.time / 3, || keys(&self.graph, ROOT)).0;
+                }
+                unparsed_verdict(parse_failure(issue))
+            }
         }
     }
 
@@ -280,7 +285,7 @@ impl Schema {
         let ((), stop) = budget::within(self.time / 3, || {
             self.roots
                 .iter()
-                .for_each(|root| walker.walk(*root, value, &Path::Root, &mut issues))
+                .for_each(|root| walker.apply(*root, value, &Path::Root, &mut issues))
         });
         let count = issues.count - issues.listed.len();
         match stop {

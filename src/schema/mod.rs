@@ -9,14 +9,17 @@ mod declared;
 mod dialect;
 mod document;
 mod engine;
+mod envelope;
 mod explain;
 mod graph;
+mod markup;
 mod miscased;
 mod nearest;
 mod options;
 mod pattern;
 mod repair;
 mod report;
+mod shape;
 mod text;
 mod unless;
 

@@ -1,5 +1,7 @@
 //! Which known name a wrong one was meant to be.
 
+use super::document;
+
 /// Longer text cannot be a misspelt name, so it is not compared.
 const MAX_NAME_BYTES: usize = 256;
 
@@ -57,6 +59,29 @@ pub fn nearest<'c>(
 /// The one candidate that was most probably meant.
 pub fn meant<'c>(wanted: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
     nearest(wanted, candidates, 1).pop()
+}
+
+/// Like [`meant`], but a key may also be some of a name's words, as `id` is of `order_id`, or have
+/// words around them.
+pub fn meant_key<'c>(
+    key: &str,
+    names: impl IntoIterator<Item = &'c str, IntoIter: Clone>,
+) -> Option<&'c str> {
+    let mut names = names.into_iter();
+    let words =
+        |name: &str| -> Vec<String> { document::words(name).map(str::to_lowercase).collect() };
+    meant(key, names.clone()).or_else(|| {
+        let sent = Some(key)
+            .filter(|key| key.len() <= MAX_NAME_BYTES)
+            .map(words)?;
+        let is_end_of = |part: &[String], whole: &[String]| {
+            !part.is_empty() && (whole.starts_with(part) || whole.ends_with(part))
+        };
+        names.find(|name| {
+            let own = words(name);
+            is_end_of(&sent, &own) || is_end_of(&own, &sent)
+        })
+    })
 }
 
 /// The edit distance between two folded names, if it is small. A name that is a prefix or suffix of

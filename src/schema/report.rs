@@ -57,7 +57,8 @@ impl Issue {
     pub fn gist(&self) -> &str {
         let message = self.message.as_str();
         let end = match self.keyword.as_str() {
-            "enum" | "propertyNames" => message.find(": "),
+            "enum" | "propertyNames" | "anyOf" | "oneOf" => message.find(": "),
+            "type" => message.find(", not a string"),
             "uniqueItems" => message.find(" ("),
             "required" | "additionalProperties" | "unevaluatedProperties" => {
                 message.find("' (").map(|quote| quote + 1)

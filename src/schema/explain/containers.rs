@@ -7,8 +7,7 @@ use crate::schema::{
     budget,
     engine::first_repeat,
     graph::{Id, Rule, Subschema},
-    nearest::{meant, nearest},
-    report::{Path, did_you_mean, one_line, quoted},
+    report::{Path, quoted},
     text::{self, Node},
 };
 
@@ -19,7 +18,7 @@ enum Part<'a> {
     Item(usize, Node<'a>),
 }
 
-fn member<'a>(object: Node<'a>, name: &str) -> Option<Node<'a>> {
+pub(super) fn member<'a>(object: Node<'a>, name: &str) -> Option<Node<'a>> {
     budget::spend(object.as_object()?.len() / 4).then(|| text::member(object, name))?
 }
 
@@ -36,7 +35,7 @@ impl Walker<'_> {
         match rule {
             Rule::Required(names) => {
                 for name in names.iter().filter(|name| member(object, name).is_none()) {
-                    issues.add(path, "required", || self.missing(id, name, object));
+                    self.missing(id, name, object, path, issues);
                 }
             }
             Rule::DependentRequired(keyword, name, needs)
@@ -46,6 +45,7 @@ impl Walker<'_> {
                 issues.add(path, keyword, || wording::dependency(name, needs));
             }
             Rule::Properties(properties) => {
+                let noted = issues.missing.len();
                 for (name, schema) in properties {
                     if issues.wants_more()
                         && let Some(value) = member(object, name)
@@ -53,6 +53,7 @@ impl Walker<'_> {
                         self.walk(*schema, value, &Path::Key(path, name), issues);
                     }
                 }
+                self.find_above(noted, object, path, issues);
             }
             Rule::PatternProperties(_)
             | Rule::AdditionalProperties(_)
@@ -77,10 +78,11 @@ impl Walker<'_> {
                         }
                     };
                     if self.graph[schema].is_false() {
+                        let place = issues.place;
                         issues.add(path, keyword, || {
                             format!(
                                 "must NOT have {adjective} properties: {}",
-                                self.unexpected(id, &key, object)
+                                self.unexpected(id, place, &key, object)
                             )
                         });
                     } else {
@@ -121,61 +123,6 @@ impl Walker<'_> {
             }
             _ => {}
         }
-    }
-
-    fn missing(&self, id: Id, name: &str, object: Node) -> String {
-        let subschema = &self.graph[id];
-        let strays: Vec<_> = text::members(object)
-            .take(100)
-            .map(|(key, _)| key)
-            .filter(|key| !subschema.declares(key))
-            .collect();
-        let stray = meant(
-            name,
-            strays
-                .iter()
-                .map(AsRef::as_ref)
-                .filter(|key| !subschema.required().iter().any(|name| **name == **key)),
-        );
-        let note = match (
-            stray,
-            subschema
-                .property(name)
-                .and_then(|schema| self.graph.listed(schema)),
-        ) {
-            (Some(key), _) => format!(" (not {})", quoted(key)),
-            (None, Some(values)) => format!(" (one of {})", wording::values(&values, None)),
-            (None, None) => String::new(),
-        };
-        format!(
-            "must have required property '{}'{note}",
-            one_line(name, 200)
-        )
-    }
-
-    /// Names the key, and the one that was probably meant, or else those that are allowed.
-    fn unexpected(&self, id: Id, key: &str, object: Node) -> String {
-        let names = self
-            .graph
-            .describing(id)
-            .flat_map(Subschema::properties)
-            .map(|(name, _)| &**name)
-            .filter(|name| *name != key);
-        let patterns = self.graph[id]
-            .patterns()
-            .iter()
-            .map(|(pattern, _)| format!("keys that match \"{}\"", one_line(&pattern.source, 80)));
-        let absent = nearest(key, names.clone(), 3)
-            .into_iter()
-            .find(|name| member(object, name).is_none());
-        let note = match absent {
-            Some(_) => did_you_mean(absent),
-            None => match wording::list(names.map(quoted).chain(patterns), 200) {
-                allowed if allowed.is_empty() => " (none is allowed)".to_owned(),
-                allowed => format!(" (allowed: {allowed})"),
-            },
-        };
-        quoted(key) + &note
     }
 
     pub(super) fn array(&self, id: Id, rule: &Rule, array: Node, path: &Path, issues: &mut Issues) {

@@ -5,8 +5,12 @@
 //! to test a candidate. It never decides that arguments are valid.
 
 mod containers;
+mod issues;
+mod misplaced;
+mod tie;
 mod union;
 mod wording;
+mod wrong_type;
 
 use std::{cell::RefCell, collections::HashMap};
 
@@ -17,61 +21,12 @@ use super::{
     decimal::Decimal,
     engine::{is_multiple, matches_pattern},
     graph::{Graph, Id, Rule, Types},
-    report::{Issue, Path},
+    report::Path,
     text::{self, Node},
 };
 
-/// Collects issues: lists the first `max_listed`, and counts up to `max_count`.
-pub struct Issues {
-    pub listed: Vec<Issue>,
-    /// All issues found, including those that are not listed.
-    pub count: usize,
-    max_listed: usize,
-    max_count: usize,
-}
-
-impl Issues {
-    pub fn listing(max_listed: usize) -> Self {
-        Self {
-            listed: Vec::new(),
-            count: 0,
-            max_listed,
-            max_count: usize::MAX,
-        }
-    }
-
-    fn counting(max_count: usize) -> Self {
-        Self {
-            listed: Vec::new(),
-            count: 0,
-            max_listed: 0,
-            max_count,
-        }
-    }
-
-    fn wants_more(&self) -> bool {
-        self.count < self.max_count && budget::spend(1)
-    }
-
-    fn add(&mut self, path: &Path, keyword: &'static str, message: impl FnOnce() -> String) {
-        // Once the budget is spent, checks fail even for a valid value, so record nothing.
-        if !budget::spend(1) {
-            return;
-        }
-        if self.listed.len() < self.max_listed {
-            let issue = Issue::new(path.pointer(), keyword, message());
-            if self
-                .listed
-                .iter()
-                .any(|listed| wording::says_the_same(listed, &issue))
-            {
-                return;
-            }
-            self.listed.push(issue);
-        }
-        self.count += 1;
-    }
-}
+pub use issues::Issues;
+pub use wrong_type::keys;
 
 /// A subschema, and the address of a container's text.
 type MemoKey = (Id, usize);
@@ -129,21 +84,34 @@ impl<'g> Walker<'g> {
         })
     }
 
-    pub fn walk(&self, id: Id, value: Node, path: &Path, issues: &mut Issues) {
+    /// Walks a value from the outermost subschema that describes it.
+    fn walk(&self, id: Id, value: Node, path: &Path, issues: &mut Issues) {
+        let outer = std::mem::replace(&mut issues.place, id);
+        self.apply(id, value, path, issues);
+        issues.place = outer;
+    }
+
+    /// Applies one more subschema to the value that is being walked.
+    pub fn apply(&self, id: Id, value: Node, path: &Path, issues: &mut Issues) {
+        let types = self.graph[id].types;
+        // Whatever else such a value fails follows from its type.
+        if types != Types::NONE && types != Types::ANY && !types.intersects(Types::of(value)) {
+            return self.wrong_type(id, value, path, issues);
+        }
         budget::grow_stack(|| {
             for rule in &self.graph[id].rules {
                 if !issues.wants_more() {
                     break;
                 }
                 match rule {
-                    Rule::AllOf(other) => self.walk(*other, value, path, issues),
-                    Rule::Union(union) => self.union(union, value, path, issues),
+                    Rule::AllOf(other) => self.apply(*other, value, path, issues),
+                    Rule::Union(union) => self.union(id, union, value, path, issues),
                     Rule::Not(other) if self.passes(*other, value) => {
                         issues.add(path, "not", || wording::not(self.graph, *other))
                     }
                     Rule::If { .. } | Rule::DependentSchema(..) => {
                         if let Some(branch) = self.consequence(rule, value) {
-                            self.walk(branch, value, path, issues);
+                            self.apply(branch, value, path, issues);
                         }
                     }
                     _ if !holds(rule, value) => issues.add(path, wording::keyword(rule), || {

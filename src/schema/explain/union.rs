@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 
 use jsonschema::json::Node as _;
 
-use super::{Issues, Walker, wording};
+use super::{Issues, Walker, containers::member, wording, wrong_type::choices};
 use crate::schema::{
     budget,
     graph::{Id, Subschema, Types, Union},
     report::{Path, quoted},
+    shape::Shape,
     text::{self, Node},
 };
 
@@ -16,7 +17,14 @@ use crate::schema::{
 type Tag<'g> = (&'g str, Vec<Id>);
 
 impl<'g> Walker<'g> {
-    pub(super) fn union(&self, union: &Union, value: Node, path: &Path, issues: &mut Issues) {
+    pub(super) fn union(
+        &self,
+        id: Id,
+        union: &Union,
+        value: Node,
+        path: &Path,
+        issues: &mut Issues,
+    ) {
         let kind = Types::of(value);
         let fitting = union
             .branches
@@ -34,10 +42,10 @@ impl<'g> Walker<'g> {
                     });
                 }
             }
-            None if issues.count + 1 >= issues.max_count => issues.count += 1,
+            None if issues.wants_only_one_more() => issues.count += 1,
             None => {
                 let before = issues.count;
-                self.explain(union, fitting.collect(), value, path, issues);
+                self.explain(id, union, fitting.collect(), value, path, issues);
                 // A count of zero would say that the value passes.
                 if issues.count == before && issues.listed.is_empty() {
                     issues.count += 1;
@@ -48,6 +56,7 @@ impl<'g> Walker<'g> {
 
     fn explain(
         &self,
+        id: Id,
         union: &Union,
         mut branches: Vec<Id>,
         value: Node,
@@ -55,37 +64,15 @@ impl<'g> Walker<'g> {
         issues: &mut Issues,
     ) {
         let graph = self.graph;
-        let all = || union.branches.iter().copied();
-        let types: Types = all().map(|id| graph[id].types).collect();
-        if types == Types::NONE {
-            let (keyword, words) = if union.exclusive {
-                ("oneOf", "exactly one schema")
-            } else {
-                ("anyOf", "a schema")
-            };
-            return issues.add(path, keyword, || format!("must match {words} in {keyword}"));
-        }
         if branches.is_empty() {
-            issues.add(path, "type", || {
-                format!("must be {}", types.names().join(" or "))
-            });
+            let (keyword, words) = wording::unmatched(union);
+            return issues.add(path, keyword, || words.to_owned());
         }
-        let listing = if branches.is_empty() {
-            graph.listed_by_all(all())
-        } else {
-            graph.listed_by_all(branches.iter().copied())
-        };
+        let listing = graph.listed_by_all(branches.iter().copied());
         if listing.is_some_and(|values| !values.iter().any(|allowed| value.equals_value(allowed))) {
             return issues.add(path, "enum", || {
-                let unlisted = all().filter(|id| graph.listed(*id).is_none());
-                let others: Types = unlisted.map(|id| graph[id].types).collect();
-                let listed: Vec<_> = all().filter_map(|id| graph.listed(id)).flatten().collect();
-                let among = wording::among(&listed, value);
-                if others == Types::NONE {
-                    among
-                } else {
-                    format!("{among}; or be {}", others.names().join(" or "))
-                }
+                let (values, others) = choices(graph, id);
+                wording::choice(&values, others, value)
             });
         }
         if branches.len() > 1
@@ -94,17 +81,18 @@ impl<'g> Walker<'g> {
         {
             return;
         }
-        let closest = match branches[..] {
-            [only] => Some(only),
-            _ => branches.into_iter().min_by_key(|id| {
-                (
-                    Reverse(self.keys_known(*id, value)),
-                    self.distance(*id, value),
-                )
-            }),
-        };
-        if let Some(branch) = closest {
-            self.walk(branch, value, path, issues);
+        if branches.len() > 1 {
+            let rank = |id: &Id| self.rank(*id, value);
+            let best = branches.iter().map(rank).min();
+            branches.retain(|id| Some(rank(id)) == best);
+            branches.sort_by_cached_key(|id| self.distance(*id, value));
+        }
+        match branches[..] {
+            [_, _, ..] if issues.has_room() && !issues.is_alternative => {
+                self.tie(union, &branches, value, path, issues);
+            }
+            [closest, ..] => self.apply(closest, value, path, issues),
+            [] => {}
         }
     }
 
@@ -225,12 +213,19 @@ impl<'g> Walker<'g> {
         tags
     }
 
-    fn keys_known(&self, branch: Id, value: Node) -> usize {
-        let subschemas = self.graph.describing(branch);
-        text::members(value)
-            .take(100)
-            .filter(|(key, _)| subschemas.clone().any(|subschema| subschema.declares(key)))
-            .count()
+    /// The branch that knows most of the keys sent comes first, then the one that finds the least
+    /// wrong with them. That a branch needs fewer keys is no sign that it was meant.
+    fn rank(&self, branch: Id, value: Node) -> (Reverse<usize>, usize) {
+        let shape = Shape::of(self.graph, &[branch]);
+        let keys = text::members(value).take(100);
+        let known = keys.filter(|(key, _)| shape.knows(key)).count();
+        let mut ids = Vec::new();
+        self.graph.conjoin(branch, &mut ids);
+        let required = ids.iter().flat_map(|id| self.graph[*id].required());
+        let absent =
+            required.filter(|name| value.as_object().is_some() && member(value, name).is_none());
+        let wrong = self.distance(branch, value).saturating_sub(absent.count());
+        (Reverse(known), wrong)
     }
 
     fn distance(&self, branch: Id, value: Node) -> usize {

@@ -97,6 +97,23 @@ pub fn among(allowed: &[&Value], value: Node) -> String {
     )
 }
 
+/// For a union of listed values and other types.
+pub fn choice(allowed: &[&Value], others: Types, value: Node) -> String {
+    match among(allowed, value) {
+        among if others == Types::NONE => among,
+        among => format!("{among}; or be {}", others.names().join(" or ")),
+    }
+}
+
+/// The keyword of a union that no branch passes, and Ajv's words for it.
+pub fn unmatched(union: &Union) -> (&'static str, &'static str) {
+    if union.exclusive {
+        ("oneOf", "must match exactly one schema in oneOf")
+    } else {
+        ("anyOf", "must match a schema in anyOf")
+    }
+}
+
 /// Lists values. Where they may not all fit, the one nearest to what was `sent` goes first.
 pub fn values(values: &[&Value], sent: Option<Node>) -> String {
     let sent = sent

@@ -122,6 +122,15 @@ impl Rule {
         }
     }
 
+    /// The subschema that this rule gives the item at `index`.
+    pub fn item(&self, index: usize) -> Option<Id> {
+        match self {
+            Self::PrefixItems(ids) => ids.get(index).copied(),
+            Self::Items(_, start, id) => (index >= *start).then_some(*id),
+            _ => None,
+        }
+    }
+
     /// The subschemas that apply to members, keys or items.
     fn below(&self) -> Vec<Id> {
         match self {

@@ -1,15 +1,16 @@
-//! Repairs that convert a value: to another type, or to an enum's letter case.
+//! Repairs that read a value as one of another type.
 
 use std::borrow::Cow;
 
 use jsonschema::json::Node as _;
 
-use super::{Candidates, RepairedText, Repairer, is_empty};
+use super::{Candidates, RepairedText, Repairer, is_null_word};
 use crate::schema::{
     budget,
     change::{Change, Kind},
     document,
     graph::{Id, Rule, Types},
+    markup,
     report::Path,
     text::{self, Node, Style},
 };
@@ -31,21 +32,42 @@ impl Repairer<'_> {
                 Some(Cow::Owned(text))
             });
         };
-        if let Some(string) = value.as_string() {
-            if wanted != Types::STRING && !may_be_thousands(&string) {
-                consider(Kind::ParsedString, &|changes| {
-                    self.parsed(ids, &string, path, changes)
-                });
-            }
-            for variant in self.case_variants(ids, &string) {
-                consider(Kind::EnumCase, &|_| Some(string_text(variant)));
-            }
+        if let Some(string) = value.as_string()
+            && wanted != Types::STRING
+            && let string = markup::untagged(&string)
+            && !may_be_thousands(string)
+        {
+            consider(Kind::ParsedString, &|changes| {
+                self.parsed(ids, string, path, changes)
+            });
         }
         // Change the type only if the schema does not accept the value's own type. If it does, the
         // content is wrong, and a conversion would hide that.
         let kind = Types::of(value);
-        let offers_kind = |rule: &Rule| matches!(rule, Rule::Union(union) if self.subschemas(&union.branches).any(|branch| branch.types.intersects(kind)));
-        let has_wrong_type = !wanted.intersects(kind) && !self.rules(ids).any(offers_kind);
+        let accepts = |kind: Types| {
+            let offers = |rule: &Rule| matches!(rule, Rule::Union(union) if self.subschemas(&union.branches).any(|branch| branch.types.intersects(kind)));
+            wanted.intersects(kind) || self.rules(ids).any(offers)
+        };
+        let has_wrong_type = !accepts(kind);
+        let may_be_boolean = matches!(text::raw(value), "0" | "1") && accepts(Types::BOOLEAN);
+        let may_be_text = has_wrong_type && !may_be_boolean;
+        match self.listed_spellings(ids, value) {
+            Some(spellings) if may_be_text || value.is_string() => {
+                for (kind, spelling) in spellings {
+                    consider(kind, &|_| Some(string_text(spelling)));
+                }
+            }
+            None if may_be_text && is_exact_integer(text::raw(value)) => {
+                consider(Kind::IntegerToString, &|_| {
+                    Some(string_text(text::raw(value)))
+                });
+            }
+            _ => {}
+        }
+        // PHP has one empty array for both.
+        if has_wrong_type && kind == Types::ARRAY && text::elements(value).next().is_none() {
+            consider(Kind::ListToObject, &|_| Some("{}".to_owned()));
+        }
         if has_wrong_type
             && wanted.intersects(Types::STRING)
             && is_document(value, path)
@@ -55,12 +77,8 @@ impl Repairer<'_> {
                 Some(string_text(&text::rewritten(value, Style::Compact)))
             });
         }
-        // For a list of lists, `[1, 2]` could be one row or two.
-        let is_item = matches!(path, Path::Index(..));
-        if has_wrong_type && !is_item && wanted.intersects(Types::ARRAY) && is_one_value(value) {
-            consider(Kind::ValueToList, &|changes| {
-                self.listed(ids, value, path, changes)
-            });
+        if has_wrong_type && wanted.intersects(Types::ARRAY) {
+            candidates.consider(|changes| self.as_list(ids, value, path, changes).map(Cow::Owned));
         }
         candidates.only(changes)
     }
@@ -83,10 +101,11 @@ impl Repairer<'_> {
         changes: &mut Vec<Change>,
     ) -> Option<String> {
         budget::spend(string.len()).then_some(())?;
-        let boolean = ["true", "false"]
+        let literal = ["true", "false"]
             .into_iter()
-            .find(|word| word.eq_ignore_ascii_case(string.trim()));
-        let repaired = text::repair_json(boolean.unwrap_or(string), self.nesting).ok()?;
+            .find(|word| word.eq_ignore_ascii_case(string.trim()))
+            .or(is_null_word(string).then_some("null"));
+        let repaired = text::repair_json(literal.unwrap_or(string), self.nesting).ok()?;
         let text = self.on_text(&repaired.text, |repairer, value| {
             // `"5"` for a list of strings is `["5"]`; only what was encoded twice is decoded twice.
             let fits = if value.is_string() {
@@ -109,68 +128,23 @@ impl Repairer<'_> {
         }
         Some(text).filter(|text| !text.starts_with('"'))
     }
-
-    fn case_variants(&self, ids: &[Id], string: &str) -> Vec<&str> {
-        let listed = ids
-            .iter()
-            .find_map(|id| self.walker.graph.listed(*id))
-            .unwrap_or_default();
-        budget::spend(listed.len());
-        let is_variant = |allowed: &&str| {
-            allowed
-                .chars()
-                .flat_map(char::to_lowercase)
-                .eq(string.chars().flat_map(char::to_lowercase))
-        };
-        listed
-            .into_iter()
-            .filter_map(|allowed| allowed.as_str())
-            .filter(is_variant)
-            .collect()
-    }
-
-    fn listed(
-        &self,
-        ids: &[Id],
-        value: Node,
-        path: &Path,
-        changes: &mut Vec<Change>,
-    ) -> Option<String> {
-        let schemas = self.item_schemas(ids, 0);
-
-        let item = self.repair_value(&schemas, value, &Path::Index(path, 0), changes)?;
-        // An object where strings are listed is more likely a wrapper than a document.
-        let stringified = value.as_object().is_some() && item.starts_with('"');
-        // If the items may be objects, a string that holds an object is ambiguous: it could mean
-        // the object or the string.
-        let is_ambiguous =
-            self.types(&schemas).intersects(Types::OBJECT) && item.starts_with("\"{");
-        (!stringified && !is_ambiguous && !self.is_wrapper(&schemas, value))
-            .then(|| format!("[{item}]"))
-    }
-
-    /// `{"items": [...]}` for a list of open objects would pass as one item, and mean something else.
-    fn is_wrapper(&self, schemas: &[Id], value: Node) -> bool {
-        let subschemas = schemas
-            .iter()
-            .flat_map(|id| self.walker.graph.describing(*id));
-        let names_any = subschemas
-            .clone()
-            .any(|subschema| !subschema.properties().is_empty());
-        let is_stray = |(key, member): (Cow<str>, Node)| {
-            (names_any || member.as_array().is_some())
-                && !subschemas.clone().any(|subschema| subschema.declares(&key))
-        };
-        value.as_object().is_some()
-            && self.passes(schemas, value)
-            && text::members(value).all(is_stray)
-    }
 }
 
 /// Whether the point may be a thousands separator: `10.000` is ten thousand in many locales.
 fn may_be_thousands(string: &str) -> bool {
     let whole = string.trim().trim_start_matches('-').strip_suffix(".000");
     whole.is_some_and(|whole| matches!(whole.parse::<u16>(), Ok(1..=999)))
+}
+
+/// Whether these are the digits of an integer that no parser has rounded on the way. Past 2^53,
+/// digits that a double would print may stand for others.
+fn is_exact_integer(number: &str) -> bool {
+    let digits = number.strip_prefix('-').unwrap_or(number);
+    let may_be_rounded = |double: f64| {
+        double >= 9_007_199_254_740_992.0
+            && (digits == double.to_string() || digits == format!("{double:.0}"))
+    };
+    digits.bytes().all(|byte| byte.is_ascii_digit()) && !digits.parse().is_ok_and(may_be_rounded)
 }
 
 fn string_text(string: &str) -> String {
@@ -193,17 +167,4 @@ fn may_stand_for_text(object: Node, path: &Path) -> bool {
     let kind = text::member(object, "type").and_then(|kind| kind.as_string());
     kind.is_some_and(|kind| ["string", "text"].contains(&&*kind))
         || text::members(object).all(|(key, _)| names_the_text(&key))
-}
-
-/// Whether the value can be wrapped in a list: it is not empty, and is not text that may be several
-/// values or a truncated list.
-fn is_one_value(value: Node) -> bool {
-    let is_several = |string: &str| match string.trim() {
-        "" | "null" | "None" => true,
-        text if text.starts_with('{') => !text.ends_with('}'),
-        text => text.starts_with('[') || text.contains([',', ';', '|', '\n', '，', '；', '、']),
-    };
-    !is_empty(value)
-        && value.as_array().is_none()
-        && !value.as_string().is_some_and(|string| is_several(&string))
 }

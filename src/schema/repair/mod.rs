@@ -5,6 +5,9 @@
 //! not repaired. The caller validates the result again.
 
 mod convert;
+mod flattened;
+mod list;
+mod listed;
 mod object;
 
 use std::borrow::Cow;
@@ -16,6 +19,7 @@ use super::{
     change::{Change, Kind, MAX_CHANGES},
     explain::Walker,
     graph::{Graph, Id, Rule, Subschema, Types, Union},
+    markup,
     report::Path,
     text::{self, Node, Repaired},
 };
@@ -91,6 +95,19 @@ impl<'g> Repairer<'g> {
             repairer.passes(ids, value).then_some(())
         })
         .is_some()
+    }
+
+    /// Repairs the value that a reading has put in place of the one at `path`.
+    fn repair_text(
+        &self,
+        ids: &[Id],
+        text: &str,
+        path: &Path,
+        changes: &mut Vec<Change>,
+    ) -> Option<String> {
+        self.on_text(text, |repairer, value| {
+            (repairer.repair_value(ids, value, path, changes)).map(Cow::into_owned)
+        })
     }
 
     /// Repairs `value` for all of `schemas`. If this returns `None`, `changes` may hold entries
@@ -214,12 +231,7 @@ impl<'g> Repairer<'g> {
     }
 
     fn item_schemas(&self, ids: &[Id], index: usize) -> Vec<Id> {
-        let schema = |rule: &Rule| match rule {
-            Rule::PrefixItems(schemas) => schemas.get(index).copied(),
-            Rule::Items(_, start, schema) => (index >= *start).then_some(*schema),
-            _ => None,
-        };
-        self.rules(ids).filter_map(schema).collect()
+        (self.rules(ids).filter_map(|rule| rule.item(index))).collect()
     }
 
     fn repair_array<'a>(
@@ -304,4 +316,10 @@ pub fn may_hold_whole_fraction(text: &[u8]) -> bool {
 /// Null or `""`.
 fn is_empty(value: Node) -> bool {
     value.is_null() || text::bytes(value) == b"\"\""
+}
+
+/// How a programming language writes null. `none` is left out, since it is a common setting.
+fn is_null_word(string: &str) -> bool {
+    let word = markup::bare(string);
+    word.eq_ignore_ascii_case("null") || ["None", "nil", "undefined"].contains(&word)
 }

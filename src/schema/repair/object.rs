@@ -4,27 +4,18 @@ use std::borrow::Cow;
 
 use jsonschema::json::Node as _;
 
-use super::{RepairedText, Repairer, is_empty};
+use super::{RepairedText, Repairer, is_empty, is_null_word};
 use crate::schema::{
     budget,
     change::{Change, Kind},
     document::{is_among, words},
+    envelope::ENVELOPES,
     graph::{Id, Rule, Subschema},
+    markup,
     nearest::{folded, meant},
     report::Path,
     text::{self, Node},
 };
-
-/// Keys that wrap arguments even when there are none.
-const ENVELOPES: [&str; 7] = [
-    "arguments",
-    "args",
-    "input",
-    "parameters",
-    "params",
-    "properties",
-    "kwargs",
-];
 
 /// Words by which a key qualifies what it holds, so that dropping it would change the meaning.
 const QUALIFIERS: &str = "not no non nor never none neq ne exclude excluded except without unless omit skip \
@@ -61,6 +52,11 @@ impl<'g> Repairer<'g> {
                 return Some(Cow::Owned(text));
             }
         }
+        let mut made = Vec::new();
+        if !valid && let Some(text) = self.unflattened(ids, object, path, &mut made) {
+            changes.append(&mut made);
+            return self.repair_text(ids, &text, path, changes).map(Cow::Owned);
+        }
         let renames = if valid {
             Vec::new()
         } else {
@@ -77,11 +73,18 @@ impl<'g> Repairer<'g> {
             if renamed.is_some() {
                 changes.push(Change::of_key(Kind::KeyStyle, &path, &sent));
             }
-            if is_empty(value) && !self.passes(&schemas, value) && self.is_optional(ids, key) {
+            let made = changes.len();
+            let repaired = (!is_empty(value) || self.passes(&schemas, value))
+                .then(|| self.repair_value(&schemas, value, &path, changes))
+                .flatten();
+            let Some(repaired) = repaired else {
+                let is_nothing =
+                    is_empty(value) || value.as_string().is_some_and(|it| is_null_word(&it));
+                (is_nothing && self.is_optional(ids, key)).then_some(())?;
+                changes.truncate(made);
                 changes.push(Change::new(Kind::EmptyOptional, &path));
                 continue;
-            }
-            let repaired = self.repair_value(&schemas, value, &path, changes)?;
+            };
             out.push_str(if out.len() == 1 { "" } else { "," });
             text::push_string(&mut out, key);
             out.push(':');
@@ -112,7 +115,7 @@ impl<'g> Repairer<'g> {
             || self.is_required(ids, key)
     }
 
-    fn is_required(&self, ids: &[Id], key: &str) -> bool {
+    pub(super) fn is_required(&self, ids: &[Id], key: &str) -> bool {
         self.subschemas(ids)
             .flat_map(Subschema::required)
             .any(|name| **name == *key)
@@ -124,7 +127,7 @@ impl<'g> Repairer<'g> {
             && !self.is_required(ids, key)
     }
 
-    fn member_schemas(&self, ids: &[Id], key: &str) -> Vec<Id> {
+    pub(super) fn member_schemas(&self, ids: &[Id], key: &str) -> Vec<Id> {
         let mut schemas = Vec::new();
         for subschema in self.subschemas(ids) {
             let before = schemas.len();
@@ -151,19 +154,24 @@ impl<'g> Repairer<'g> {
         schemas
     }
 
-    /// Unknown keys, each with the declared name that it spells in another style. `None` if a key
+    /// Unknown keys, each with the declared name that it spells in another way. `None` if a key
     /// matches two names, or a name was sent in two styles.
     fn renames<'a>(&self, ids: &[Id], object: Node<'a>) -> Option<Vec<(Cow<'a, str>, &'g str)>> {
         let mut renames: Vec<(Cow<str>, &str)> = Vec::new();
         let (mut needed, mut clear) = (false, true);
         for (key, value) in text::members(object).filter(|(key, _)| !self.knows(ids, key)) {
             budget::spend(self.names(ids).count()).then_some(())?;
-            let mut variants = self.names(ids).filter(|name| folded(name).eq(folded(&key)));
+            let bare = markup::bare_key(&key);
+            let mut variants = self.names(ids).filter(|name| folded(name).eq(folded(bare)));
             let Some(name) = variants.next() else {
                 continue;
             };
             let taken = text::member(object, name).is_some();
+            // Tags on both sides mean that the key and its value were split in the wrong place.
+            let is_scattered =
+                key.contains('<') && value.as_string().is_some_and(|it| markup::has_tag(&it));
             clear &= !taken
+                && !is_scattered
                 && variants.all(|other| other == name)
                 && renames.iter().all(|(_, other)| *other != name);
             needed |= !taken && self.is_required(ids, name)

@@ -9,12 +9,15 @@ use super::{
     canonical::{Style, rewritten},
     extract::extract_arguments,
     lenient::repair_json,
-    scan::{Node, is_unambiguous, raw, scan},
+    scan::{Node, elements, is_unambiguous, raw, scan},
 };
 use crate::schema::{
     change::{Change, Kind},
     report::{Issue, Path},
 };
+
+/// How a message ends if the arguments are no object at all.
+pub const ONE_OBJECT: &str = "send the arguments as one JSON object";
 
 /// The `arguments` member of a call, as it was sent.
 #[derive(Clone, Copy)]
@@ -126,6 +129,14 @@ fn read_text<R>(text: Cow<'_, str>, nesting: usize, f: impl FnOnce(Node) -> R) -
                 return Parsed::Unambiguous(text, result);
             }
             JsonType::Object | JsonType::String => None,
+            // PHP has one empty array for both.
+            JsonType::Array if elements(document.root()).next().is_none() => {
+                let repaired = Repaired {
+                    text: "{}".to_owned(),
+                    changes: vec![Change::new(Kind::ListToObject, &Path::Root)],
+                };
+                return Parsed::Repairable(repaired, not_an_object(JsonType::Array));
+            }
             other => return Parsed::Unreadable(not_an_object(other)),
         },
         Err(error) => Some(error),
@@ -135,8 +146,18 @@ fn read_text<R>(text: Cow<'_, str>, nesting: usize, f: impl FnOnce(Node) -> R) -
             let issue = repaired.issue(error);
             Parsed::Repairable(repaired, issue)
         }
+        Err(_) if is_plain_text(&text) => Parsed::Unreadable(Issue::new(
+            String::new(),
+            "parse",
+            format!("the text is not JSON: {ONE_OBJECT}"),
+        )),
         Err(issue) => Parsed::Unreadable(issue),
     }
+}
+
+/// Whether the text neither opens like JSON nor has an object anywhere.
+fn is_plain_text(text: &str) -> bool {
+    !text.contains('{') && !text.starts_with('[') && scan(text.as_bytes()).is_err()
 }
 
 /// Repairs `text` into an object, through at most `layers` of needless encoding.
@@ -175,7 +196,7 @@ fn not_an_object(found: JsonType) -> Issue {
     Issue::new(
         String::new(),
         "type",
-        format!("must be object, not {found}: send the arguments as one JSON object"),
+        format!("must be object, not {found}: {ONE_OBJECT}"),
     )
 }
 

@@ -30,7 +30,15 @@ pub fn extract_arguments(text: &str, nesting: usize) -> Result<Repaired, Issue> 
         reader.note(Kind::GluedObject);
         object = next;
     }
-    let Some(trail) = trailing(reader.rest()) else {
+    let surplus = |c: char| matches!(c, '}' | ']') || c.is_ascii_whitespace();
+    let after = reader.rest().trim_start_matches(surplus);
+    if after.len() < reader.rest().len() {
+        reader.note(Kind::SurplusBracket);
+    }
+    // A comma or a quote after a brace too many shows that the object was closed too early.
+    let is_clear = after.len() == reader.rest().len()
+        || !after.starts_with([',', ')']) && !after.contains(['"', '\'']);
+    let Some(trail) = trailing(after).filter(|_| is_clear) else {
         return Err(reader.failure(
             &Path::Root,
             "unexpected text after the object; send exactly one JSON object",

@@ -19,6 +19,8 @@ use crate::schema::{
 
 const HALF_SURROGATE: &str =
     "half of a surrogate pair; write the character itself or both \\u escapes";
+const TYPOGRAPHIC: &str = "typographic quotes (“ ”) are not JSON; put straight double quotes (\") around keys and strings";
+const TYPOGRAPHIC_QUOTES: [char; 8] = ['“', '”', '„', '‘', '’', '«', '»', '＂'];
 
 /// Reads text that holds one value and nothing else.
 pub fn repair_json(text: &str, nesting: usize) -> Result<Repaired, Issue> {
@@ -104,6 +106,9 @@ impl<'t> LenientReader<'t> {
             .count()
             + 1;
         let message = match self.rest() {
+            _ if self.is_at_typographic_quote() => {
+                format!("invalid JSON at line {line} column {column}: {TYPOGRAPHIC}")
+            }
             rest if rest.trim_end().trim_matches('`').is_empty() => {
                 format!(
                     "the JSON text is cut off (truncated) at line {line} column {column}; send the whole of it, shorter if need be"
@@ -120,6 +125,16 @@ impl<'t> LenientReader<'t> {
             "parse",
             message,
         )
+    }
+
+    /// Whether such a quote stands where a string should start, or should have ended.
+    fn is_at_typographic_quote(&self) -> bool {
+        let before = self.text.get(..self.at).unwrap_or_default();
+        let before = before.strip_suffix('"').unwrap_or(before);
+        let string = before.trim_end_matches([',', ':', '}', ']', ' ', '\n', '\r', '\t']);
+        let is_punctuated = before.trim_end().len() > string.len();
+        self.rest().starts_with(TYPOGRAPHIC_QUOTES)
+            || is_punctuated && string.ends_with(TYPOGRAPHIC_QUOTES)
     }
 
     fn cut_off(&mut self, path: &Path) -> Issue {
@@ -206,6 +221,13 @@ impl<'t> LenientReader<'t> {
 
     fn object(&mut self, path: &Path, depth: usize) -> Result<(), Issue> {
         self.at += 1;
+        // A format string doubles its braces.
+        if self.peek() == Some(b'{') {
+            self.value(path, depth)?;
+            self.note(Kind::SurplusBracket);
+            return (self.eat(b'}').then_some(()))
+                .ok_or_else(|| self.failure(path, "expected '}'"));
+        }
         self.out.push('{');
         let mut seen: HashMap<Cow<str>, Range<usize>> = HashMap::new();
         let mut more = !self.eat(b'}');

@@ -11,7 +11,7 @@ mod lenient;
 mod request;
 mod scan;
 
-pub use arguments::{Arguments, Parsed, Repaired, canonical, compact};
+pub use arguments::{Arguments, ONE_OBJECT, Parsed, Repaired, canonical, compact};
 pub use canonical::{Style, push_string, rewritten, without_spacing};
 pub use lenient::repair_json;
 pub use request::{RequestError, read_call, read_call_with};

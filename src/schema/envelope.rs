@@ -1,0 +1,30 @@
+//! The keys that stand around a call's arguments, and that a model may send as arguments.
+
+use super::{
+    shape::Shape,
+    text::{self, Node},
+};
+
+/// Keys that wrap arguments even when there are none.
+pub const ENVELOPES: [&str; 7] = [
+    "arguments",
+    "args",
+    "input",
+    "parameters",
+    "params",
+    "properties",
+    "kwargs",
+];
+
+/// Keys that name the tool.
+const TOOL_KEYS: [&str; 5] = ["name", "tool", "tool_name", "function", "recipient_name"];
+
+/// The key that holds the arguments, if `object` is a whole call.
+pub fn of_whole_call(object: Node, shape: &Shape) -> Option<&'static str> {
+    let sent = |key: &str| text::member(object, key).map(text::bytes);
+    let holds_object = |text: &[u8]| text.starts_with(b"{") || text.starts_with(b"\"{");
+    let names_tool = |key: &&str| sent(key).is_some_and(|text| text.starts_with(b"\""));
+    (ENVELOPES.into_iter())
+        .find(|key| sent(key).is_some_and(holds_object) && !shape.knows(key))
+        .filter(|_| TOOL_KEYS.iter().any(names_tool))
+}

@@ -1,0 +1,102 @@
+//! Collects issues: lists the first few, and counts the rest.
+
+use super::wording;
+use crate::schema::{
+    budget,
+    graph::{Id, ROOT},
+    report::{Issue, Path},
+};
+
+pub struct Issues {
+    pub listed: Vec<Issue>,
+    /// All issues found, including those that are not listed.
+    pub count: usize,
+    /// The listed issues that are about a missing property.
+    pub(super) missing: Vec<Missing>,
+    /// The outermost subschema of the value that is being walked.
+    pub(super) place: Id,
+    /// Whether these describe one of several tied branches. Ties inside it are not spelled out,
+    /// which would take time exponential in the value's depth.
+    pub(super) is_alternative: bool,
+    max_listed: usize,
+    max_count: usize,
+}
+
+pub(super) struct Missing {
+    /// Its place in the list.
+    pub index: usize,
+    pub name: Box<str>,
+    /// Whether its message says where it seems to be.
+    pub is_found: bool,
+}
+
+impl Issues {
+    pub fn listing(max_listed: usize) -> Self {
+        Self {
+            listed: Vec::new(),
+            count: 0,
+            missing: Vec::new(),
+            place: ROOT,
+            is_alternative: false,
+            max_listed,
+            max_count: usize::MAX,
+        }
+    }
+
+    pub(super) fn counting(max_count: usize) -> Self {
+        Self {
+            max_count,
+            ..Self::listing(0)
+        }
+    }
+
+    pub(super) fn wants_more(&self) -> bool {
+        self.count < self.max_count && budget::spend(1)
+    }
+
+    pub(super) fn wants_only_one_more(&self) -> bool {
+        self.count + 1 >= self.max_count
+    }
+
+    /// Whether the next issue would be listed, and so needs its words.
+    pub(super) fn has_room(&self) -> bool {
+        self.listed.len() < self.max_listed
+    }
+
+    pub(super) fn add(
+        &mut self,
+        path: &Path,
+        keyword: &'static str,
+        message: impl FnOnce() -> String,
+    ) {
+        // Once the budget is spent, checks fail even for a valid value, so record nothing.
+        if !budget::spend(1) {
+            return;
+        }
+        if self.has_room() {
+            self.list(Issue::new(path.pointer(), keyword, message()));
+        } else {
+            self.count += 1;
+        }
+    }
+
+    /// Two subschemas may find the same mistake. It is listed once, by its values if one has them.
+    pub(super) fn list(&mut self, issue: Issue) {
+        let lists_values = |issue: &Issue| matches!(&*issue.keyword, "enum" | "const");
+        for listed in self.listed.iter_mut().filter(|it| it.path == issue.path) {
+            if listed.keyword == "type" && lists_values(&issue) {
+                *listed = issue;
+                return;
+            }
+            if wording::says_the_same(listed, &issue)
+                || issue.keyword == "type" && lists_values(listed)
+            {
+                return;
+            }
+        }
+        self.count += 1;
+        if self.has_room() {
+            self.listed.push(issue);
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Messages about a key that is missing or unexpected, and where it seems to be or to belong.
+
+use std::borrow::Cow;
+
+use jsonschema::json::Node as _;
+
+use super::{Issues, Walker, issues::Missing, wording};
+use crate::schema::{
+    budget, envelope,
+    graph::{Id, Subschema},
+    markup,
+    nearest::{folded, meant_key},
+    report::{Path, did_you_mean, one_line, quoted},
+    shape::Shape,
+    text::{self, Node},
+};
+
+/// How many members of an object are searched, and how many levels below it.
+const MAX_MEMBERS: usize = 100;
+const MAX_LEVELS: usize = 3;
+
+fn members(object: Node<'_>) -> impl Iterator<Item = (Cow<'_, str>, Node<'_>)> {
+    (text::members(object).take(MAX_MEMBERS)).take_while(|_| budget::spend(4))
+}
+
+/// The keys that the schema does not know.
+fn strays<'a>(object: Node<'a>, shape: &Shape) -> Vec<Cow<'a, str>> {
+    let keys = members(object).map(|(key, _)| key);
+    keys.filter(|key| !shape.knows(key)).collect()
+}
+
+fn required(name: &str, note: &str) -> String {
+    format!(
+        "must have required property '{}'{note}",
+        one_line(name, 200)
+    )
+}
+
+fn is_spelled(key: &str, name: &str) -> bool {
+    folded(key).eq(folded(name))
+}
+
+impl Walker<'_> {
+    pub(super) fn missing(
+        &self,
+        id: Id,
+        name: &str,
+        object: Node,
+        path: &Path,
+        issues: &mut Issues,
+    ) {
+        let (index, place, mut is_found) = (issues.listed.len(), issues.place, false);
+        issues.add(path, "required", || {
+            let found = whereabouts(name, object, &Shape::of(self.graph, &[place]));
+            is_found = found.is_some();
+            let values = || {
+                let values = self.graph.listed(self.graph[id].property(name)?)?;
+                Some(format!(" (one of {})", wording::values(&values, None)))
+            };
+            required(name, &found.or_else(values).unwrap_or_default())
+        });
+        if issues.listed.len() > index {
+            issues.missing.push(Missing {
+                index,
+                name: name.into(),
+                is_found,
+            });
+        }
+    }
+
+    /// Looks among an object's own keys for what is missing further inside it, which is what has
+    /// been noted after the first `skipped`.
+    pub(super) fn find_above(
+        &self,
+        skipped: usize,
+        object: Node,
+        path: &Path,
+        issues: &mut Issues,
+    ) {
+        if issues.missing.iter().skip(skipped).all(|it| it.is_found) {
+            return;
+        }
+        let strays = strays(object, &Shape::of(self.graph, &[issues.place]));
+        for missing in issues
+            .missing
+            .iter_mut()
+            .skip(skipped)
+            .filter(|it| !it.is_found)
+        {
+            if let Some(issue) = issues.listed.get_mut(missing.index)
+                && strays.iter().any(|key| is_spelled(key, &missing.name))
+            {
+                let place = match path {
+                    Path::Root => "at the top level".to_owned(),
+                    _ => format!("in {}", one_line(&path.pointer(), 200)),
+                };
+                let note = format!(" (you put it {place}: move it into this object)");
+                (issue.message, missing.is_found) = (required(&missing.name, &note), true);
+            }
+        }
+    }
+
+    /// Names the key, and what was probably meant, or else the keys that are allowed.
+    pub(super) fn unexpected(&self, id: Id, place: Id, key: &str, object: Node) -> String {
+        let shape = Shape::of(self.graph, &[place]);
+        let names = (self.graph.describing(id))
+            .flat_map(Subschema::properties)
+            .map(|(name, _)| &**name)
+            .filter(|name| *name != key);
+        let absent = names.clone().filter(|name| is_absent(name, object));
+        let near = meant_key(key, absent);
+        let owner =
+            || (names.clone().take(MAX_MEMBERS)).find(|name| holds(&shape.member(name), key));
+        let note = if let Some(inner) = envelope::of_whole_call(object, &shape) {
+            whole_call(inner)
+        } else if !near.is_some_and(|name| is_spelled(key, name))
+            && let Some(owner) = owner()
+        {
+            format!(" (it belongs inside {})", quoted(owner))
+        } else if near.is_some() {
+            did_you_mean(near)
+        } else {
+            let patterns = (self.graph[id].patterns().iter()).map(|(pattern, _)| {
+                format!("keys that match \"{}\"", one_line(&pattern.source, 80))
+            });
+            match wording::list(names.map(quoted).chain(patterns), 200) {
+                allowed if allowed.is_empty() => " (none is allowed)".to_owned(),
+                allowed => format!(" (allowed: {allowed})"),
+            }
+        };
+        quoted(key) + &note
+    }
+}
+
+fn is_absent(name: &str, object: Node) -> bool {
+    super::containers::member(object, name).is_none()
+}
+
+/// Whether `key` is one of this object's properties, or of this list's items.
+fn holds(shape: &Shape, key: &str) -> bool {
+    shape
+        .names()
+        .chain(shape.item(0).names())
+        .any(|name| name == key)
+}
+
+fn whole_call(inner: &str) -> String {
+    format!(" (this is a whole call: send only what is inside '{inner}')")
+}
+
+/// A note on where in `object` the missing `name` seems to be. The strongest sign comes first.
+fn whereabouts(name: &str, object: Node, shape: &Shape) -> Option<String> {
+    if let Some(inner) = envelope::of_whole_call(object, shape) {
+        return Some(whole_call(inner));
+    }
+    let strays = strays(object, shape);
+    let strays = || strays.iter().map(AsRef::as_ref);
+    let renamed = |key: &str| format!(" (not {})", quoted(key));
+    let respelled = || strays().find(|key| is_spelled(key, name)).map(renamed);
+    let too_deep = || {
+        let holder = quoted(&holder(name, object, shape, MAX_LEVELS)?);
+        Some(format!(
+            " (you put it inside {holder}: move it out to this level)"
+        ))
+    };
+    let swallowed = || {
+        let runs_on =
+            |text: Cow<str>| budget::spend_on(text.len()) && markup::swallows(&text, name);
+        let (key, _) = members(object).find(|(_, it)| it.as_string().is_some_and(runs_on))?;
+        Some(format!(
+            " (it seems to be inside the text of {}: end that string before it, and send it as its own key)",
+            quoted(&key)
+        ))
+    };
+    let spilled = || {
+        let inside = shape.member(name);
+        let parts = strays().filter(|key| holds(&inside, key)).map(quoted);
+        let parts = Some(wording::list(parts, 200)).filter(|parts| !parts.is_empty())?;
+        Some(format!(" (put {parts} inside it)"))
+    };
+    let near = || {
+        // A key that is nearer to another absent name was meant for that one.
+        let others = || shape.names().filter(|other| is_absent(other, object));
+        let is_for_it = |key: &&str| {
+            meant_key(key, [name]).is_some()
+                && meant_key(key, [name].into_iter().chain(others())) == Some(name)
+        };
+        strays().find(is_for_it).map(renamed)
+    };
+    (respelled()
+        .or_else(too_deep)
+        .or_else(swallowed)
+        .or_else(spilled))
+    .or_else(near)
+}
+
+/// The path of an object below `object` that has `name` although its schema does not name it.
+fn holder(name: &str, object: Node, shape: &Shape, levels: usize) -> Option<String> {
+    let mut objects = members(object).filter(|(_, inner)| inner.as_object().is_some());
+    objects.find_map(|(key, inner)| {
+        let shape = shape.member(&key);
+        if members(inner).any(|(own, _)| is_spelled(&own, name) && !shape.knows(&own)) {
+            return Some(key.into_owned());
+        }
+        let below = holder(
+            name,
+            inner,
+            &shape,
+            levels.checked_sub(1).filter(|it| *it > 0)?,
+        )?;
+        Some(format!("{}.{below}", one_line(&key, 80)))
+    })
+}

@@ -1,0 +1,99 @@
+//! Explains a failed union whose branches are equally near, by naming the alternatives.
+
+use super::{Issues, Walker, wording};
+use crate::schema::{
+    graph::{Id, Union},
+    report::{Issue, Path, one_line, quoted},
+    text::Node,
+};
+
+const MAX_ALTERNATIVES: usize = 8;
+/// For each alternative.
+const MAX_ISSUES: usize = 10;
+
+impl Walker<'_> {
+    /// Lists what all of `branches` ask for, and then the choice between the rest as one issue.
+    pub(super) fn tie(
+        &self,
+        union: &Union,
+        branches: &[Id],
+        value: Node,
+        path: &Path,
+        issues: &mut Issues,
+    ) {
+        let alternative = |branch: &Id| {
+            let mut own = Issues::listing(MAX_ISSUES);
+            (own.place, own.is_alternative) = (issues.place, true);
+            self.apply(*branch, value, path, &mut own);
+            own
+        };
+        let found: Vec<_> = branches
+            .iter()
+            .take(MAX_ALTERNATIVES)
+            .map(alternative)
+            .collect();
+        let is_shared = |issue: &Issue| {
+            let has_it = |own: &Issues| {
+                own.listed
+                    .iter()
+                    .any(|it| wording::says_the_same(it, issue))
+            };
+            found.iter().all(has_it)
+        };
+        let pointer = path.pointer();
+        let clauses: Vec<_> = found
+            .iter()
+            .map(|own| clause(own, &pointer, is_shared))
+            .collect();
+        // A branch that asks for nothing more is the nearest after all.
+        if let Some((nearest, _)) = branches.iter().zip(&clauses).find(|(_, it)| it.is_empty()) {
+            let outer = std::mem::replace(&mut issues.is_alternative, true);
+            self.apply(*nearest, value, path, issues);
+            issues.is_alternative = outer;
+            return;
+        }
+        let first = found.iter().take(1).flat_map(|own| &own.listed);
+        first
+            .filter(|it| is_shared(it))
+            .for_each(|it| issues.list(it.clone()));
+        let (keyword, opening) = wording::unmatched(union);
+        issues.add(path, keyword, || {
+            let mut distinct: Vec<&str> = Vec::new();
+            for clause in &clauses {
+                if !distinct.contains(&&**clause) {
+                    distinct.push(clause);
+                }
+            }
+            let more = match branches.len() - clauses.len() {
+                0 => String::new(),
+                more => format!("; or match one of {more} more"),
+            };
+            format!("{opening}: either {}{more}", distinct.join("; or "))
+        });
+    }
+}
+
+/// What one branch asks for beyond the others, such as `have 'a', 'b' and /c must be string`.
+fn clause(own: &Issues, pointer: &str, is_shared: impl Fn(&Issue) -> bool) -> String {
+    let (mut names, mut parts) = (Vec::new(), Vec::new());
+    for (index, issue) in own
+        .listed
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| !is_shared(it))
+    {
+        let missing = own
+            .missing
+            .iter()
+            .find(|it| it.index == index && !it.is_found);
+        match (issue.path == pointer, missing) {
+            (true, Some(missing)) => names.push(quoted(&missing.name)),
+            (true, None) => parts.push(issue.message.trim_start_matches("must ").to_owned()),
+            (false, _) => parts.push(format!("{} {}", issue.path, issue.message)),
+        }
+    }
+    if !names.is_empty() {
+        parts.insert(0, format!("have {}", names.join(", ")));
+    }
+    one_line(&parts.join(" and "), 300).into_owned()
+}

@@ -1,0 +1,60 @@
+//! What a schema may expect at one place, whichever branch of its unions applies.
+//!
+//! This guides messages and repairs. It never decides that a value is valid.
+
+use super::graph::{Graph, Id, Rule, Subschema, Types};
+
+pub struct Shape<'g> {
+    graph: &'g Graph,
+    parts: Vec<&'g Subschema>,
+    pub types: Types,
+}
+
+impl<'g> Shape<'g> {
+    pub fn of(graph: &'g Graph, ids: &[Id]) -> Self {
+        Self {
+            graph,
+            parts: ids.iter().flat_map(|id| graph.describing(*id)).collect(),
+            types: match ids {
+                [] => Types::ANY,
+                _ => ids.iter().map(|id| graph[*id].types).collect(),
+            },
+        }
+    }
+
+    /// The names of the properties, some perhaps more than once.
+    pub fn names(&self) -> impl Iterator<Item = &'g str> + Clone {
+        let of_part = |part: &&'g Subschema| {
+            let declared = part.properties().iter().map(|(name, _)| name);
+            declared.chain(part.required()).map(|name| &**name)
+        };
+        self.parts.iter().flat_map(of_part)
+    }
+
+    pub fn knows(&self, key: &str) -> bool {
+        (self.parts.iter())
+            .any(|part| part.declares(key) || part.required().iter().any(|name| **name == *key))
+    }
+
+    pub fn member(&self, key: &str) -> Self {
+        let mut ids: Vec<_> = (self.parts.iter())
+            .flat_map(|part| part.declared(key))
+            .collect();
+        if ids.is_empty() {
+            ids.extend(self.rules().filter_map(|rule| match rule {
+                Rule::AdditionalProperties(id) => Some(*id),
+                _ => None,
+            }));
+        }
+        Self::of(self.graph, &ids)
+    }
+
+    pub fn item(&self, index: usize) -> Self {
+        let ids: Vec<_> = self.rules().filter_map(|rule| rule.item(index)).collect();
+        Self::of(self.graph, &ids)
+    }
+
+    fn rules(&self) -> impl Iterator<Item = &'g Rule> {
+        self.parts.iter().flat_map(|part| &part.rules)
+    }
+}
