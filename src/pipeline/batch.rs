@@ -13,12 +13,14 @@ use crate::model::{
     Batch, BatchPosition, CallError, ErrorCode, IdKind, IdempotencyKey, Transition, Unhandled,
     printable,
 };
-use crate::registry::{Catalog, Tool, qualified};
+use crate::registry::{Catalog, Offer, Tool, is_wrapper, qualified};
 use crate::runtime::{Room, SMALL_BYTES};
 use crate::store::NewBatch;
 
 pub struct Turn {
     pub format: String,
+    /// The name under which that format lists a tool.
+    pub listed_name: Box<dyn Fn(&str) -> String + Send + Sync>,
     pub calls: Vec<ToolCall>,
     /// For each call, what the format needs to address its answer.
     pub references: Vec<Value>,
@@ -116,11 +118,19 @@ impl Pipeline {
                         new.reject(CallError::because(ErrorCode::UnfinishedTurn, why)),
                         None,
                     ),
-                    (_, _, None, Some(namespace)) => (not_in_namespace(new, namespace), None),
-                    (_, _, tool, _) => {
-                        if let Some(tool) = tool {
-                            new.call.name.clone_from(&tool.name);
-                        }
+                    (_, _, None, namespace) => {
+                        let offer = Offer::AnyTool(&*turn.listed_name);
+                        let unknown = self.reject_unknown(
+                            new,
+                            namespace.as_deref(),
+                            &catalog,
+                            &meta.scope,
+                            offer,
+                        );
+                        (unknown.await, None)
+                    }
+                    (_, _, Some(tool), _) => {
+                        new.call.name.clone_from(&tool.name);
                         let assessment = self.assessor.assess(&new.call, &catalog).await;
                         (new, Some(assessment))
                     }
@@ -160,6 +170,32 @@ impl Pipeline {
             }),
         })
     }
+
+    async fn reject_unknown(
+        &self,
+        mut new: Transition,
+        namespace: Option<&str>,
+        catalog: &Catalog,
+        scope: &Scope,
+        offer: Offer<'_>,
+    ) -> Transition {
+        let name = &mut new.call.name;
+        if let Some(namespace) = namespace {
+            let namespace = printable(namespace, 64);
+            let why = format!("namespace '{namespace}' has none named '{name}'");
+            *name = printable(&qualified(&namespace, name), 128);
+            // No name is offered in its place: it would be another namespace's tool.
+            if !is_wrapper(name) {
+                return new.reject(CallError::because(ErrorCode::UnknownTool, why));
+            }
+        }
+        let error = (self
+            .deps
+            .validator
+            .unknown_tool(catalog, name, scope, offer))
+        .await;
+        new.at_revision(catalog.revision).reject(error)
+    }
 }
 
 fn tool_of<'c>(request: &ToolCall, catalog: &'c Catalog, scope: &Scope) -> Option<&'c Arc<Tool>> {
@@ -167,12 +203,4 @@ fn tool_of<'c>(request: &ToolCall, catalog: &'c Catalog, scope: &Scope) -> Optio
         Some(namespace) => catalog.find_in(namespace, &request.name, scope),
         None => catalog.find(&request.name, scope),
     }
-}
-
-/// No near name is suggested: it would be another namespace's tool.
-fn not_in_namespace(mut new: Transition, namespace: &str) -> Transition {
-    let (namespace, name) = (printable(namespace, 64), &mut new.call.name);
-    let why = format!("namespace '{namespace}' has none named '{name}'");
-    *name = printable(&qualified(&namespace, name), 128);
-    new.reject(CallError::because(ErrorCode::UnknownTool, why))
 }

@@ -9,10 +9,7 @@ use utoipa::ToSchema;
 
 use super::Tool;
 use crate::identity::Scope;
-use crate::model::{CallError, ErrorCode, alias};
-use crate::schema;
-
-const SUGGESTED_TOOLS: usize = 3;
+use crate::model::alias;
 
 /// A stored tool that this version cannot read. It is not in force, and can be replaced or deleted.
 #[derive(Serialize, ToSchema)]
@@ -69,20 +66,6 @@ impl Catalog {
 
     pub fn len(&self) -> usize {
         self.tools.size()
-    }
-
-    /// The same for a hidden tool as for one that does not exist.
-    pub fn unknown_tool(&self, name: &str, scope: &Scope) -> CallError {
-        let names = self.visible(scope).map(|tool| tool.name.as_str());
-        let near: Vec<_> = schema::nearest(name, names, SUGGESTED_TOOLS)
-            .iter()
-            .map(|name| format!("'{name}'"))
-            .collect();
-        let hint = (!near.is_empty()).then(|| format!("Did you mean {}?", near.join(" or ")));
-        CallError {
-            hint,
-            ..CallError::new(ErrorCode::UnknownTool)
-        }
     }
 
     pub fn unreadable(&self) -> impl Iterator<Item = &UnreadableTool> {

@@ -13,6 +13,7 @@ mod register;
 #[cfg(test)]
 mod tests;
 mod tool;
+mod unknown;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
@@ -28,6 +29,7 @@ pub use catalog::{Catalog, UnreadableTool};
 pub use namespace::qualified;
 pub use register::{ChangeError, Naming, Registered};
 pub use tool::{Origin, Sources, Tool, ToolError, ToolErrorKind};
+pub use unknown::{Offer, is_wrapper};
 
 use crate::config::strict::FieldError;
 use crate::dispatch::WebhookSettings;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::identity::Scope;
 use crate::model::{CallError, ErrorCode, Json, printable};
-use crate::registry::{Catalog, Registry, Tool};
+use crate::registry::{Catalog, Offer, Registry, Tool};
 use crate::runtime::CpuLimiter;
 use crate::schema::{
     self, Arguments, Failure, Repair, RequestError, Schema, SchemaError, Schemas, Verdict,
@@ -35,7 +35,8 @@ impl ValidationResult {
         schemas: &Schemas,
     ) -> Self {
         let Some(tool) = catalog.find(name, scope) else {
-            return Self::failed(name, catalog.unknown_tool(name, scope));
+            let error = catalog.unknown_tool(name, scope, Offer::AS_REGISTERED);
+            return Self::failed(name, error);
         };
         match schemas.compile(&tool.sources.parameters) {
             Ok(schema) => Self::bare(tool, &schema, arguments),
@@ -125,17 +126,24 @@ impl Validator {
                 }
             }
             Scanned::Unknown(name) => {
-                let error = Box::pin(self.unknown_tool(&registry.snapshot(), &name, scope)).await;
-                ValidationResult::failed(&name, error)
+                let catalog = registry.snapshot();
+                let error = self.unknown_tool(&catalog, &name, scope, Offer::AS_REGISTERED);
+                ValidationResult::failed(&name, Box::pin(error).await)
             }
         })
     }
 
-    /// The error for a name that finds no tool, with the similar names that `scope` sees.
-    pub async fn unknown_tool(&self, catalog: &Catalog, name: &str, scope: &Scope) -> CallError {
+    /// The error for a name that finds no tool, with names of tools that `scope` sees.
+    pub async fn unknown_tool(
+        &self,
+        catalog: &Catalog,
+        name: &str,
+        scope: &Scope,
+        offer: Offer<'_>,
+    ) -> CallError {
         let is_costly = catalog.len() > QUICKLY_SEARCHED_TOOLS;
         self.cpu
-            .run(0, is_costly, || catalog.unknown_tool(name, scope))
+            .run(0, is_costly, || catalog.unknown_tool(name, scope, offer))
             .await
     }
 

@@ -44,5 +44,6 @@ mod schemas;
 mod tools;
 mod turns;
 mod ui;
+mod unknown_tools;
 mod validation;
 mod waiting;

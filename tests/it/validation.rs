@@ -95,14 +95,8 @@ async fn an_unknown_tool_names_the_nearest() {
             reply.content()
         );
     }
-    assert!(
-        !gate
-            .agent()
-            .validate("send_mail", good())
-            .await
-            .content()
-            .contains("create_file")
-    );
+    let far = gate.agent().validate("send_mail", good()).await;
+    assert_eq!(far["error"]["hint"], "Available tools: 'create_file'.");
 }
 
 #[tokio::test]
@@ -114,7 +108,7 @@ async fn a_name_from_a_model_stays_on_its_line() {
         .await;
     assert_eq!(reply.gist(), (200, "UNKNOWN_TOOL"));
     assert!(
-        reply.content().lines().count() == 2 && reply.content().len() < 300,
+        reply.content().lines().count() == 3 && reply.content().len() < 300,
         "{}",
         reply.content()
     );

@@ -6,7 +6,7 @@ use super::Assessor;
 use crate::identity::Scope;
 use crate::model::{Call, CallError, ErrorCode, OwnTool};
 use crate::pipeline::PipelineError;
-use crate::registry::{Catalog, Tool};
+use crate::registry::{Catalog, Offer, Tool};
 
 enum Lookup<'a> {
     Registered(&'a Arc<Tool>),
@@ -53,7 +53,15 @@ impl Assessor {
                 .await
                 .into(),
             Lookup::Unknown => {
-                let error = self.validator.unknown_tool(catalog, &call.name, &scope);
+                // An agent that brings tools has others than the gate's. And approvers read a call
+                // that once had its tool, although their filters may hide the rest.
+                let offer = match call.own_tool.is_some() || call.tool().is_some() {
+                    true => Offer::NearNames,
+                    false => Offer::AS_REGISTERED,
+                };
+                let error = self
+                    .validator
+                    .unknown_tool(catalog, &call.name, &scope, offer);
                 return Err(error.await.into());
             }
         };
