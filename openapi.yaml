@@ -2201,6 +2201,10 @@ components:
           - "null"
           format: int64
           minimum: 0
+        repeated:
+          oneOf:
+          - $ref: "#/components/schemas/Repeated"
+          - type: "null"
     CallPage:
       type: object
       required:
@@ -3008,6 +3012,22 @@ components:
           type: string
         message:
           type: string
+    Repeated:
+      type: object
+      description: The same caller has just had the same call rejected.
+      required:
+      - count
+      - ask_user
+      properties:
+        count:
+          type: integer
+          format: int64
+          description: How often it has been sent, this time included.
+          minimum: 0
+          maximum: 4294967295
+        ask_user:
+          type: boolean
+          description: Whether that has reached `identical_tries`, so that `content` says to stop.
     ReportedStatus:
       type: string
       enum:

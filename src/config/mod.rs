@@ -47,6 +47,9 @@ pub struct Settings {
     /// The size of the pool for PostgreSQL.
     pub database_connections: NonZeroU16,
     pub locale: Locale,
+    /// From this try of one rejected call on, a model is told to ask the user. With 0, repeats are
+    /// not noticed.
+    pub identical_tries: u32,
     pub log: String,
     pub log_format: LogFormat,
     /// Where people reach this server, when that is not its listening address.
@@ -85,6 +88,7 @@ impl Default for Settings {
             database_timeout_ms: const { NonZeroU32::new(5_000).unwrap() },
             database_connections: const { NonZeroU16::new(16).unwrap() },
             locale: Locale::En,
+            identical_tries: 3,
             log: "info".into(),
             log_format: LogFormat::Text,
             public_url: None,

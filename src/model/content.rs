@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Call, CallError, ErrorCode, Json, State, printable, result_text};
+use super::{Call, CallError, ErrorCode, Json, Repeated, State, printable, result_text};
 use crate::config::{Locale, Settings};
 
 /// How much of an approver's edit is repeated to the model.
@@ -77,12 +77,32 @@ impl Wording {
                 format!("工具 {name} 已执行, 没有输出。"),
             ),
         };
-        let Some(note) = self.edit(call) else {
-            return content;
-        };
+        let repeated = (outcome.error.as_ref()).and_then(|error| error.repeated);
+        match (self.edit(call)).or_else(|| repeated.map(|it| self.repeat(it).to_owned())) {
+            Some(note) => self.close_with(&content, &note),
+            None => content,
+        }
+    }
+
+    /// Adds a last line, for which `content` makes room.
+    fn close_with(self, content: &str, note: &str) -> String {
         let max_bytes = self.max_bytes.saturating_sub(note.len() + 1);
-        let content = Self { max_bytes, ..self }.cut(&content);
+        let content = Self { max_bytes, ..self }.cut(content);
         self.cut(&format!("{content}\n{note}"))
+    }
+
+    /// For a model that has sent a rejected call again.
+    fn repeat(self, repeated: Repeated) -> &'static str {
+        match repeated.ask_user {
+            false => self.pick(
+                "This is the same call as the one that was just rejected. Change it before you try again.",
+                "此调用与刚被拒绝的调用相同。请修改后再试。",
+            ),
+            true => self.pick(
+                "This is the same call again, and it keeps being rejected. Stop, and ask the user how to go on.",
+                "相同的调用已多次被拒绝。请停止重试, 并询问用户如何继续。",
+            ),
+        }
     }
 
     /// Tells of an approver's edit, or the model would go on believing in the arguments that it wrote.

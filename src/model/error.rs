@@ -75,6 +75,17 @@ pub struct CallError {
     pub hint: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_after_ms: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeated: Option<Repeated>,
+}
+
+/// The same caller has just had the same call rejected.
+#[derive(Clone, Copy, Debug, Deserialize, Serialize, ToSchema)]
+pub struct Repeated {
+    /// How often it has been sent, this time included.
+    pub count: u32,
+    /// Whether that has reached `identical_tries`, so that `content` says to stop.
+    pub ask_user: bool,
 }
 
 impl CallError {
@@ -97,6 +108,7 @@ impl CallError {
             suggested_arguments: None,
             hint: None,
             retry_after_ms: None,
+            repeated: None,
         }
     }
 
@@ -142,6 +154,16 @@ impl CallError {
 
     pub fn is_withdrawal(&self) -> bool {
         self.code == ErrorCode::Cancelled && self.retryable
+    }
+
+    /// Whether the model wrote the call wrongly, so that only another call can succeed.
+    pub fn is_mistake(&self) -> bool {
+        use ErrorCode::*;
+        self.retryable
+            && matches!(
+                self.code,
+                UnknownTool | ArgumentsParseError | ValidationError
+            )
     }
 
     pub fn retryable(self, retryable: bool) -> Self {

@@ -30,7 +30,7 @@ pub use callback_token::CallbackToken;
 pub use change::{Change, ChangeAction, SourceKind};
 pub use content::Wording;
 pub use context::{Context, ContextError};
-pub use error::{CallError, ErrorCode};
+pub use error::{CallError, ErrorCode, Repeated};
 pub use grant::Grant;
 pub use head::CallHead;
 pub use id::IdKind;

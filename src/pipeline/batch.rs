@@ -145,7 +145,14 @@ impl Pipeline {
                 None => new,
             })
             .collect();
-        let transitions = self.cap_pending(caller, transitions).await?;
+        let mut transitions = self.cap_pending(caller, transitions).await?;
+        let mut rejections = Vec::new();
+        for (new, reference) in transitions.iter_mut().zip(&turn.references) {
+            let marked = self
+                .rejections
+                .mark(&mut new.call, reference.get("id"), &self.deps.cpu);
+            rejections.extend(marked.await);
+        }
         let batch = Batch {
             id,
             agent: caller.name().to_owned(),
@@ -163,6 +170,7 @@ impl Pipeline {
         Ok(Plan {
             batch: Some(row),
             transitions,
+            rejections,
             answer: Stored::New(BatchProgress {
                 batch,
                 heads: calls.iter().map(Into::into).collect(),

@@ -139,8 +139,14 @@ impl Pipeline {
         if self.deps.store.is_overdue(&call.id).await? {
             return Ok(Plan::answer(None).with(self.settle_overdue(call, catalog).await));
         }
-        let transition = change(Transition::update(call).provided(Precondition::InTime)).await?;
-        Ok(Plan::answer(Some(transition.call.clone())).with(transition))
+        let mut transition =
+            change(Transition::update(call).provided(Precondition::InTime)).await?;
+        let rejection = self
+            .rejections
+            .mark(&mut transition.call, None, &self.deps.cpu)
+            .await;
+        let plan = Plan::answer(Some(transition.call.clone()));
+        Ok(plan.with(transition).remembering(rejection))
     }
 }
 

@@ -22,6 +22,7 @@ mod path;
 mod presence;
 mod queue;
 mod recovery;
+mod rejections;
 mod report;
 mod request;
 mod send;
@@ -154,6 +155,7 @@ pub struct Pipeline {
     waiters: Arc<waiting::Waiters>,
     presence: Arc<presence::Presence>,
     lanes: Arc<lanes::Lanes>,
+    rejections: rejections::Rejections,
     /// By agent: when the sweep next searches its queued calls.
     next_searches: Mutex<HashMap<String, Instant>>,
     wording: Wording,
@@ -179,6 +181,7 @@ impl Pipeline {
             ),
             presence: presence::Presence::start(&deps.store, &deps.tasks),
             lanes: Arc::default(),
+            rejections: rejections::Rejections::new(settings.identical_tries),
             next_searches: Mutex::default(),
             wording: Wording::new(settings),
             lease_margin: Duration::from_millis(settings.lease_margin_ms.into()),

@@ -15,6 +15,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 
 use super::follow::Seen;
+use super::rejections::Rejection;
 use super::request::repeat_of;
 use super::send::Claim;
 use super::{Pipeline, PipelineError, RepeatKey, RequestMeta, ToolCall, WaitMode};
@@ -34,6 +35,8 @@ pub(super) struct Plan<T> {
     pub answer: T,
     pub batch: Option<NewBatch>,
     pub transitions: Vec<Transition>,
+    /// Remembered once the plan is stored.
+    pub rejections: Vec<Rejection>,
 }
 
 impl<T> Plan<T> {
@@ -43,11 +46,17 @@ impl<T> Plan<T> {
             answer,
             batch: None,
             transitions: Vec::new(),
+            rejections: Vec::new(),
         }
     }
 
     pub fn with(mut self, transition: Transition) -> Self {
         self.transitions.push(transition);
+        self
+    }
+
+    pub fn remembering(mut self, rejection: Option<Rejection>) -> Self {
+        self.rejections.extend(rejection);
         self
     }
 }
@@ -176,6 +185,10 @@ impl Pipeline {
                 .next()
                 .ok_or(PipelineError::NotRecorded)?;
         }
+        let rejection = self
+            .rejections
+            .mark(&mut transition.call, None, &self.deps.cpu)
+            .await;
         let is_held = transition.call.state == State::Held;
         let key = key.filter(|_| is_held || matches!(meta.key, Some(RepeatKey::Given(_))));
         let transition = transition.provided(Precondition::New(key.cloned()));
@@ -183,7 +196,7 @@ impl Pipeline {
             Some(claim) => Stored::Claimed(transition.call.clone().into(), claim),
             None => Stored::Other(transition.call.clone().into()),
         };
-        Ok(Plan::answer(stored).with(transition))
+        Ok(Plan::answer(stored).with(transition).remembering(rejection))
     }
 
     /// The one loop through which every call changes. `plan` reads and assesses, and writes nothing.
@@ -200,9 +213,10 @@ impl Pipeline {
                 answer,
                 batch,
                 transitions,
+                rejections,
             } = plan(self.deps.registry.snapshot()).await?;
             if (batch.is_none() && transitions.is_empty())
-                || self.commit(batch, &transitions).await?
+                || self.commit(batch, &transitions, &rejections).await?
             {
                 return Ok(answer);
             }
@@ -218,6 +232,7 @@ impl Pipeline {
         self: &Arc<Self>,
         batch: Option<NewBatch>,
         transitions: &[Transition],
+        rejections: &[Rejection],
     ) -> Result<bool, StoreError> {
         let notifications = self.deps.notifier.notifications_for(transitions);
         let committed = self
@@ -227,6 +242,7 @@ impl Pipeline {
             .await;
         match committed {
             Ok(true) => {
+                self.rejections.record(transitions, rejections);
                 self.deps.notifier.wake(&notifications);
                 transitions
                     .iter()

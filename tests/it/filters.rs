@@ -14,10 +14,9 @@ const CONFIG: &str = r#"
 const TOOLS: [&str; 5] = ["pay", "read.secret", "read_file", "read_mail", "write_file"];
 
 async fn start() -> (Gate, Executor) {
-    let (gate, executor) = (
-        Setup::new().config(CONFIG).start().await,
-        Executor::start().await,
-    );
+    // These tests compare the answers to one call that is sent several times.
+    let setup = Setup::new().env("TOOLGATE_IDENTICAL_TRIES", "0");
+    let (gate, executor) = (setup.config(CONFIG).start().await, Executor::start().await);
     for name in TOOLS {
         gate.register(name, json!({"executor": executor.at(&format!("/{name}"))}))
             .await;

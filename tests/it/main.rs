@@ -38,6 +38,7 @@ mod openapi;
 mod outbound;
 mod policy;
 mod problems;
+mod repeated_calls;
 mod reports;
 mod results;
 mod schemas;

@@ -156,7 +156,8 @@ async fn faults_in_arguments_are_the_calls_own_and_digits_are_kept() {
     let agent = gate.agent();
     let invalid = call(&agent, "write", bad()).await;
     assert_eq!(invalid["isError"], true);
-    assert_eq!(text(&invalid), agent.call("write", bad()).await.content());
+    let verdict = agent.validate("write", bad()).await;
+    assert_eq!(text(&invalid), verdict.content());
 
     let deep = format!(r#"{{"a":{}{}}}"#, "[".repeat(500), "]".repeat(500));
     for arguments in [r#"{"a":1,"a":2}"#, r#"{"a":"\ud800"}"#, &deep] {
