@@ -82,10 +82,7 @@ impl<'g> Walker<'g> {
             return;
         }
         if branches.len() > 1 {
-            let rank = |id: &Id| self.rank(*id, value);
-            let best = branches.iter().map(rank).min();
-            branches.retain(|id| Some(rank(id)) == best);
-            branches.sort_by_cached_key(|id| self.distance(*id, value));
+            branches = self.nearest(&branches, value);
         }
         match branches[..] {
             [_, _, ..] if issues.has_room() && !issues.is_alternative => {
@@ -213,9 +210,24 @@ impl<'g> Walker<'g> {
         tags
     }
 
+    /// The branches of the best rank, those with the fewest issues first.
+    fn nearest(&self, branches: &[Id], value: Node) -> Vec<Id> {
+        let ranked = branches.iter().map(|id| {
+            let distance = self.distance(*id, value);
+            (self.rank(*id, value, distance), distance, *id)
+        });
+        let mut ranked: Vec<_> = ranked.collect();
+        ranked.sort_by_key(|(rank, distance, _)| (*rank, *distance));
+        let best = ranked
+            .chunk_by(|a, b| a.0 == b.0)
+            .next()
+            .unwrap_or_default();
+        best.iter().map(|(.., id)| *id).collect()
+    }
+
     /// The branch that knows most of the keys sent comes first, then the one that finds the least
     /// wrong with them. That a branch needs fewer keys is no sign that it was meant.
-    fn rank(&self, branch: Id, value: Node) -> (Reverse<usize>, usize) {
+    fn rank(&self, branch: Id, value: Node, distance: usize) -> (Reverse<usize>, usize) {
         let shape = Shape::of(self.graph, &[branch]);
         let keys = text::members(value).take(100);
         let known = keys.filter(|(key, _)| shape.knows(key)).count();
@@ -224,8 +236,7 @@ impl<'g> Walker<'g> {
         let required = ids.iter().flat_map(|id| self.graph[*id].required());
         let absent =
             required.filter(|name| value.as_object().is_some() && member(value, name).is_none());
-        let wrong = self.distance(branch, value).saturating_sub(absent.count());
-        (Reverse(known), wrong)
+        (Reverse(known), distance.saturating_sub(absent.count()))
     }
 
     fn distance(&self, branch: Id, value: Node) -> usize {

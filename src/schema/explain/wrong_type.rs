@@ -105,7 +105,7 @@ pub fn keys(graph: &Graph, id: Id) -> String {
         ([], []) => String::new(),
         (names, []) | ([], names) => format!(" (keys: {})", list(names)),
         _ => format!(
-            " (keys: {}; optional: {})",
+            " (required keys: {}; others: {})",
             list(&required),
             list(&optional)
         ),

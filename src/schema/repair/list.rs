@@ -96,7 +96,7 @@ fn list_in(object: Node, item: &Shape, path: &Path) -> Option<String> {
     match Types::of(*inner) {
         Types::ARRAY if names_item || names_list => Some(text::raw(*inner).to_owned()),
         _ if names_item && !holds_no_item() => Some(format!("[{}]", text::raw(*inner))),
-        Types::OBJECT if names_list => list_in(*inner, item, &Path::Root),
+        Types::OBJECT if names_list => list_in(*inner, item, path),
         _ => None,
     }
 }

@@ -106,7 +106,13 @@ fn nested_unions_are_explained_in_polynomial_time() {
     ));
     let found =
         lines(schema.check_instance(&format!("{}1{}", r#"{"x":"#.repeat(60), "}".repeat(60))));
-    assert_eq!(found, format!("{}[type] must be object", "/x".repeat(60)));
+    assert_eq!(
+        found,
+        format!(
+            "{}[type] must be object (keys: 'x', 'a', 'b', 'c')",
+            "/x".repeat(60)
+        )
+    );
 }
 
 #[test]

@@ -60,6 +60,96 @@ fn a_union_is_explained_by_the_branch_that_was_meant() {
 }
 
 #[test]
+fn branches_that_tie_are_named_as_alternatives() {
+    assert_table(
+        r#"
+        {"oneOf":[{"required":["a","b"]},{"required":["r"]}]} | {} | [oneOf] must match exactly one schema in oneOf: either have 'r'; or have 'a', 'b'
+        {"oneOf":[{"required":["a","b"]},{"required":["r"]}]} | {"a":1} | [required] must have required property 'b'
+        {"anyOf":[{"required":["id","a"]},{"required":["id","b"]}]} | {} | [required] must have required property 'id' // [anyOf] must match a schema in anyOf: either have 'a'; or have 'b'
+        {"anyOf":[{"required":["id","a"]},{"required":["id"]}]} | {} | [required] must have required property 'id'
+        {"anyOf":[{"maximum":0},{"minimum":9}]} | 5 | [anyOf] must match a schema in anyOf: either be <= 0; or be >= 9
+        {"anyOf":[{"items":{"type":"string"}},{"items":{"type":"integer"}}]} | [true] | [anyOf] must match a schema in anyOf: either /0 must be string; or /0 must be integer
+        {"anyOf":[{"minimum":9},{"minimum":9}]} | 5 | [minimum] must be >= 9
+        "#,
+        explained,
+    );
+}
+
+#[test]
+fn a_wrong_type_is_one_issue_that_says_what_would_pass() {
+    assert_table(
+        r#"
+        {"type":"string","enum":["a","b"]} | 1 | [enum] must be equal to one of the allowed values: "a", "b"
+        {"type":"string","enum":["a",null]} | null | [enum] must be equal to one of the allowed values: "a"
+        {"type":"string","const":"a"} | 1 | [const] must be equal to constant: "a"
+        {"anyOf":[{"type":"string"},{"type":"null"}],"type":"string"} | true | [type] must be string
+        {"anyOf":[{"type":"string","enum":["a"]},{"type":"null"}]} | 1 | [enum] must be equal to one of the allowed values: "a", null
+        {"anyOf":[{"type":"integer"},{"const":"auto"}]} | true | [enum] must be equal to one of the allowed values: "auto"; or be integer
+        {"allOf":[{"properties":{"a":{"type":"string"}}},{"properties":{"a":{"enum":["x"]}}}]} | {"a":1} | /a[enum] must be equal to one of the allowed values: "x"
+        {"type":"object","properties":{"a":{},"b":{}},"required":["b"]} | 1 | [type] must be object (required keys: 'b'; others: 'a')
+        DELIVERY | "post" | [type] must be object (required keys: 'via'; others: 'street', 'box')
+        {"type":"object"} | 1 | [type] must be object
+        {"type":"array"} | "[1]" | [type] must be array, not a string that holds the list
+        {"type":"object"} | "{a: 1}" | [type] must be object, not a string of broken JSON: send the object itself (invalid JSON at line 1 column 2, near `a: 1}`: expected a key in double quotes)
+        {"type":"integer"} | "[1" | [type] must be integer
+        "#,
+        explained,
+    );
+    assert_eq!(
+        lines(failure(
+            &compile(r#"{"required":["town"]}"#),
+            &as_string("Ghent")
+        )),
+        "[parse] the text is not JSON: send the arguments as one JSON object (keys: 'town')"
+    );
+}
+
+#[test]
+fn a_missing_argument_is_said_to_be_where_it_seems_to_be() {
+    const ORDER: &str = r#"{"required":["order_id"],"properties":{"order_id":{},"user_id":{},"memo":{},"options":{},
+        "parent":{"properties":{"order_id":{}}},"to":{"required":["city"]},"rows":{"items":{"required":["sku"]}}}}"#;
+    assert_table(
+        r#"
+        ORDER | {"options":{"order_id":1}} | 'order_id' (you put it inside 'options': move it out to this level)
+        ORDER | {"options":{"more":{"orderId":1}}} | 'order_id' (you put it inside 'options.more': move it out to this level)
+        ORDER | {"parent":{"order_id":1}} | 'order_id'
+        ORDER | {"order_id":1,"to":{},"city":"Riga"} | 'city' (you put it at the top level: move it into this object)
+        ORDER | {"order_id":1,"rows":[{}],"sku":1} | 'sku' (you put it at the top level: move it into this object)
+        {"required":["to"],"properties":{"to":{"required":["city","zip"]}}} | {"city":1,"zip":2} | 'to' (put 'city', 'zip' inside it)
+        ORDER | {"memo":"Hi</memo>\n<parameter name=\"order_id\">7"} | 'order_id' SWALLOWED
+        ORDER | {"memo":"Hi</arg_value><arg_key>order_id</arg_key><arg_value>7"} | 'order_id' SWALLOWED
+        ORDER | {"memo":"Hi\", \"order_id\": \"7"} | 'order_id' SWALLOWED
+        ORDER | {"memo":"<a><b>1</b><order_id>7</order_id></a>"} | 'order_id'
+        ORDER | {"memo":"{\"a\": \"b\", \"order_id\": 7}"} | 'order_id'
+        ORDER | {"memo":"the order_id is 7"} | 'order_id'
+        ORDER | {"id":7} | 'order_id' (not 'id')
+        ORDER | {"shop_order_id":7} | 'order_id' (not 'shop_order_id')
+        ORDER | {"customer_id":7} | 'order_id'
+        {"properties":{"id":{}},"anyOf":[{"required":["order_id"]}]} | {"id":7} | 'order_id'
+        {"required":["chore_name"]} | {"name":"t","arguments":{"chore_name":1}} | 'chore_name' (this is a whole call: send only what is inside 'arguments')
+        {"required":["chore_name"]} | {"name":"t","parameters":"{}"} | 'chore_name' (this is a whole call: send only what is inside 'parameters')
+        "#,
+        |row| {
+            explained(&[&row[0].replace("ORDER", ORDER), row[1]])
+                .rsplit("[required] must have required property ")
+                .next()
+                .unwrap()
+                .replace(
+                    "(it seems to be inside the text of 'memo': end that string before it, and send it as its own key)",
+                    "SWALLOWED",
+                )
+        },
+    );
+    assert_table(
+        r#"
+        {"properties":{"to":{"required":["city"]}},"additionalProperties":false} | {"city":1} | [additionalProperties] must NOT have additional properties: 'city' (it belongs inside 'to')
+        {"properties":{"order_id":{}},"additionalProperties":false} | {"id":1} | [additionalProperties] must NOT have additional properties: 'id' (did you mean 'order_id'?)
+        "#,
+        explained,
+    );
+}
+
+#[test]
 fn unknown_arguments_are_those_that_no_part_of_the_root_names() {
     let schema = r##"{"$ref":"#/$defs/A","allOf":[{"required":["b"]}],"anyOf":[{"patternProperties":{"^x-":{}}},{"properties":{"c":{}}}],
         "$defs":{"A":{"properties":{"a":{"type":"object"}}}}}"##;

@@ -7,6 +7,7 @@ mod messages;
 mod patterns;
 mod properties;
 mod repairs;
+mod slips;
 mod text;
 mod unless;
 

@@ -7,8 +7,10 @@ use super::*;
 use crate::schema::text::{is_unambiguous, scan};
 use crate::schema::{FailureKind, read_call};
 
-const KEYS: [&str; 5] = ["a", "b", "user_id", "userId", "input"];
-const SCALARS: &str = r#"[null, true, 0, 1, -2, 2.5, 3.0, 1e2, 12345678901234567890123, "", "a", "A", "1", "3.0", "true", "é\"\n", "[1]", "{\"a\":1}"]"#;
+const KEYS: [&str; 10] = [
+    "a", "b", "user_id", "userId", "input", "item", "0", "a.b", "a[0]", "b</k>",
+];
+const SCALARS: &str = r#"[null, true, 0, 1, -2, 2.5, 3.0, 1e2, 12345678901234567890123, "", "a", "A", "1", "3.0", "true", "é\"\n", "null", "True", " a\n", "[1]", "{\"a\":1}"]"#;
 
 fn pick<T: Clone>(rng: &mut Rng, all: &[T]) -> T {
     all[rng.usize(..all.len())].clone()

@@ -78,7 +78,6 @@ fn valid_values_are_left_alone_and_nothing_is_guessed() {
         {"type":"number"} | "NaN" | none
         {"type":"boolean"} | "yes" | none
         {"type":"boolean"} | 1 | none
-        {"type":"string"} | 5 | none
         {"type":"string"} | ["a"] | none
         {"enum":["ab","AB"]} | "Ab" | none
         {"type":"array","items":{"type":"string"}} | "a, b" | none
@@ -91,8 +90,7 @@ fn valid_values_are_left_alone_and_nothing_is_guessed() {
         {"anyOf":[{"type":"string"},{"type":"object","required":["a"]}]} | {"b":1} | none
         {"anyOf":[{"enum":["all"]},{"type":"array"}]} | "al" | none
         {"type":"array"} | "{\"a\":1" | none
-        {"type":"array","items":{"type":"string"}} | {"item":["a"]} | none
-        {"type":"array","items":{"type":"object"}} | {"items":[{}]} | none
+        {"type":"array","items":{"type":"object"}} | {"rows":[{}]} | none
         {"type":"object"} | "{\"a\":1,\"a\":2}" | none
         {"anyOf":[{"type":"integer"},{"type":"array","items":{"type":"string"}}]} | "5" | none
         {"properties":{"a_b":{}},"additionalProperties":false} | {"aB":1,"a_b":2} | none
@@ -104,6 +102,136 @@ fn valid_values_are_left_alone_and_nothing_is_guessed() {
         {"anyOf":[{"properties":{"a":{"type":"integer"}}},{"properties":{"b":{"type":"integer"}}}]} | {"a":"1","b":"2"} | none
         "#,
         repaired,
+    );
+}
+
+#[test]
+fn a_scalar_becomes_the_string_that_it_spells_and_no_other() {
+    assert_table(
+        r#"
+        {"type":"string"} | 2024 | "2024"
+        {"type":["string","null"]} | -7 | "-7"
+        {"type":"string"} | 9007199254740993 | "9007199254740993"
+        {"type":"array","items":{"type":"string"}} | [71,"72"] | ["71","72"]
+        {"anyOf":[{"type":"string"},{"type":"array","items":{"type":"string"}}]} | 5 | "5"
+        {"type":"string"} | 1234567890123456800 | none
+        {"type":"string"} | 1234567890123456768 | none
+        {"type":"string"} | 1.6001 | none
+        {"type":"string"} | 2.0 | none
+        {"type":"string"} | 1e3 | none
+        {"type":"string"} | true | none
+        {"type":"string","pattern":"^\\d{5}$"} | 2134 | none
+        {"type":["string","boolean"]} | 1 | none
+        {"anyOf":[{"type":"string"},{"type":"integer","maximum":3}]} | 5 | none
+        {"type":"string","enum":["True","False","dontcare"]} | true | "True"
+        {"anyOf":[{"const":"true"},{"const":"false"}]} | false | "false"
+        {"enum":["True","true"]} | true | none
+        {"enum":["yes","no"]} | true | none
+        {"enum":["1","2"]} | 2 | "2"
+        {"enum":["1.5","2.0"]} | 1.5 | "1.5"
+        {"enum":["3.1","3.10"]} | 3.1 | none
+        {"enum":["3.9","3.10"]} | 3.1 | none
+        {"enum":["1","01"]} | 1 | none
+        "#,
+        repaired,
+    );
+}
+
+#[test]
+fn quotes_padding_and_tags_go_from_names_but_never_from_text() {
+    assert_table(
+        r#"
+        {"enum":["shut"]} | " shut\n" | "shut"
+        {"const":"shut"} | "'Shut'" | "shut"
+        {"enum":["shut"]} | "“shut”" | "shut"
+        {"enum":["shut"]} | "<|\"|>shut<|\"|>" | "shut"
+        {"enum":["ab","AB"]} | "\"AB\"" | "AB"
+        {"type":"array","items":{"enum":["a"]}} | ["a</item>\n"] | ["a"]
+        {"type":"integer"} | "9</arg_value>" | 9
+        {"enum":["shut"]} | "shut</v><w>1" | none
+        {"enum":["shut",""]} | "<none>" | none
+        {"enum":["shut"]} | "'shut\"" | none
+        {"type":"string","maxLength":3} | " two\n" | none
+        {"required":["a_b"]} | {"a_b</arg_key>":1} | {"a_b":1}
+        {"required":["a_b"]} | {"\n<arg_key>aB":1} | {"a_b":1}
+        {"required":["a"]} | {"<parameter=a":1} | {"a":1}
+        {"required":["a"]} | {"<parameter name=\"a\">":1} | {"a":1}
+        {"required":["a"]} | {"<a>":1} | {"a":1}
+        {"required":["a"]} | {"\"a\":":1} | {"a":1}
+        {"required":["a"]} | {"a>":1} | none
+        {"required":["a"]} | {"a<arg_key":1} | none
+        {"required":["a"]} | {"a</arg_key>":"<arg_value>x"} | none
+        {"required":["a"]} | {"b</arg_key>a":1} | none
+        {"properties":{"a":{}},"additionalProperties":false} | {"a":1,"a</k>":2} | none
+        "#,
+        repaired,
+    );
+}
+
+#[test]
+fn a_word_for_null_is_nothing_only_where_it_cannot_be_a_value() {
+    assert_table(
+        r#"
+        {"properties":{"a":{"enum":["x"]},"b":{"type":"integer"},"c":{"type":"array"}}} | {"a":"null","b":"None","c":"undefined"} | {}
+        {"type":["integer","null"]} | "NULL" | null
+        {"properties":{"a":{"type":"string"},"b":{"type":"integer"}}} | {"a":"null","b":"1"} | {"a":"null","b":1}
+        {"properties":{"a":{"enum":["none","gzip"]}}} | {"a":"None"} | {"a":"none"}
+        {"properties":{"a":{"enum":["gzip"]}}} | {"a":"none"} | none
+        {"enum":["x"]} | "null" | none
+        "#,
+        repaired,
+    );
+}
+
+#[test]
+fn a_list_is_read_from_the_shapes_that_xml_and_php_give_it() {
+    assert_table(
+        r#"
+        {"type":"array","items":{"type":"integer"}} | {"item":["1",2]} | [1,2]
+        {"type":"array","items":{"type":"string"}} | {"item":"Paris, France"} | ["Paris, France"]
+        {"type":"array","items":{"type":"object"}} | {"item":{"a":1}} | [{"a":1}]
+        {"type":"array","items":{"type":"object"}} | {"items":[{}]} | [{}]
+        {"type":"array","items":{"type":"array"}} | {"item":[{"item":[1,2]},{"0":3}]} | [[1,2],[3]]
+        {"properties":{"herbs":{"type":"array"}}} | {"herbs":{"herbs":{"herb":["a"]}}} | {"herbs":["a"]}
+        {"type":["array","null"],"items":{"type":"object"}} | {"1":{"b":2},"0":{"a":1}} | [{"a":1},{"b":2}]
+        {"type":"array","items":{"properties":{"item":{"type":"string"}}}} | {"item":"milk"} | [{"item":"milk"}]
+        {"type":"array"} | {} | []
+        {"type":"object"} | [] | {}
+        {"type":["array","object"]} | {"0":1} | same
+        {"type":"object","required":["a"]} | [] | none
+        {"type":"object"} | [1] | none
+        {"type":"array","items":{"type":"string"}} | {"1":"a","2":"b"} | none
+        {"type":"array","items":{"type":"object"}} | {"0":{},"2":{}} | none
+        {"type":"array","items":{"type":"string"}} | {"0":"a","01":"b"} | none
+        {"type":"array","items":{"type":"string"}} | {"item":["a"],"more":true} | none
+        {"type":"array","items":{"type":"string"}} | {"exclude":["a"]} | none
+        {"type":"array","items":{"type":"string"}} | {"item":""} | none
+        "#,
+        repaired,
+    );
+}
+
+#[test]
+fn a_key_that_spells_a_path_is_nested_if_it_has_one_reading() {
+    const TRIP: &str = r#"{"required":["legs"],"properties":{"tags":{"type":"array"},"more":{"type":"object"},
+        "legs":{"type":"array","items":{"type":"object","properties":{"days":{"type":"integer"},"x.y":{}}}}}}"#;
+    assert_table(
+        r#"
+        TRIP | {"legs[1].days":"2","k":0,"legs.0.days":1,"legs[0][x.y]":3} | {"legs":[{"days":1,"x.y":3},{"days":2}],"k":0}
+        TRIP | {"legs[0].x.y":1,"more.a":2,"tags[]":["t"],"other.b":3} | {"legs":[{"x.y":1}],"more":{"a":2},"tags":["t"],"other.b":3}
+        TRIP | {"legs":[],"more.a":2} | same
+        TRIP | {"legs[1].days":1} | none
+        TRIP | {"legs[99999999999].days":1} | none
+        TRIP | {"legs[0].days":1,"legs.0.days":2} | none
+        TRIP | {"legs[0]":{},"legs[0].days":2} | none
+        TRIP | {"legs[0].days":1,"more.a.b":2} | none
+        TRIP | {"legs[0.days":1} | none
+        {"properties":{"a":{"anyOf":[{"properties":{"b":{"required":["c"]}}},{"type":"null"}]}},"additionalProperties":false} | {"a.b.c":1} | {"a":{"b":{"c":1}}}
+        {"properties":{"a":{}},"additionalProperties":false} | {"a":{"b":1},"a.c":2} | none
+        {"properties":{"a":{},"a.b":{}},"additionalProperties":false} | {"a.b.c":1} | none
+        {"properties":{"a":{"type":"integer"}},"required":["a"]} | {"a.gt":1} | none
+        "#,
+        |row| repaired(&[&row[0].replace("TRIP", TRIP), row[1]]),
     );
 }
 

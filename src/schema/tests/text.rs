@@ -35,6 +35,10 @@ fn unambiguous_text_is_repaired() {
         {"a":1}{"a": 1} | {"a":1} glued_object
         {'a': 'it\'s "True"', 'b': (None, False), 'c': "\x41"} | {"a":"it's \"True\"","b":[null,false],"c":"A"} python_literal
         {"a":"x⏎y"} | {"a":"x\ny"} raw_newline
+        {"a":{"b":1}}} | {"a":{"b":1}} surplus_bracket
+        {"a":1}⏎]}<|call|> | {"a":1} prose surplus_bracket
+        {{"a":{{"b":1}}}} | {"a":{"b":1}} surplus_bracket
+        [ ] | {} list_to_object
         {"a":[",]",],} | {"a":[",]"]} trailing_comma
         {"a":{"x":1,"y":2},"\u0061":{"y":2,"x":1}} | {"a":{"x":1,"y":2}} repeated_key
         "#,
@@ -61,6 +65,16 @@ fn text_that_would_need_a_guess_is_explained_and_not_repaired() {
         {"a":1}⏎limit=5 | exactly one | rejected
         {"a":1} or {"a":2} | exactly one | rejected
         {"a":1},"b":2} | after the object | rejected
+        {"a":{"b":1}}},"c":2} | after the object | rejected
+        {"a":1}} force: true | after the object | rejected
+        {{"a":1},{"a":2}} | expected '}' | rejected
+        {“a”: 1} | typographic | rejected
+        {"a": ‘x’} | typographic | rejected
+        {"a": "x”} | typographic | rejected
+        {"a": "x”, "b": 1} | typographic | rejected
+        {"a": "he said “hi” | cut off | rejected
+        town=Ghent | not JSON: send the arguments as one JSON object | rejected
+        <town>Ghent</town> | not JSON | rejected
         {"a":1}, b: 2 | after the object | rejected
         "b": {"a":1} | after the value | rejected
         [{"a":1} | cut off | rejected
@@ -119,7 +133,7 @@ fn an_error_belongs_to_the_arguments_or_to_the_request() {
             {{"name":"t","arguments":{{"a":1,"a":2}}}} | t parse failure
             {{"name":"t","arguments":{{"a":"\udc00"}}}} | t parse failure
             {{"name":"t","arguments":"{{\"a\":\"\ud800\"}}"}} | t parse failure
-            {{"name":"t","arguments":[]}} | t parse failure
+            {{"name":"t","arguments":[1]}} | t parse failure
             {deep} | t parse failure
             {{"name":"t","argumnts":{{}}}} | unknown field 'argumnts' (did you mean 'arguments'?); expected 'name' and 'arguments'
             {{"name":"t","n\u0061me":"u"}} | the field 'name' is given twice
