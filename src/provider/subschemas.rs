@@ -27,6 +27,7 @@ pub fn each_schema(schema: &mut Value, visit: &mut impl FnMut(&mut Keywords)) {
                     | "additionalItems"
                     | "unevaluatedItems"
                     | "contains"
+                    | "contentSchema"
                     | "additionalProperties"
                     | "unevaluatedProperties"
                     | "propertyNames"

@@ -2,6 +2,8 @@
 //! request, so names and schemas are adapted, and only where that provider needs it.
 
 mod parameters;
+mod patterns;
+mod portable;
 mod root;
 #[cfg(test)]
 mod tests;

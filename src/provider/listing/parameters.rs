@@ -1,9 +1,9 @@
-//! A tool's schema, without what a provider rejects. Only [`root`] drops constraints; the rewrites
-//! here keep the meaning.
+//! A tool's schema, without what a provider rejects. Only [`root`] and [`patterns`] drop
+//! constraints; the rewrites here keep the meaning.
 
 use serde_json::{Map, Value, json};
 
-use super::root;
+use super::{patterns, root};
 use crate::provider::{
     Format,
     subschemas::{Keywords, each_schema},
@@ -18,6 +18,7 @@ pub fn adapt(format: Format, text: &str) -> Value {
             &mut schema,
             &["allOf", "anyOf", "oneOf", "enum", "const", "not"],
         );
+        patterns::drop_rejected(&mut schema);
     } else if format == Format::Anthropic {
         root::flatten(&mut schema, &["allOf", "anyOf", "oneOf"]);
     }

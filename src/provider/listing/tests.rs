@@ -147,3 +147,92 @@ fn mcp_lists_an_output_schema_only_for_objects() {
         json!({"name": "f", "inputSchema": {"type": "object"}, "annotations": {"idempotentHint": true}})
     );
 }
+
+const LETTERS: &str = r"^\p{L}+$";
+
+#[test]
+fn a_rejected_pattern_moves_to_the_description_for_openai_alone() {
+    let data = json!({"pattern": LETTERS});
+    let schema = |name: Value, nested: Value| {
+        json!({"type": "object", "components": {"nested": nested}, "properties": {
+            "name": name,
+            "rows": {"type": "array", "items": {"anyOf": [nested, {"pattern": "^a"}]}},
+            "map": {"propertyNames": nested, "patternProperties": {"^a": nested}},
+            "far": {"$ref": "#/components/nested"},
+            "pattern": {"enum": [data], "const": data, "default": data, "examples": [data]},
+        }})
+    };
+    let registered = schema(
+        json!({"description": "A name.", "pattern": LETTERS}),
+        json!({"pattern": "^(?!x)"}),
+    );
+    let listed = schema(
+        json!({"description": "A name.\nMust match the regular expression ^\\p{L}+$"}),
+        json!({"description": "Must match the regular expression ^(?!x)"}),
+    );
+    for format in Format::ALL {
+        let expected = match format {
+            Format::Openai | Format::OpenaiResponses => &listed,
+            _ => &registered,
+        };
+        assert_eq!(&adapted(format, &registered), expected, "{format}");
+    }
+}
+
+#[test]
+fn properties_of_a_rejected_key_pattern_stay_allowed_and_typed() {
+    let schema =
+        json!({"patternProperties": {LETTERS: {"type": "integer"}}, "additionalProperties": false});
+    assert_eq!(
+        adapted(Format::Openai, &schema),
+        json!({
+            "type": "object",
+            "properties": {},
+            "additionalProperties": {"anyOf": [{"type": "integer"}]},
+            "description": r#"A property whose name matches the regular expression ^\p{L}+$ must satisfy {"type":"integer"}"#,
+        })
+    );
+}
+
+#[test]
+fn dropping_a_pattern_never_rejects_what_the_registered_schema_accepts() {
+    let (letters, digits) = (json!({"pattern": LETTERS}), json!({"pattern": r"^\d+$"}));
+    let (by_key, defined) = (json!({LETTERS: {}}), json!({"$ref": "#/$defs/letters"}));
+    let conditions = [
+        letters.clone(),
+        defined,
+        json!({"not": letters}),
+        json!({"oneOf": [letters, digits]}),
+        json!({"oneOf": [letters, digits], "anyOf": [{"minLength": 1}]}),
+        json!({"if": letters, "then": {"maxLength": 1}, "else": {"minLength": 2}}),
+        json!({"contains": letters, "maxContains": 1}),
+        json!({"propertyNames": letters}),
+        json!({"patternProperties": {LETTERS: letters}, "additionalProperties": false}),
+        json!({"patternProperties": by_key, "additionalProperties": {"type": "integer"}}),
+        json!({"allOf": [{"patternProperties": by_key}], "unevaluatedProperties": false}),
+        json!({"if": {"prefixItems": [letters]}, "unevaluatedItems": false}),
+        json!({"$ref": "#/$defs/choice/oneOf/1"}),
+        json!({"$ref": "#inner"}),
+    ];
+    let values = json!(["é", "ab", "12", "-", ["é"], ["é", "1"], {"é": "é"}, {"é": "1"}, {"1": 1}]);
+    let negated = conditions.clone().map(|schema| json!({"not": schema}));
+    for property in conditions.iter().chain(&negated) {
+        let schema = json!({"properties": {"a": property}, "$defs": {
+            "letters": letters,
+            "choice": {"oneOf": [letters, digits], "not": {"$anchor": "inner", "pattern": "^(?=a)"}},
+        }});
+        let mut listed = adapted(Format::Openai, &schema);
+        let [real, loose] = [&schema, &listed].map(|it| jsonschema::validator_for(it).unwrap());
+        let calls = (values.as_array().unwrap().iter()).map(|value| json!({"a": value}));
+        let valid: Vec<_> = calls.filter(|call| real.is_valid(call)).collect();
+        assert!(!valid.is_empty(), "{property}");
+        for call in valid {
+            assert!(loose.is_valid(&call), "{call} fails {listed}");
+        }
+        crate::provider::subschemas::each_schema(&mut listed, &mut |keywords| {
+            keywords.shift_remove("description");
+        });
+        let text = listed.to_string();
+        assert!(!text.contains("p{L}") && !text.contains("(?="), "{text}");
+    }
+}
