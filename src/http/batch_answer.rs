@@ -123,6 +123,8 @@ struct Writer {
     /// The position of the next call, and whether the list that is being written has an item.
     position: usize,
     has_item: bool,
+    /// How many `messages` holds so far.
+    images: usize,
     text: Vec<u8>,
 }
 
@@ -143,6 +145,7 @@ impl Writer {
             pass: Some(Pass::Calls),
             position: 0,
             has_item: false,
+            images: 0,
         }
     }
 
@@ -158,7 +161,7 @@ impl Writer {
             if let Some(Pass::Calls) = self.pass {
                 self.item("", &CallView::new(call, self.wording))?;
             } else if let Some(reference) = self.batch.references.get(self.position) {
-                for result in results(format, call, reference, self.wording) {
+                for result in results(format, call, reference, self.wording, &mut self.images) {
                     self.item(open, &result)?;
                 }
             }
@@ -195,7 +198,13 @@ impl Writer {
 }
 
 /// What answers one call in `format`. Nothing does if it is `cleared`: the agent answers that itself.
-pub fn results(format: Format, call: &Call, reference: &Value, wording: Wording) -> Vec<Value> {
+pub fn results(
+    format: Format,
+    call: &Call,
+    reference: &Value,
+    wording: Wording,
+    images: &mut usize,
+) -> Vec<Value> {
     if call.state == State::Cleared {
         return Vec::new();
     }
@@ -208,5 +217,5 @@ pub fn results(format: Format, call: &Call, reference: &Value, wording: Wording)
         edit: wording.edit(call),
         mcp_result: (outcome.mcp_result.as_ref()).and_then(|result| result.raw().ok()),
     };
-    answer.results(format)
+    answer.results(format, images)
 }

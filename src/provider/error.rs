@@ -96,5 +96,6 @@ fn turn_shape(format: Format) -> &'static str {
         Format::Gemini => "the model's content with `parts`, or a response with `candidates`",
         Format::Ollama => "an assistant message, or a chat response with `message`",
         Format::Mcp => "a `tools/call` request or its params, or an array of them",
+        Format::Bedrock => "a Converse response with `output`, its message, or that `content`",
     }
 }

@@ -19,10 +19,11 @@ pub enum Format {
     Gemini,
     Ollama,
     Mcp,
+    Bedrock,
 }
 
 impl Format {
-    pub(super) const ALL: [Self; 7] = [
+    pub(super) const ALL: [Self; 8] = [
         Self::Native,
         Self::Openai,
         Self::OpenaiResponses,
@@ -30,6 +31,7 @@ impl Format {
         Self::Gemini,
         Self::Ollama,
         Self::Mcp,
+        Self::Bedrock,
     ];
 }
 

@@ -78,15 +78,23 @@ fn read_entry(
         }
         return Ok(());
     }
-    let function = if format == Format::Anthropic {
-        "custom"
-    } else {
-        "function"
+    let is_lone = entry.values().filter(|member| !member.is_null()).count() == 1;
+    let (function, wrapper) = match format {
+        Format::Anthropic => ("custom", "function"),
+        // A cache point stands among the tools, and is none.
+        Format::Bedrock if is_lone && take(&mut entry, "cachePoint").is_some() => {
+            return Ok(());
+        }
+        Format::Bedrock if take(&mut entry, "systemTool").is_some() => {
+            return Err(FormatError::UnsupportedToolType(r#""systemTool""#.into()));
+        }
+        Format::Bedrock => ("function", "toolSpec"),
+        _ => ("function", "function"),
     };
     if let Some(kind) = take(&mut entry, "type").filter(|kind| kind != function) {
         return Err(FormatError::UnsupportedToolType(kind.to_string()));
     }
-    if let Some(Value::Object(function)) = take(&mut entry, "function") {
+    if let Some(Value::Object(function)) = take(&mut entry, wrapper) {
         reject_settings(&function)?;
         reject_stray_schema(format, &entry)?;
         entry = function;
@@ -121,6 +129,12 @@ fn formats_of(entry: &Fields) -> &'static [Format] {
             Format::Gemini,
             Format::Ollama,
         ]
+    } else if !has("name")
+        && ["toolSpec", "systemTool", "cachePoint"]
+            .into_iter()
+            .any(has)
+    {
+        &[Format::Bedrock]
     } else {
         &[]
     }
@@ -133,10 +147,14 @@ fn native_fields(format: Format, mut function: Fields) -> Result<Fields, FormatE
             &["parametersJsonSchema", "parameters"],
             &["responseJsonSchema", "response"],
         ),
+        Format::Bedrock => (&["inputSchema"], &[]),
         _ => (&["parameters"], &["outputSchema"]),
     };
     let mut parameters = take_schema(&mut function, input_keys)?;
     let output_schema = take_schema(&mut function, output_keys)?;
+    if format == Format::Bedrock {
+        parameters = parameters.map(bedrock_schema).transpose()?;
+    }
     if format == Format::Ollama
         && let Some(schema) = &mut parameters
     {
@@ -154,6 +172,14 @@ fn native_fields(format: Format, mut function: Fields) -> Result<Fields, FormatE
     .into_iter()
     .filter_map(|(field, value)| Some((field.to_owned(), value?)))
     .collect())
+}
+
+fn bedrock_schema(mut input_schema: Value) -> Result<Value, FormatError> {
+    let schema = (input_schema.as_object_mut()).and_then(|union| take(union, "json"));
+    schema.ok_or_else(|| FormatError::WrongType {
+        key: "inputSchema".into(),
+        expected: "an object with the schema under `json`",
+    })
 }
 
 fn reject_stray_schema(format: Format, unread: &Fields) -> Result<(), FormatError> {
@@ -250,6 +276,16 @@ mod tests {
     }
 
     #[test]
+    fn bedrocks_cache_point_is_no_tool() {
+        let tools = vec![
+            json!({"cachePoint": {"type": "default"}}),
+            json!({"toolSpec": {"name": "f"}}),
+        ];
+        let imported = import(likeliest_format(&tools), tools).unwrap();
+        assert_eq!(imported, [("f".into(), Map::new())]);
+    }
+
+    #[test]
     fn a_namespace_is_flattened_into_tools_that_name_it() {
         let tools = json!([{"type": "function", "name": "a", "parameters": null}, {"type": "function", "name": "b"}]);
         let imported = import(
@@ -311,6 +347,31 @@ mod tests {
                 Format::Gemini,
                 json!({"name": "f", "parameters": {}, "parameters_json_schema": {}}),
                 "has both",
+            ),
+            (
+                Format::Anthropic,
+                json!({"toolSpec": {"name": "f"}}),
+                "?format=bedrock",
+            ),
+            (
+                Format::Bedrock,
+                json!({"toolSpec": {"name": "f", "inputSchema": schema}}),
+                "under `json`",
+            ),
+            (
+                Format::Bedrock,
+                json!({"toolSpec": {"name": "f", "parameters": schema}}),
+                "under \"parameters\"",
+            ),
+            (
+                Format::Bedrock,
+                json!({"toolSpec": {"name": "f", "approval": {}}}),
+                "`approval` belongs",
+            ),
+            (
+                Format::Bedrock,
+                json!({"systemTool": {"name": "nova_grounding"}}),
+                "leave it out",
             ),
             (
                 Format::Gemini,

@@ -2,10 +2,7 @@
 
 use serde_json::{Value, json, value::RawValue};
 
-use super::{Format, turn::repeats};
-
-/// The image types that both Anthropic and OpenAI take; any other fails their whole request.
-const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+use super::{Format, image::Image, turn::repeats};
 
 /// How one call ended.
 pub struct Answer<'a> {
@@ -25,7 +22,7 @@ pub struct Answer<'a> {
 /// The JSON text before and after a turn's results, for a provider that takes them as one message.
 pub fn frame(format: Format) -> (&'static str, &'static str) {
     match format {
-        Format::Anthropic => (r#"{"role":"user","content":["#, "]}"),
+        Format::Anthropic | Format::Bedrock => (r#"{"role":"user","content":["#, "]}"),
         Format::Gemini => (r#"{"role":"user","parts":["#, "]}"),
         _ => ("", ""),
     }
@@ -33,16 +30,16 @@ pub fn frame(format: Format) -> (&'static str, &'static str) {
 
 impl Answer<'_> {
     /// Gemini expects one result for each repeat of a call; the other providers reject two results
-    /// with one id.
-    pub fn results(&self, format: Format) -> Vec<Value> {
+    /// with one id. `images` counts those in the turn's results so far.
+    pub fn results(&self, format: Format, images: &mut usize) -> Vec<Value> {
         let copies = match format {
             Format::Gemini => 1 + repeats(self.reference) as usize,
             _ => 1,
         };
-        vec![self.result(format); copies]
+        vec![self.result(format, images); copies]
     }
 
-    fn result(&self, format: Format) -> Value {
+    fn result(&self, format: Format, images: &mut usize) -> Value {
         let Self {
             reference,
             ok,
@@ -59,40 +56,62 @@ impl Answer<'_> {
             Format::Ollama => {
                 json!({"role": "tool", "tool_name": name, "tool_call_id": id, "content": content})
             }
-            Format::OpenaiResponses => self.responses(),
-            Format::Anthropic => self.anthropic(),
+            Format::OpenaiResponses => self.responses(images),
+            Format::Anthropic => self.anthropic(images),
+            Format::Bedrock => self.bedrock(images),
             Format::Gemini => self.gemini(),
             Format::Mcp if id.is_null() => self.mcp(),
             Format::Mcp => json!({"jsonrpc": "2.0", "id": id, "result": self.mcp()}),
         })
     }
 
-    fn responses(&self) -> Value {
+    fn responses(&self, images: &mut usize) -> Value {
         let (kind, namespace) = match self.reference.get("custom") {
             Some(_) => ("custom_tool_call_output", None),
             None => ("function_call_output", self.reference.get("namespace")),
         };
+        let parts = self.parts(
+            Format::OpenaiResponses,
+            images,
+            |text| json!({"type": "input_text", "text": text}),
+            |Image { media_type, data, .. }| json!({"type": "input_image", "image_url": format!("data:{media_type};base64,{data}")}),
+        );
         json!({
             "type": kind,
             "call_id": self.reference["id"],
-            "output": self.with_images("input_text", |media_type, data| {
-                json!({"type": "input_image", "image_url": format!("data:{media_type};base64,{data}")})
-            }),
+            "output": parts.unwrap_or_else(|| self.content.into()),
             "namespace": namespace,
             "caller": self.reference["caller"],
         })
     }
 
-    fn anthropic(&self) -> Value {
+    fn anthropic(&self, images: &mut usize) -> Value {
+        let parts = self.parts(
+            Format::Anthropic,
+            images,
+            |text| json!({"type": "text", "text": text}),
+            |Image { media_type, data, .. }| json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}}),
+        );
         json!({
             "type": "tool_result",
             "tool_use_id": self.reference["id"],
-            "content": self.with_images("text", |media_type, data| {
-                json!({"type": "image", "source": {"type": "base64", "media_type": media_type, "data": data}})
-            }),
+            "content": parts.unwrap_or_else(|| self.content.into()),
             "is_error": !self.ok,
             "toolset_name": self.reference["toolset_name"],
         })
+    }
+
+    fn bedrock(&self, images: &mut usize) -> Value {
+        let text = |text: &str| json!({"text": text});
+        let parts = self.parts(Format::Bedrock, images, text, |image| {
+            let format = image.media_type.trim_start_matches("image/");
+            json!({"image": {"format": format, "source": {"bytes": image.data}}})
+        });
+        json!({"toolResult": {
+            "toolUseId": self.reference["id"],
+            "content": parts.unwrap_or_else(|| json!([text(self.content)])),
+            "status": if self.ok { "success" } else { "error" },
+        }})
     }
 
     fn gemini(&self) -> Value {
@@ -134,27 +153,33 @@ impl Answer<'_> {
             .filter(|result| (result["isError"] == true) != self.ok)
     }
 
-    /// `content` alone, or as a part followed by the images of a successful upstream result.
-    fn with_images(&self, text_type: &str, image: impl Fn(&str, &str) -> Value) -> Value {
-        let result = self
-            .upstream_result()
-            .filter(|_| self.ok)
-            .unwrap_or_default();
-        let mut parts: Vec<Value> = result["content"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|block| Some((block["mimeType"].as_str()?, block["data"].as_str()?)))
-            .filter(|(media_type, _)| IMAGE_TYPES.contains(media_type))
-            .map(|(media_type, data)| image(media_type, data))
-            .collect();
+    /// `content`, and then each image of a successful upstream result. None if it has no images.
+    fn parts(
+        &self,
+        format: Format,
+        images: &mut usize,
+        text_part: impl Fn(&str) -> Value,
+        image_part: impl Fn(Image) -> Value,
+    ) -> Option<Value> {
+        let result = self.upstream_result().filter(|_| self.ok)?;
+        let found = result["content"].as_array()?.iter();
+        let mut parts = Vec::new();
+        for image in found.filter_map(Image::of_block) {
+            parts.push(match image.substitute(format, *images) {
+                Some(text) => text_part(&text),
+                None => {
+                    *images += 1;
+                    image_part(image)
+                }
+            });
+        }
         if parts.is_empty() {
-            return self.content.into();
+            return None;
         }
         if !self.content.trim().is_empty() {
-            parts.insert(0, json!({"type": text_type, "text": self.content}));
+            parts.insert(0, text_part(self.content));
         }
-        parts.into()
+        Some(parts.into())
     }
 }
 
@@ -197,7 +222,7 @@ mod tests {
             mcp_result: upstream.as_deref(),
             edit: None,
         };
-        let ((open, close), result) = (frame(format), answer.results(format).remove(0));
+        let ((open, close), result) = (frame(format), answer.results(format, &mut 0).remove(0));
         serde_json::from_str(&format!("{open}{result}{close}")).unwrap()
     }
 

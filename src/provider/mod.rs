@@ -5,6 +5,7 @@
 
 mod error;
 mod format;
+mod image;
 mod import;
 mod listing;
 mod messages;

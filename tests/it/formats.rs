@@ -2,13 +2,14 @@
 
 use crate::support::*;
 
-const FORMATS: [&str; 6] = [
+const FORMATS: [&str; 7] = [
     "openai",
     "openai-responses",
     "anthropic",
     "gemini",
     "ollama",
     "mcp",
+    "bedrock",
 ];
 
 /// A whole response that says something, then calls `name` once for each of `calls`, with ids from `c0`.
@@ -54,6 +55,13 @@ fn turn(format: &str, name: &str, calls: &[Value]) -> Value {
             );
             json!({"message": {"role": "assistant", "thinking": "Hm.", "tool_calls": calls}})
         }
+        "bedrock" => {
+            let content = each(
+                Some(json!({"text": "Hm."})),
+                &|id, a| json!({"toolUse": {"toolUseId": id, "name": name, "input": a}}),
+            );
+            json!({"output": {"message": {"role": "assistant", "content": content}}, "stopReason": "tool_use"})
+        }
         _ => json!(each(None, &|id, a| {
             json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": {"name": name, "arguments": a}})
         })),
@@ -85,6 +93,10 @@ fn expected_messages(format: &str, error: &Value) -> Value {
             {"role": "tool", "tool_name": "write", "tool_call_id": "c0", "content": error},
             {"role": "tool", "tool_name": "write", "tool_call_id": "c1", "content": text},
         ]),
+        "bedrock" => json!([{"role": "user", "content": [
+            {"toolResult": {"toolUseId": "c0", "content": [{"text": error}], "status": "error"}},
+            {"toolResult": {"toolUseId": "c1", "content": [{"text": text}], "status": "success"}},
+        ]}]),
         _ => json!([
             {"jsonrpc": "2.0", "id": "c0", "result":
                 {"resultType": "complete", "content": [{"type": "text", "text": error}], "isError": true}},
@@ -203,6 +215,10 @@ async fn a_forbidden_name_is_listed_under_an_alias_that_maps_back() {
         alias
     );
     assert_eq!(list(&gate, "mcp").await[0]["name"], "1.write");
+    assert_eq!(
+        list(&gate, "bedrock").await,
+        json!([{"toolSpec": {"name": alias, "inputSchema": {"json": create_file_schema()}}}])
+    );
 
     let batch = run(&gate, "gemini", turn("gemini", &alias, &[good()])).await;
     assert_eq!(
@@ -236,6 +252,45 @@ async fn what_a_listing_drops_is_still_enforced() {
     )
     .await;
     assert_eq!(batch["calls"][0]["error"]["code"], "VALIDATION_ERROR");
+}
+
+#[tokio::test]
+async fn a_pattern_that_openai_is_not_shown_is_still_enforced() {
+    let gate = Gate::start().await;
+    let schema = json!({"properties": {"name": {"pattern": r"^\p{L}+$"}}});
+    gate.register("greet", json!({"parameters": schema})).await;
+    assert_eq!(
+        list(&gate, "openai").await[0]["function"]["parameters"]["properties"]["name"],
+        json!({"description": r"Must match the regular expression ^\p{L}+$"})
+    );
+    let calls = [json!({"name": "R2"}), json!({"name": "Åse"})];
+    let batch = run(&gate, "openai", turn("openai", "greet", &calls)).await;
+    assert_eq!(
+        crate::batches::outcomes(&batch),
+        ["VALIDATION_ERROR", "cleared"]
+    );
+}
+
+#[tokio::test]
+async fn a_held_bedrock_batch_keeps_its_format_over_a_restart() {
+    let (mut gate, executor) = (Gate::start().await, Executor::start().await);
+    let tool = json!({"parameters": create_file_schema(), "executor": executor.at("/run"), "approval": {"precheck": true}});
+    gate.register("write", tool).await;
+    let held = run(&gate, "bedrock", turn("bedrock", "write", &[bad(), good()])).await;
+    assert_eq!(held.status, 202);
+    gate.restart().await;
+    let approval = format!("/v1/approvals/{}", held["calls"][1]["id"].as_str().unwrap());
+    gate.approver()
+        .post(&approval, json!({"decision": "approve"}))
+        .await;
+    let batch = gate
+        .agent()
+        .get(&format!("/v1/batches/{}?wait=30", held.id()))
+        .await;
+    assert_eq!(
+        batch["messages"],
+        expected_messages("bedrock", &held["calls"][0]["content"])
+    );
 }
 
 #[tokio::test]

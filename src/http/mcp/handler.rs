@@ -127,7 +127,7 @@ fn result(joined: &Joined, wording: Wording) -> Result<CallToolResult, ErrorData
     if code == Some(ErrorCode::UnknownTool) {
         return Err(ErrorData::invalid_params(wording.call(call), Some(about)));
     }
-    let message = results(Format::Mcp, call, &Value::Null, wording).pop();
+    let message = results(Format::Mcp, call, &Value::Null, wording, &mut 0).pop();
     // An upstream's content block may be of a kind that no version of the protocol has.
     let mut result = serde_json::from_value(message.unwrap_or_default()).unwrap_or_else(|_| {
         let mut result = CallToolResult::success(vec![ContentBlock::text(wording.call(call))]);

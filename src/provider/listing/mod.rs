@@ -38,7 +38,10 @@ pub fn listing(format: Format, tools: &[Listed<'_>]) -> Vec<Value> {
 fn entry(format: Format, tool: &Listed) -> Value {
     let name = listed_name(format, tool.name);
     let description = Some(tool.description).filter(|text| !text.is_empty());
-    let schema = parameters::adapt(format, tool.parameters);
+    let schema = match parameters::adapt(format, tool.parameters) {
+        schema if format == Format::Bedrock => json!({"json": schema}),
+        schema => schema,
+    };
     let function =
         |key: &str| without_nulls(json!({"name": name, "description": description, key: schema}));
     match format {
@@ -47,6 +50,7 @@ fn entry(format: Format, tool: &Listed) -> Value {
             json!({"type": "function", "function": function("parameters")})
         }
         Format::Anthropic => function("input_schema"),
+        Format::Bedrock => json!({"toolSpec": function("inputSchema")}),
         Format::Gemini => function("parametersJsonSchema"),
         // Without `strict: false`, OpenAI turns strict mode on where it can, which makes every
         // optional property required.
@@ -84,7 +88,9 @@ fn describes_object(schema: &str) -> bool {
 /// Real names are 1 to 128 of letters, digits, `_`, `-` and `.`.
 fn listed_name(format: Format, name: &str) -> String {
     let forbidden = match format {
-        Format::Openai | Format::OpenaiResponses => name.contains('.') || name.len() > 64,
+        Format::Openai | Format::OpenaiResponses | Format::Bedrock => {
+            name.contains('.') || name.len() > 64
+        }
         Format::Anthropic => name.contains('.'),
         Format::Gemini => !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_'),
         Format::Native | Format::Ollama | Format::Mcp => false,

@@ -13,19 +13,21 @@ pub fn adapt(format: Format, text: &str) -> Value {
     let mut schema = serde_json::from_str(text).unwrap_or(Value::Bool(true));
     expand_boolean(&mut schema);
     let openai = matches!(format, Format::Openai | Format::OpenaiResponses);
+    // Bedrock passes the schema on to its models, Anthropic's among them.
+    let anthropic = matches!(format, Format::Anthropic | Format::Bedrock);
     if openai {
         root::flatten(
             &mut schema,
             &["allOf", "anyOf", "oneOf", "enum", "const", "not"],
         );
         patterns::drop_rejected(&mut schema);
-    } else if format == Format::Anthropic {
+    } else if anthropic {
         root::flatten(&mut schema, &["allOf", "anyOf", "oneOf"]);
     }
 
     let mut modernised = false;
     each_schema(&mut schema, &mut |keywords| {
-        if openai || format == Format::Anthropic {
+        if openai || anthropic {
             modernised |= modernise(keywords);
         }
         if openai && has_type(keywords, "array") {

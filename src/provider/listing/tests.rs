@@ -54,6 +54,7 @@ fn root_branches_give_up_their_properties_only_where_they_are_rejected() {
     });
     assert_eq!(adapted(Format::Anthropic, &schema), flat);
     assert_eq!(adapted(Format::Openai, &schema), flat);
+    assert_eq!(adapted(Format::Bedrock, &schema), flat);
     assert_eq!(adapted(Format::Gemini, &schema), schema);
 }
 
@@ -109,11 +110,16 @@ fn an_alias_is_used_only_where_the_name_is_forbidden() {
     };
     assert_eq!(
         aliased("fs.read"),
-        [Format::Openai, Format::OpenaiResponses, Format::Anthropic]
+        [
+            Format::Openai,
+            Format::OpenaiResponses,
+            Format::Anthropic,
+            Format::Bedrock
+        ]
     );
     assert_eq!(
         aliased(&"x".repeat(65)),
-        [Format::Openai, Format::OpenaiResponses]
+        [Format::Openai, Format::OpenaiResponses, Format::Bedrock]
     );
     assert_eq!(aliased("2fa"), [Format::Gemini]);
 }

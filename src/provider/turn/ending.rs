@@ -5,7 +5,7 @@
 
 use serde_json::value::RawValue;
 
-use super::locate::RESPONSES_CALLS;
+use super::{bedrock, locate::RESPONSES_CALLS};
 use crate::model::printable;
 use crate::provider::{
     Format, FormatError,
@@ -42,8 +42,8 @@ impl Unfinished {
     }
 }
 
-pub fn ending(format: Format, body: &RawValue) -> Result<Ending, FormatError> {
-    let Some(body) = Object::parse(body) else {
+pub fn ending(format: Format, json: &RawValue) -> Result<Ending, FormatError> {
+    let Some(body) = Object::parse(json) else {
         return Ok(Ending::Finished);
     };
     match format {
@@ -58,7 +58,10 @@ pub fn ending(format: Format, body: &RawValue) -> Result<Ending, FormatError> {
                 found => Ok(classify(found)),
             }
         }
-        Format::Anthropic => message(&body),
+        Format::Anthropic => message(&body, "stop_reason", || {
+            ends_in(&body, "content", &["tool_use"])
+        }),
+        Format::Bedrock => message(&body, "stopReason", || bedrock::ends_in_call(json)),
         Format::Gemini => {
             let candidate = last(&body, "candidates");
             match (candidate, body.object("promptFeedback")?) {
@@ -74,14 +77,17 @@ pub fn ending(format: Format, body: &RawValue) -> Result<Ending, FormatError> {
     }
 }
 
-fn message(body: &Object) -> Result<Ending, FormatError> {
-    let ends_in_call = || ends_in(body, "content", &["tool_use"]);
+fn message(
+    body: &Object,
+    member: &'static str,
+    ends_in_call: impl Fn() -> bool,
+) -> Result<Ending, FormatError> {
     let is_limit = |reason: &str| match reason {
         "max_tokens" | "model_context_window_exceeded" => true,
         "stop_sequence" => ends_in_call(),
         _ => false,
     };
-    Ok(match reason(body, "stop_reason")? {
+    Ok(match reason(body, member)? {
         Some(why) if is_limit(&why.reason) => Ending::Limit {
             why,
             cuts_last_call: ends_in_call(),

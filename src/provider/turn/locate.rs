@@ -2,6 +2,7 @@
 
 use serde_json::value::RawValue;
 
+use super::bedrock;
 use crate::provider::{
     Format, FormatError,
     object::{Object, items},
@@ -16,6 +17,7 @@ pub type Located<'a> = Result<Option<Vec<&'a RawValue>>, FormatError>;
 pub fn locate(format: Format, body: &RawValue) -> Located<'_> {
     match (format, Object::parse(body)) {
         (Format::Mcp, _) => Ok(mcp(body)),
+        (Format::Bedrock, _) => bedrock::locate(body),
         (Format::OpenaiResponses, None) => Ok(items(body).and_then(responses)),
         (Format::OpenaiResponses, Some(body)) => Ok(body.array("output")?.and_then(responses)),
         (_, None) => Ok(None),

@@ -4,6 +4,7 @@
 //! its own call. What the calling program wrote (the envelope, the ids) is validated, and a turn
 //! whose calls are in another format is rejected rather than taken for a turn without calls.
 
+mod bedrock;
 mod ending;
 mod locate;
 #[cfg(test)]
@@ -201,6 +202,7 @@ fn read_call(
         Format::Anthropic => (None, "input"),
         Format::Gemini => (call.object("functionCall")?, "args"),
         Format::Mcp => (call.object("params")?, "arguments"),
+        Format::Bedrock => (call.object("toolUse")?, "input"),
     };
     let function = wrapper.as_ref().unwrap_or(&call);
     if function.has("partialArgs")
@@ -227,7 +229,7 @@ fn read_call(
     let name = function.text("name")?.unwrap_or_default();
     let mut reference = address(
         format,
-        if format == Format::Gemini {
+        if matches!(format, Format::Gemini | Format::Bedrock) {
             function
         } else {
             &call
@@ -278,6 +280,7 @@ fn address(format: Format, call: &Object) -> Result<Map<String, Value>, FormatEr
         Format::Openai => ("id", !call.has("name"), &[]),
         Format::OpenaiResponses => ("call_id", true, &["namespace", "caller"]),
         Format::Anthropic => ("id", true, &["toolset_name"]),
+        Format::Bedrock => ("toolUseId", true, &[]),
         Format::Native | Format::Gemini | Format::Ollama | Format::Mcp => ("id", false, &[]),
     };
     if required && !call.has(id) {

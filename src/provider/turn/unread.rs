@@ -45,14 +45,22 @@ fn search(format: Format, json: &RawValue, depth: usize) -> Option<String> {
     tags.find(|tag| is_call_word(tag) || is_named_part(tag))
         .or_else(|| {
             object.entries().find_map(|(key, value)| {
-                // Gemini's `toolCall` is one that it runs itself.
-                if is_call_word(key) && !(format == Format::Gemini && same_key(key, "toolCall")) {
+                if is_call_word(key) && !is_run_by_provider(format, key) {
                     holds_objects(value).then(|| key.to_owned())
                 } else {
                     is_listed(key, ENVELOPES).then(|| search(format, value, below))?
                 }
             })
         })
+}
+
+/// Gemini's `toolCall` always is. So is a `toolUse` of Bedrock's that was not taken for a call.
+fn is_run_by_provider(format: Format, key: &str) -> bool {
+    match format {
+        Format::Gemini => same_key(key, "toolCall"),
+        Format::Bedrock => same_key(key, "toolUse"),
+        _ => false,
+    }
 }
 
 fn holds_objects(json: &RawValue) -> bool {

@@ -3,6 +3,7 @@
 mod budget;
 mod calls;
 mod context;
+mod images;
 mod overrides;
 mod pins;
 mod server;

@@ -81,6 +81,13 @@ fn only_a_reason_that_is_known_to_finish_a_turn_lets_its_calls_run() {
             "STOP FinishReason.STOP 1",
             "MAX_TOKENS SAFETY MALFORMED_FUNCTION_CALL FinishReason.OTHER 2",
         ),
+        (
+            Format::Bedrock,
+            "",
+            "stopReason",
+            "tool_use end_turn",
+            "guardrail_intervened content_filtered malformed_model_output malformed_tool_use new",
+        ),
         (Format::Ollama, "", "done_reason", "stop", "length"),
         (
             Format::OpenaiResponses,

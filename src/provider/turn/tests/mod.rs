@@ -1,3 +1,4 @@
+mod bedrock;
 mod ending;
 mod unread;
 
@@ -23,6 +24,9 @@ fn template(format: Format) -> &'static str {
         }
         Format::Ollama => {
             r#"{"message":{"role":"assistant","tool_calls":[{"function":{"name":"f","arguments":@}}]}}"#
+        }
+        Format::Bedrock => {
+            r#"{"output":{"message":{"role":"assistant","content":[{"text":"hm"},{"toolUse":{"toolUseId":"1","name":"f","input":@}}]}}}"#
         }
         Format::Mcp => {
             r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"f","arguments":@}}"#

@@ -4,8 +4,6 @@ use super::*;
 fn a_call_in_a_shape_that_is_not_read_is_rejected_in_every_format() {
     let input = json!({"a": 1});
     for body in [
-        json!({"role": "assistant", "content": [{"text": "hm"}, {"toolUse": {"name": "f", "input": input}}]}),
-        json!({"output": {"message": {"role": "assistant", "content": [{"toolUse": {"name": "f"}}]}}}),
         json!({"role": "assistant", "content": [{"type": "tool-call", "toolName": "f", "input": input}]}),
         json!([{"type": "tool-call", "toolName": "f", "input": input}]),
         json!({"role": "assistant", "parts": [{"type": "tool-f", "toolCallId": "1", "input": input}]}),
