@@ -8,7 +8,6 @@ mod cli;
 mod http;
 
 mod app;
-mod provider;
 
 mod audit;
 mod grants;
@@ -26,6 +25,7 @@ mod registry;
 
 mod dispatch;
 mod identity;
+mod provider;
 mod store;
 
 mod model;

@@ -91,8 +91,15 @@ impl Tools {
             })
         };
         let verify_all = || tools.iter().map(verify).collect::<Result<Vec<_>, _>>();
-        let warnings = self.cpu.run(0, true, verify_all).await?;
+        let mut warnings = self.cpu.run(0, true, verify_all).await?;
         let registered = self.registry.put(&caller.principal, &tools, naming).await?;
+        let names: Vec<_> = registered.iter().map(|it| it.tool.name.as_str()).collect();
+        for (position, message) in self.registry.listing_sizes().warnings_about(&names) {
+            let path = String::new();
+            if let Some(own) = warnings.get_mut(position) {
+                own.push(Warning { path, message });
+            }
+        }
         Ok(registered.into_iter().zip(warnings).collect())
     }
 

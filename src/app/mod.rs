@@ -16,7 +16,7 @@ use crate::model::Wording;
 use crate::notify::Notifier;
 use crate::pipeline::{Dependencies, Joiner, Pipeline};
 use crate::policy::Policy;
-use crate::registry::{Registry, Tool, ToolSource};
+use crate::registry::{ListingSizes, Registry, Tool, ToolSource};
 use crate::runtime::{Budget, CpuLimiter, Tasks};
 use crate::schema::Schemas;
 use crate::store::{Declaration, Fault, Health, OpenError, Store, StoreError};
@@ -86,7 +86,15 @@ impl Services {
             .map(|(name, own)| Declaration::settings("upstreams", name, &own.tool_settings()))
             .chain(rules)
             .collect();
-        let registry = Registry::open(store.clone(), webhooks, from_files, sources, declared);
+        let sizes = ListingSizes::new(&settings, from_files.iter().map(|tool| tool.name.as_str()));
+        let registry = Registry::open(
+            store.clone(),
+            webhooks,
+            from_files,
+            sources,
+            declared,
+            sizes,
+        );
         let registry = Arc::new(registry.await?);
         let metrics = Arc::new(Metrics::new(registry.clone())?);
         for rule in policy.rules() {

@@ -9,7 +9,7 @@ use crate::config::{self, CONFIG_VARIABLE, ConfigErrors, Loaded, NotificationFor
 use crate::dispatch::{Receiver, WebhookSettings};
 use crate::model::{Completion, printable};
 use crate::policy::Policy;
-use crate::registry::Tool;
+use crate::registry::{ListingSizes, Tool};
 use crate::schema::Schemas;
 use crate::upstream::Upstream;
 
@@ -150,6 +150,8 @@ impl ConfigFile {
             }
             tools.push(tool);
         }
+        let names = tools.iter().map(|tool| tool.name.as_str());
+        warnings.extend(ListingSizes::new(&settings, names).warnings());
         let (policy, rule_errors) = Policy::compile(&settings.rules, &settings.limits);
         errors.extend(rule_errors.iter().map(ToString::to_string));
         for shortfall in policy.shortfalls(&settings) {

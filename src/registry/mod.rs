@@ -7,6 +7,7 @@
 mod admission;
 mod breaker;
 mod catalog;
+mod listing_sizes;
 mod listings;
 mod namespace;
 mod register;
@@ -16,7 +17,7 @@ mod tool;
 mod unknown;
 
 use std::collections::{BTreeMap, HashSet};
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard, PoisonError};
 
 use arc_swap::{ArcSwap, Guard};
 use serde::de::DeserializeOwned;
@@ -26,6 +27,7 @@ use tokio::sync::broadcast::error::RecvError;
 pub use admission::Permit;
 pub use breaker::{BreakerReport, BreakerState};
 pub use catalog::{Catalog, UnreadableTool};
+pub use listing_sizes::ListingSizes;
 pub use namespace::qualified;
 pub use register::{ChangeError, Naming, Registered};
 pub use tool::{Origin, Sources, Tool, ToolError, ToolErrorKind};
@@ -70,6 +72,7 @@ pub struct Registry {
     catalog: ArcSwap<Catalog>,
     changing: Mutex<()>,
     listings: listings::Listings,
+    listing_sizes: std::sync::Mutex<ListingSizes>,
     /// By the upstreams' names.
     sources: BTreeMap<String, Arc<dyn ToolSource>>,
     store: Arc<Store>,
@@ -78,13 +81,14 @@ pub struct Registry {
 
 impl Registry {
     /// Loads the stored tools. One of `from_files` hides a stored tool of its name. Changes to those
-    /// tools and to `settings` since the last start are recorded.
+    /// tools and to `settings` since the last start are recorded. `listing_sizes` has counted `from_files`.
     pub async fn open(
         store: Arc<Store>,
         webhooks: WebhookSettings,
         from_files: Vec<Tool>,
         sources: BTreeMap<String, Arc<dyn ToolSource>>,
         settings: Vec<Declaration>,
+        listing_sizes: ListingSizes,
     ) -> Result<Self, StoreError> {
         let tools = (from_files.iter()).map(|tool| Declaration::tool(&tool.name, &tool.definition));
         let mut declared = tools.collect::<Result<Vec<_>, _>>()?;
@@ -99,6 +103,7 @@ impl Registry {
             catalog: ArcSwap::from_pointee(catalog),
             changing: Mutex::new(()),
             listings: Default::default(),
+            listing_sizes: listing_sizes.into(),
             sources,
             store,
             webhooks,
@@ -128,6 +133,10 @@ impl Registry {
 
     pub fn snapshot(&self) -> Arc<Catalog> {
         self.catalog.load_full()
+    }
+
+    pub fn listing_sizes(&self) -> MutexGuard<'_, ListingSizes> {
+        (self.listing_sizes.lock()).unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Loads what has been stored since the catalog's revision.
@@ -188,9 +197,17 @@ impl Registry {
         let mut catalog = Catalog::clone(&self.catalog());
         catalog.revision = revision;
         let upstreams: HashSet<_> = rows.iter().filter_map(|row| row.upstream.clone()).collect();
+        let mut changes = Vec::with_capacity(rows.len());
         for row in rows {
+            let name = row.name.clone();
+            let count = |catalog: &Catalog| isize::from(catalog.get(&name).is_some());
+            let before = count(&catalog);
             self.apply_row(&mut catalog, row);
+            let change = count(&catalog) - before;
+            changes.push((name, change));
         }
+        let warnings = self.listing_sizes().update(&changes);
+        (warnings.iter()).for_each(|warning| tracing::warn!("{warning}"));
         for source in upstreams.iter().filter_map(|name| self.sources.get(name)) {
             source.adjust(&mut catalog);
         }

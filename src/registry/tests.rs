@@ -20,7 +20,14 @@ impl Fixture {
         let webhooks = WebhookSettings::new(&settings);
         let origin = Origin::File("tools.json".into());
         let filed = Tool::new("filed".into(), origin, definition(json!({})), &webhooks);
-        let registry = Registry::open(store, webhooks, vec![filed], BTreeMap::new(), Vec::new());
+        let registry = Registry::open(
+            store,
+            webhooks,
+            vec![filed],
+            BTreeMap::new(),
+            Vec::new(),
+            ListingSizes::default(),
+        );
         Self {
             registry: registry.await.unwrap(),
             scope: Access::new(&settings).anonymous().cloned().unwrap().into(),
@@ -39,6 +46,7 @@ impl Fixture {
             Vec::new(),
             BTreeMap::new(),
             Vec::new(),
+            ListingSizes::default(),
         );
         opened.await.unwrap()
     }

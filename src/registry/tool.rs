@@ -7,6 +7,7 @@ use super::admission::Admission;
 use crate::dispatch::{Target, Webhook, WebhookSettings};
 use crate::identity::Scope;
 use crate::model::{Json, McpTool, OwnTool, SourceKind, ToolDefinition, UnknownArguments};
+use crate::provider;
 use crate::schema::{Options, SchemaError, Schemas, Source, Warning};
 
 pub enum Origin {
@@ -114,7 +115,19 @@ impl Sources {
             };
             warnings.extend(schema.warnings().iter().map(placed));
         }
+        warnings.extend(self.listing_warnings(schemas));
         Ok(warnings)
+    }
+
+    /// What a provider would reject in the tool's listing.
+    pub fn listing_warnings(&self, schemas: &Schemas) -> Vec<Warning> {
+        let compiled = schemas.compile(&self.parameters).into_iter();
+        let found = compiled.flat_map(|schema| provider::rejected_names(schema.standard()));
+        let placed = |warning: Warning| Warning {
+            path: format!("/parameters{}", warning.path),
+            ..warning
+        };
+        found.map(placed).collect()
     }
 }
 

@@ -11,11 +11,13 @@ use super::overrides::Overrides;
 use crate::config::strict::FieldError;
 use crate::config::{self, NAME_RULE, is_name};
 use crate::dispatch::{AllowList, ConnectionState, Endpoint, EndpointError, McpServer, Target};
-use crate::model::{McpTool, ToolDefinition};
+use crate::model::{McpTool, ToolDefinition, printable};
 use crate::registry::{
     Catalog, Origin, ReadError, Sources, Tool, ToolError, ToolSource, read_stored,
 };
 use crate::schema::Schemas;
+
+const PATH_CHARS: usize = 200;
 
 /// An error in an upstream's settings.
 #[derive(Debug, thiserror::Error)]
@@ -124,6 +126,11 @@ impl Upstream {
         let offers = tools.into_iter().map(|(name, tool)| {
             let problem = if is_name(&name) {
                 let definition = self.definition(&tool);
+                let sources = definition.iter().map(Sources::of);
+                for warning in sources.flat_map(|sources| sources.listing_warnings(schemas)) {
+                    let path = printable(&warning.path, PATH_CHARS);
+                    tracing::warn!("tool {name}: {path}: {}", warning.message);
+                }
                 let error = definition.and_then(|read| verify(&read, schemas)).err();
                 error.map(|error| error.to_string())
             } else {

@@ -28,6 +28,7 @@ mod impact;
 mod inbound;
 mod keys;
 mod layers;
+mod listing_warnings;
 mod mcp_server;
 mod mcp_upstreams;
 mod mcp_waits;

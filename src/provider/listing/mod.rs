@@ -1,6 +1,7 @@
 //! Tools as each provider's SDK takes them. One tool that a provider rejects fails the whole
 //! request, so names and schemas are adapted, and only where that provider needs it.
 
+mod names;
 mod parameters;
 mod patterns;
 mod portable;
@@ -12,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::{Format, messages::without_nulls};
 use crate::model::{McpTool, alias};
+pub use names::rejected_names;
 
 /// What a model is told about a tool.
 pub struct Listed<'a> {

@@ -151,3 +151,15 @@ async fn a_stateless_server_is_an_upstream_too() {
     let reply = gate.agent().call("up_deploy", json!({})).await;
     assert!(reply.content().contains("was not sent"), "{reply:?}");
 }
+
+#[tokio::test]
+async fn what_a_provider_would_refuse_in_an_upstreams_tools_is_logged() {
+    let mut tools: Vec<_> = (0..129).map(|n| server::tool(&format!("t{n}"))).collect();
+    tools[7]["inputSchema"]["properties"] = json!({"$skip": {}});
+    let server = Server::start(tools).await;
+    let gate = connected(setup(&server, "")).await;
+    gate.logged("tool up_t7: /parameters/properties/$skip: Anthropic refuses")
+        .await;
+    gate.logged("a listing without a filter has 129 tools")
+        .await;
+}
