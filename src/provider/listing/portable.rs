@@ -19,19 +19,32 @@ fn without_flags(pattern: &str) -> &str {
 }
 
 fn scan(rest: &mut Chars) -> Option<()> {
+    // An anchor cannot be repeated. Nor can a quantifier, which rules out the possessive `a++`.
+    let mut is_repeatable = false;
     while let Some(character) = rest.next() {
-        match character {
-            '\\' if eat(rest, &["A", "b", "B"]) => {}
-            '\\' => drop(escape(rest)?),
-            '[' => class(rest)?,
-            '(' if eat(rest, &["?:", "?P<"]) => {}
-            '(' if eat(rest, &["?"]) => return None,
-            // A possessive quantifier.
-            '*' | '+' | '?' | '}' if eat(rest, &["+"]) => return None,
-            _ => {}
-        }
+        is_repeatable = match character {
+            '\\' if eat(rest, &["A", "b", "B"]) => false,
+            '\\' => escape(rest).map(|_| true)?,
+            '[' => class(rest).map(|()| true)?,
+            '(' if eat(rest, &["?:", "?P<"]) => false,
+            // So any other group that opens with `(?` is rejected as a quantifier.
+            '(' | '|' | '^' | '$' => false,
+            '*' | '+' | '?' | '{' => {
+                (is_repeatable && (character != '{' || eat_count(rest))).then_some(())?;
+                eat(rest, &["?"]);
+                false
+            }
+            _ => true,
+        };
     }
     Some(())
+}
+
+/// Skips what follows the brace of `{2}`, `{2,}` or `{2,5}`, and says whether it is one of those.
+fn eat_count(rest: &mut Chars) -> bool {
+    let text = rest.as_str();
+    *rest = (text.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',')).chars();
+    text.starts_with(|c: char| c.is_ascii_digit()) && eat(rest, &["}"])
 }
 
 #[derive(PartialEq)]
@@ -95,7 +108,7 @@ mod tests {
     #[test]
     fn common_syntax_is_portable_and_so_is_text_that_only_looks_like_more() {
         let patterns = r"^[a-z0-9_-]{1,64}$ ^\d+(?:\.\d*?)?$ (?i)^ok\b (?P<year>\d{4}) ^[\w.-]+$ [\w-] [-\s]
-            [^\x00-\x1f\u007f] [+*?]+ \++ ^é+\/$ \\p{L} \(?=a\) [(?=] [\](?!] [^(?<!] \\1 a+?";
+            [^\x00-\x1f\u007f] [+*?]+ \++ ^é+\/$ \\p{L} \(?=a\) [(?=] [\](?!] [^(?<!] \\1 a+? a{2,}? \{a}+";
         for pattern in patterns.split_whitespace() {
             assert!(is_portable(pattern), "{pattern}");
         }
@@ -104,7 +117,8 @@ mod tests {
     #[test]
     fn what_needs_backtracking_or_one_engines_syntax_is_not() {
         let patterns = r"^\p{L}+$ [^\P{Cc}] \pL \\\p{L} ^(?!\.) a(?=b) (?<=a)b (?<!a)b \\(?=a) [a](?=b) [\\](?=a)
-            (a)\1 (?<n>a) (?P<n>a)(?P=n) (?>a) a++ a{2}+ a(?i)b \u{1F600} \x{41} \cA a\z \h [^] [\w-.] [a-\d] [^\0]";
+            (a)\1 (?<n>a) (?P<n>a)(?P=n) (?>a) a++ a{2}+ a(?i)b \u{1F600} \x{41} \cA a\z \h [^] [\w-.] [a-\d] [^\0]
+            ^* \b+ a** a{,2} ^{a}$";
         for pattern in patterns.split_whitespace() {
             assert!(!is_portable(pattern), "{pattern}");
         }
