@@ -502,6 +502,7 @@ paths:
           - gemini
           - ollama
           - mcp
+          - bedrock
         allowEmptyValue: true
       - name: wait
         in: query
@@ -1041,6 +1042,7 @@ paths:
           - gemini
           - ollama
           - mcp
+          - bedrock
         allowEmptyValue: true
       - name: filter
         in: query
@@ -1102,6 +1104,7 @@ paths:
           - gemini
           - ollama
           - mcp
+          - bedrock
         allowEmptyValue: true
       requestBody:
         content:

@@ -54,6 +54,8 @@ impl<'a> Image<'a> {
             (Format::Bedrock, _) if self.data.len() > BEDROCK_MAX_LENGTH => {
                 "it is larger than 3.75 MB".into()
             }
+            // The program has to decode it for its SDK.
+            (Format::Bedrock, _) if !is_base64(self.data) => "it is not base64".into(),
             (Format::Bedrock, _) if earlier >= BEDROCK_MAX_IMAGES => {
                 format!("a message holds at most {BEDROCK_MAX_IMAGES} images")
             }
@@ -61,6 +63,15 @@ impl<'a> Image<'a> {
         };
         Some(format!("[{} not shown: {why}]", self.media_type))
     }
+}
+
+fn is_base64(data: &str) -> bool {
+    let digits = data
+        .strip_suffix("==")
+        .or(data.strip_suffix('='))
+        .unwrap_or(data);
+    data.len().is_multiple_of(4)
+        && (digits.bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"+/".contains(&byte))
 }
 
 /// Decodes ever more of the start, since a JPEG's size comes after metadata of any length.
@@ -142,6 +153,25 @@ mod tests {
             let image = Image::of_block(&block).unwrap();
             assert_eq!(image.media_type, "image/png");
             assert_eq!(image.substitute(Format::Anthropic, 0), None);
+        }
+    }
+
+    #[test]
+    fn bedrock_gets_only_what_can_be_decoded() {
+        for (data, is_valid) in [
+            ("AA==", true),
+            ("A+/9", true),
+            ("AA", false),
+            ("A===", false),
+            ("AA\n=", false),
+        ] {
+            let block = json!({"mimeType": "image/png", "data": data});
+            let image = Image::of_block(&block).unwrap();
+            assert_eq!(
+                image.substitute(Format::Bedrock, 0).is_none(),
+                is_valid,
+                "{data}"
+            );
         }
     }
 

@@ -76,7 +76,7 @@ fn a_stream_or_a_broken_call_is_never_an_empty_turn() {
         ),
         (
             json!({"role": "assistant", "content": call("1")}),
-            "the bedrock format takes",
+            "not bedrock",
         ),
     ] {
         let error = rejection(Format::Bedrock, &body);
