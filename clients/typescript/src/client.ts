@@ -1,3 +1,4 @@
+import { decodeImages } from "./bedrock.js";
 import { BATCH, CALL, hasCalls, isCall, type Link, submit } from "./calls.js";
 import { Connection } from "./connection.js";
 import { Execution } from "./execution.js";
@@ -53,8 +54,10 @@ export class Toolgate {
   }
 
   /** Runs the calls of a model's turn, given as its SDK returned it, and waits for their end. */
-  batch<Message = unknown>(format: Format, turn: object, options?: CallOptions): Promise<Batch<Message>> {
-    return submit(this.link, BATCH, { ...options, body: turn, query: { format } }) as Promise<Batch<Message>>;
+  async batch<Message = unknown>(format: Format, turn: object, options?: CallOptions): Promise<Batch<Message>> {
+    const batch = await submit(this.link, BATCH, { ...options, body: turn, query: { format } });
+    if (format === "bedrock") decodeImages(batch.messages);
+    return batch as Batch<Message>;
   }
 
   /** The held calls that this approver's key may decide, oldest first. */

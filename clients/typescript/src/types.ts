@@ -4,7 +4,7 @@
 export type Context = Record<string, string | undefined>;
 
 /** Whose shapes a listing of tools or a model's turn has. */
-export type Format = "native" | "openai" | "openai-responses" | "anthropic" | "gemini" | "ollama" | "mcp";
+export type Format = "native" | "openai" | "openai-responses" | "anthropic" | "gemini" | "ollama" | "mcp" | "bedrock";
 
 export interface Call {
   id: string;

@@ -70,3 +70,11 @@ test("a wrong setting is named, and no secret is shown", async () => {
   assert.doesNotMatch(inspect(client, { depth: null, showHidden: true }) + JSON.stringify(client), /s3cret/);
   await assert.rejects(client.call("refund"), says(/cannot be reached at http:\/\/127/));
 });
+
+test("a Bedrock batch holds its images as the bytes that the AWS SDK takes", async (t) => {
+  const image = (bytes) => ({ image: { format: "png", source: { bytes } } });
+  const messages = (bytes) => [{ role: "user", content: [{ toolResult: { content: [{ text: "a" }, image(bytes)] } }] }];
+  t.mock.method(globalThis, "fetch", () => Response.json({ id: "b", done: true, calls: [], messages: messages("/wA=") }));
+  const batch = await new Toolgate({ url: `http://127.0.0.1:${await freePort()}` }).batch("bedrock", []);
+  assert.deepEqual(batch.messages, messages(Buffer.from([255, 0])));
+});

@@ -10,6 +10,7 @@ from urllib.parse import quote, urlencode
 
 from pydantic import BaseModel
 
+from ._bedrock import decode_images, encode_bytes
 from ._http import Connection, Request, encode
 from ._loop import Work
 from ._types import Answer, Batch, Call, Context, GateError
@@ -50,7 +51,10 @@ class Api:
         return self._submit(self._submission("/v1/calls", body, {}, context, idempotency_key), Call)
 
     def batch(self, turn: object, format: str, context: Context | None, idempotency_key: str | None) -> Work[Batch]:
-        return self._submit(self._submission("/v1/batches", turn, {"format": format}, context, idempotency_key), Batch)
+        is_bedrock = format.lower() == "bedrock"
+        body = encode_bytes(turn) if is_bedrock else turn
+        request = self._submission("/v1/batches", body, {"format": format}, context, idempotency_key)
+        return self._submit_bedrock(request) if is_bedrock else self._submit(request, Batch)
 
     def get(self, id: str) -> Work[Call]:
         return self._connection.request(Request("GET", f"/v1/calls/{_segment(id)}"), Call)
@@ -119,6 +123,11 @@ class Api:
                 await self._withdraw(request.path, posted)
             raise
         return answer
+
+    async def _submit_bedrock(self, request: Request) -> Batch:
+        batch = await self._submit(request, Batch)
+        decode_images(batch.messages)
+        return batch
 
     async def _withdraw(self, path: str, posted: asyncio.Task[Submitted]) -> None:
         # If this fails, the gate withdraws what is held by itself, after `withdraw_after`.
