@@ -220,8 +220,7 @@ fn dropping_a_pattern_never_rejects_what_the_registered_schema_accepts() {
         json!({"$ref": "#/$defs/choice/oneOf/1"}),
         json!({"$ref": "#inner"}),
     ];
-    let values =
-        json!(["é", "ab", "12", "-", ["é"], ["1"], ["é", "1"], {"é": "é"}, {"é": "1"}, {"1": 1}]);
+    let values = json!(["é", "ab", "12", "-", ["é"], ["1"], ["é", "1"], {"é": "é"}, {"é": "1"}, {"1": 1}, {"1": "a"}]);
     let negated = conditions.clone().map(|schema| json!({"not": schema}));
     for property in conditions.iter().chain(&negated) {
         let schema = json!({"properties": {"a": property}, "$defs": {
