@@ -90,4 +90,7 @@ fn check(schema: &Schema, arguments: Arguments, text: &str) {
     if repaired.failure.is_none() {
         assert!(schema.matches(&result));
     }
+    if plain.failure.is_none() {
+        assert!(repaired.repairs.iter().all(|it| it.kind == "whole_number"));
+    }
 }

@@ -12,7 +12,6 @@ use super::batch_answer::{BatchView, answer};
 use super::body::JsonBody;
 use super::calls::WaitQuery;
 use super::extract::{ContextHeader, Query, Segment, request_meta, scope};
-use super::listings::listed_name;
 use super::problem::{Problem, ProblemCode};
 use super::seconds::{Wait, WithdrawAfter};
 use crate::model::Json;
@@ -103,7 +102,7 @@ fn read_turn(
     }
     Ok(Turn {
         format: format.to_string(),
-        listed_name: Box::new(move |name| listed_name(format, name)),
+        listed_name: Box::new(move |name| provider::listed_name(format, name)),
         calls,
         references,
         unfinished: turn.unfinished(),

@@ -10,7 +10,6 @@ use super::problem::{Problem, ProblemCode};
 use super::tools::{NativeToolList, ToolList, ToolView};
 use crate::config::Role;
 use crate::identity::Scope;
-use crate::model::alias;
 use crate::provider::{self, Format, Listed};
 use crate::registry::{Catalog, Tool};
 use crate::runtime::{Room, Stage};
@@ -83,25 +82,6 @@ async fn build(
             render.await
         }
     }
-}
-
-/// The name that a list in `format` gives the tool `name`: that, or its alias.
-pub fn listed_name(format: Format, name: &str) -> String {
-    let is_listed = |alias: &String| {
-        let tool = Listed {
-            name,
-            description: "",
-            parameters: "{}",
-            output_schema: None,
-            idempotent: false,
-            pinned: None,
-        };
-        let listing = Value::from(provider::listing(format, &[tool]));
-        listing.to_string().contains(alias)
-    };
-    alias(name)
-        .filter(is_listed)
-        .unwrap_or_else(|| name.to_owned())
 }
 
 /// `tools`, each with its standard input and output schema, in a provider's shape.

@@ -16,6 +16,6 @@ mod turn;
 pub use error::FormatError;
 pub use format::Format;
 pub use import::{import, likeliest_format};
-pub use listing::{Listed, listing, rejected_names};
+pub use listing::{Listed, listed_name, listing, rejected_names};
 pub use messages::{Answer, frame};
 pub use turn::read_turn;

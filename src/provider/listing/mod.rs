@@ -88,7 +88,7 @@ fn describes_object(schema: &str) -> bool {
 }
 
 /// Real names are 1 to 128 of letters, digits, `_`, `-` and `.`.
-fn listed_name(format: Format, name: &str) -> String {
+pub fn listed_name(format: Format, name: &str) -> String {
     let forbidden = match format {
         Format::Openai | Format::OpenaiResponses | Format::Bedrock => {
             name.contains('.') || name.len() > 64
