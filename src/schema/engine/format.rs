@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use jsonschema::{Validator, json::Node as _};
+use serde_json::Value;
 
 use super::metered::{Metered, MeteredText};
 use crate::schema::{
@@ -78,9 +79,37 @@ impl Format {
                 .ok()
                 .map(Box::new)
         });
-        budget::spend(text.len())
-            && validator
-                .as_ref()
-                .is_some_and(|validator| validator.is_valid(Metered::new(value, false)))
+        let passes = |value: Node| {
+            (validator.as_ref()).is_some_and(|it| it.is_valid(Metered::new(value, false)))
+        };
+        let passes_unreserved = || {
+            let string = Value::from(self.without_reserved_hyphens(&value.as_string()?)?);
+            text::with_value(&string.to_string(), 1, passes).ok()
+        };
+        budget::spend(text.len()) && (passes(value) || passes_unreserved() == Some(true))
+    }
+
+    /// The validator refuses hyphens in a label's third and fourth places, which IDNA reserves.
+    /// RFC 1123 allows them, and hosts such as `db--eu.example.com` exist. So this gives the string
+    /// with a letter for the first of the two, unless the label claims to be Punycode.
+    fn without_reserved_hyphens(self, string: &str) -> Option<String> {
+        let start = match self.name() {
+            "hostname" | "idn-hostname" => 0,
+            "email" | "idn-email" => string.rfind('@')? + 1,
+            _ => return None,
+        };
+        let (local, host) = string.split_at(start);
+        // Far longer than any host name, even one that is not in ASCII.
+        if host.len() > 4096 || !host.contains("--") {
+            return None;
+        }
+        let labels = host.split('.').map(|label| {
+            let mut label = label.to_ascii_lowercase();
+            if label.is_ascii() && label.get(2..4) == Some("--") && !label.starts_with("xn") {
+                label.replace_range(2..3, "a");
+            }
+            label
+        });
+        Some(local.to_owned() + &labels.collect::<Vec<_>>().join("."))
     }
 }
