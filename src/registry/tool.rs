@@ -74,6 +74,7 @@ impl Sources {
             parameters: Source::new(
                 definition.parameters.as_ref().map_or("null", Json::as_str),
                 Options {
+                    is_parameters: true,
                     reject_unknown,
                     ..plain
                 },

@@ -19,7 +19,7 @@ use super::{
     repair,
     report::Path,
     text::{self, Node, Parsed, Repaired},
-    unless,
+    unless, unsatisfiable,
 };
 use crate::config::Limits;
 
@@ -61,11 +61,12 @@ impl Schema {
             text::read_value(json_text).map_err(|error| SchemaError::new("", error.to_string()))?;
         let given = !written.is_null();
         let standard = budget::with_stack(text::MAX_NESTING, 4096, || {
-            Standard::new(written, options.draft.map(Into::into))
+            Standard::new(written, json_text.len(), options)
         })?;
         let text = standard.schema.to_string();
-        let (mut graph, patterns) = graph::build(&standard.schema, standard.draft, options.formats)
-            .map_err(|error| standard.as_written(error))?;
+        let (mut graph, patterns, origins) =
+            graph::build(&standard.schema, standard.draft, options.formats)
+                .map_err(|error| standard.as_written(error))?;
 
         let build = || {
             Engine::new(
@@ -77,7 +78,14 @@ impl Schema {
         };
         let engine = budget::with_stack(graph.len().min(4096), 16 * 1024, build)
             .map_err(|error| standard.as_written(error))?;
-        let mut warnings = standard.warnings;
+        let time = Duration::from_millis(limits.validation_ms);
+        let (impossible, _) =
+            budget::within(time, || unsatisfiable::find(&graph, options.is_parameters));
+        let impossible = impossible.into_iter().filter_map(|(id, message)| {
+            let path = origins.pointer(id, &standard.schema)?;
+            Some(Warning { path, message })
+        });
+        let mut warnings = standard.warnings_after(impossible);
         if given && !options.reject_unknown && constrains_nothing(&graph) {
             warnings.push(Warning {
                 path: String::new(),
@@ -99,7 +107,7 @@ impl Schema {
             warnings,
             nesting: limits.nesting.min(text::MAX_NESTING),
             max_issues: limits.issues.max(1),
-            time: Duration::from_millis(limits.validation_ms),
+            time,
         })
     }
 

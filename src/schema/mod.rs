@@ -22,6 +22,7 @@ mod report;
 mod shape;
 mod text;
 mod unless;
+mod unsatisfiable;
 
 pub use cache::{CacheStats, Schemas, Source};
 pub use check::Schema;

@@ -53,6 +53,8 @@ pub struct Options {
     pub draft: Option<Draft>,
     /// Assert `format`.
     pub formats: bool,
+    /// The schema describes a call's arguments, which are always an object.
+    pub is_parameters: bool,
     /// Reject top-level keys that the schema does not name.
     pub reject_unknown: bool,
     /// Match only a value that has every property that the schema names.

@@ -124,3 +124,21 @@ async fn the_approver_sees_the_repaired_values_that_will_run() {
     gate.agent().outcome(&held).await;
     assert!(executor.deliveries()[0].text.contains(repaired));
 }
+
+#[tokio::test]
+async fn parameters_are_read_as_an_object_and_a_hopeless_property_is_reported() {
+    let gate = Gate::start().await;
+    let (admin, agent) = (gate.admin(), gate.agent());
+    let nothing = json!({"parameters": {"type": "null"}});
+    assert_eq!(admin.put("/v1/tools/ping", nothing).await.status, 201);
+    assert_eq!(agent.validate("ping", json!({})).await.body["ok"], true);
+
+    let tags = json!({"parameters": {"properties": {"tags": {"type": "array", "enum": ["a"]}}}});
+    let reply = admin.put("/v1/tools/tag", tags).await;
+    assert_eq!(reply.status, 201, "{reply:?}");
+    assert_eq!(
+        reply.body["warnings"][0]["path"],
+        "/parameters/properties/tags"
+    );
+    assert!(reply.text.contains("move 'enum' into 'items'"), "{reply:?}");
+}

@@ -2,26 +2,38 @@
 //!
 //! Only keywords are rewritten, never property names or data, and each rewrite leaves a warning.
 //! A schema that is valid as it stands keeps the meaning that its draft gives it, apart from
-//! `nullable` and Gemini's spellings.
+//! `nullable`, Gemini's spellings and a tool's parameters of type null.
 
+mod definitions;
 mod drafts;
+mod expected;
 mod keywords;
 mod lint;
 mod moves;
+mod repeats;
 mod spelling;
 
-use std::collections::HashSet;
+use std::{cell::LazyCell, collections::HashSet};
 
 use jsonschema::Draft;
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use serde_json::{Map, Value};
 
-use super::report::{SchemaError, Warning, child};
+use super::{
+    Options,
+    report::{SchemaError, Warning, child},
+};
+use definitions::Definition;
+pub use expected::fault;
 use keywords::Holds;
 pub use keywords::applies_in;
 use moves::Moves;
 
 const MAX_WARNINGS: usize = 100;
+/// A pointer is kept for every subschema, so one long name above many of them could fill the memory.
+/// Together they may take this many times the schema's size, or that of a large schema.
+const POINTER_BYTES_FACTOR: usize = 32;
+const LARGE_SCHEMA_BYTES: usize = 1024 * 1024;
 #[rustfmt::skip]
 const NOT_IN_FRAGMENT: &AsciiSet = &CONTROLS
     .add(b' ').add(b'"').add(b'#').add(b'%').add(b'<').add(b'>').add(b'[').add(b'\\').add(b']')
@@ -32,14 +44,16 @@ type Object = Map<String, Value>;
 pub struct Standard {
     pub schema: Value,
     pub draft: Draft,
-    pub warnings: Vec<Warning>,
+    warnings: Vec<Warning>,
     moves: Moves,
-    /// The subschemas that have patterns, as the author's pointers.
+    /// The subschemas that have patterns, each before those inside it.
     with_patterns: Vec<String>,
 }
 
 impl Standard {
-    pub fn new(mut schema: Value, draft: Option<Draft>) -> Result<Self, SchemaError> {
+    /// `bytes` is the size of the schema's text.
+    pub fn new(mut schema: Value, bytes: usize, options: Options) -> Result<Self, SchemaError> {
+        let draft = options.draft.map(Draft::from);
         if schema.is_null() {
             schema = Value::Object(Object::new());
         } else if !schema.is_object() && !schema.is_boolean() {
@@ -49,7 +63,11 @@ impl Standard {
                 format!("a schema must be an object or a boolean, not {found}"),
             ));
         }
-        let mut rewriter = Rewriter::default();
+        let mut rewriter = Rewriter {
+            is_parameters: options.is_parameters,
+            pointer_bytes_left: POINTER_BYTES_FACTOR.saturating_mul(bytes.max(LARGE_SCHEMA_BYTES)),
+            ..Rewriter::default()
+        };
         let dialect = Dialect {
             draft: draft.unwrap_or_default(),
             named: draft.is_some(),
@@ -69,6 +87,7 @@ impl Standard {
             }
             next += 1;
         }
+        rewriter.lift_definitions(&mut schema, dialect.draft)?;
         let Rewriter {
             warnings,
             moves,
@@ -86,6 +105,10 @@ impl Standard {
                 *reference = format!("#{}", utf8_percent_encode(&moved, NOT_IN_FRAGMENT)).into();
             }
         }
+        let mut with_patterns: Vec<_> = with_patterns.iter().map(|at| moves.forward(at)).collect();
+        with_patterns.sort();
+        // Equal definitions have become one.
+        with_patterns.dedup();
         Ok(Self {
             schema,
             draft: dialect.draft,
@@ -98,9 +121,27 @@ impl Standard {
     /// Maps an error's pointer from the standard schema back to the schema as written.
     pub fn as_written(&self, error: SchemaError) -> SchemaError {
         SchemaError {
-            pointer: self.moves.backward(&error.pointer),
+            pointer: self.moves.backward()(&error.pointer),
             ..error
         }
+    }
+
+    /// The warnings, after some graver ones whose paths are into the standard schema.
+    pub fn warnings_after(&self, graver: impl Iterator<Item = Warning>) -> Vec<Warning> {
+        let as_written = LazyCell::new(|| self.moves.backward());
+        let graver = graver.map(|warning| Warning {
+            path: as_written(&warning.path),
+            ..warning
+        });
+        let mut warnings: Vec<_> = graver.chain(self.warnings.iter().cloned()).collect();
+        if warnings.len() > MAX_WARNINGS {
+            warnings.truncate(MAX_WARNINGS);
+            warnings.push(Warning {
+                path: String::new(),
+                message: "further warnings are left out".to_owned(),
+            });
+        }
+        warnings
     }
 
     /// A copy with each of `pattern` and the keys of `patternProperties` replaced as the two
@@ -113,18 +154,13 @@ impl Standard {
         let mut copy = None;
         // Rewrite inner schemas first, because renaming an outer `patternProperties` key would
         // invalidate the pointers to them.
-        for at in self
-            .with_patterns
-            .iter()
-            .rev()
-            .map(|at| self.moves.forward(at))
-        {
-            let Some(schema) = self.schema.pointer(&at) else {
+        for at in self.with_patterns.iter().rev() {
+            let Some(schema) = self.schema.pointer(at) else {
                 continue;
             };
             if let Some(pattern) = schema["pattern"].as_str().and_then(&value) {
                 copy.get_or_insert_with(|| self.schema.clone())
-                    .pointer_mut(&at)?["pattern"] = pattern.into();
+                    .pointer_mut(at)?["pattern"] = pattern.into();
             }
             for source in schema["patternProperties"]
                 .as_object()
@@ -134,7 +170,7 @@ impl Standard {
                 let Some(mut new) = key(source) else { continue };
                 let patterns = copy
                     .get_or_insert_with(|| self.schema.clone())
-                    .pointer_mut(&at)?["patternProperties"]
+                    .pointer_mut(at)?["patternProperties"]
                     .as_object_mut()?;
                 while patterns.contains_key(&new) {
                     new = format!("(?:{new})");
@@ -157,6 +193,9 @@ struct Dialect {
 /// All pointers here are into the schema as it was written.
 #[derive(Default)]
 struct Rewriter {
+    is_parameters: bool,
+    pointer_bytes_left: usize,
+    definitions: Vec<Definition>,
     warnings: Vec<Warning>,
     moves: Moves,
     visited: HashSet<String>,
@@ -176,7 +215,21 @@ struct SchemaObject<'s> {
 }
 
 impl Rewriter {
+    /// Keeps one warning more than is shown, which tells that some were left out.
+    fn warn(&mut self, path: String, message: String) {
+        if self.warnings.len() <= MAX_WARNINGS {
+            self.warnings.push(Warning { path, message });
+        }
+    }
+
     fn visit(&mut self, value: &mut Value, at: &str, dialect: Dialect) -> Result<(), SchemaError> {
+        self.pointer_bytes_left =
+            (self.pointer_bytes_left.checked_sub(at.len())).ok_or_else(|| {
+                SchemaError::new(
+                    "",
+                    "the schema has too many subschemas below very long names",
+                )
+            })?;
         self.visited.insert(at.to_owned());
         let Value::Object(schema) = value else {
             return Ok(());
@@ -192,9 +245,12 @@ impl Rewriter {
         object.read_draft()?;
         object.normalize_values();
         object.normalize_types()?;
+        object.read_null_parameters();
+        object.remove_repeats();
         object.normalize_required();
         object.reconcile_drafts();
         object.lint();
+        object.note_definitions();
         object.visit_subschemas()?;
         object.rewrite_nullable();
         Ok(())
@@ -215,18 +271,7 @@ impl SchemaObject<'_> {
     }
 
     fn warn(&mut self, keyword: &str, message: impl Into<String>) {
-        let warning = match self.rewriter.warnings.len() {
-            ..MAX_WARNINGS => Warning {
-                path: self.pointer(keyword),
-                message: message.into(),
-            },
-            MAX_WARNINGS => Warning {
-                path: String::new(),
-                message: "further warnings are left out".to_owned(),
-            },
-            _ => return,
-        };
-        self.rewriter.warnings.push(warning);
+        self.rewriter.warn(self.pointer(keyword), message.into());
     }
 
     /// Gives a keyword another name, in the same place.

@@ -24,6 +24,8 @@ impl SchemaObject<'_> {
                 .filter(|reference| reference.starts_with('#'))
                 .map(|_| "$ref"),
             "defs" => value.is_object().then_some("$defs"),
+            // Swagger 2 has `nullable` only as an extension.
+            "x-nullable" => (flag(value) == Some(true)).then_some("nullable"),
             // Python's protobuf classes avoid the names of built-ins.
             "type_" => Some("type"),
             "format_" => Some("format"),
@@ -117,6 +119,10 @@ impl SchemaObject<'_> {
             self.drop("type", "it is unspecified");
             return Ok(());
         }
+        if written.is_object() {
+            let message = "'type' must be the name of a type, not an object; a property named 'type' belongs in 'properties'";
+            return Err(SchemaError::new(self.pointer("type"), message));
+        }
         let mut names = Vec::new();
         for (index, name) in written
             .as_array()
@@ -129,7 +135,7 @@ impl SchemaObject<'_> {
                 .as_str()
                 .map_or_else(|| name.to_string(), str::to_owned);
             let lower = name.to_lowercase();
-            if Types::named(&lower).is_none() {
+            if Types::named(&lower).is_none() && lower != "any" {
                 let pointer = if written.is_array() {
                     format!("{}/{index}", self.pointer("type"))
                 } else {
@@ -140,6 +146,10 @@ impl SchemaObject<'_> {
             if !names.contains(&lower) {
                 names.push(lower);
             }
+        }
+        if names.iter().any(|name| name == "any") {
+            self.drop("type", "'any' allows every type");
+            return Ok(());
         }
         let standard = if written.is_array() {
             json!(names)
@@ -175,6 +185,22 @@ impl SchemaObject<'_> {
         Ok(())
     }
 
+    /// Some generators describe a function that takes nothing as type null, which no call could be.
+    pub(super) fn read_null_parameters(&mut self) {
+        if self.rewriter.is_parameters
+            && self.at.is_empty()
+            && let Some(written) = self.schema.get_mut("type")
+            && (*written == "null" || *written == json!(["null"]))
+        {
+            *written = json!("object");
+            self.schema.entry("properties").or_insert(json!({}));
+            self.warn(
+                "type",
+                "read the type null as an object: arguments are always one",
+            );
+        }
+    }
+
     /// Gemini lists the values of a numeric enum as strings.
     fn unquote_enum(&mut self) {
         let unquoted = |value: &Value| value.as_str()?.parse::<Number>().ok().map(Value::Number);
@@ -186,7 +212,7 @@ impl SchemaObject<'_> {
         }
     }
 
-    /// Rewrites `required` given as a flag on a property, as a single name, or with a name twice.
+    /// Rewrites `required` given as a flag on a property, or as a single name.
     pub(super) fn normalize_required(&mut self) {
         match self.schema.get("required") {
             // A property's `required: true` was already added to the list of its parent object.
@@ -220,17 +246,8 @@ impl SchemaObject<'_> {
             self.schema.entry("required").or_insert_with(|| json!([]));
         }
         if let Some(Value::Array(names)) = self.schema.get_mut("required") {
-            let (mut seen, written) = (HashSet::new(), names.len());
-            names.retain(|name| seen.insert(name.to_string()));
-            let repeats = names.len() < written;
-            names.extend(
-                flagged
-                    .into_iter()
-                    .filter(|name| seen.insert(name.to_string())),
-            );
-            if repeats {
-                self.warn("required", "a name is listed twice");
-            }
+            let listed: HashSet<_> = names.iter().cloned().collect();
+            names.extend(flagged.into_iter().filter(|name| !listed.contains(name)));
         }
     }
 

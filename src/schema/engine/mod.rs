@@ -6,6 +6,7 @@
 mod digits;
 mod format;
 mod metered;
+mod refusal;
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -20,17 +21,22 @@ use super::{
     decimal::Decimal,
     dialect::Standard,
     pattern::{self, Pattern, is_non_ecma, translate},
-    report::{SchemaError, one_line},
+    report::SchemaError,
     text::{self, Node},
 };
 pub use format::Format;
 pub use metered::first_repeat;
 use metered::{Metered, MeteredText};
+use refusal::to_schema_error;
 
 const WRAPPED_SCHEMA_URI: &str = "json-schema:///hidden";
 
 /// A schema's compiled patterns, by their source.
-pub type Patterns = HashMap<Box<str>, Arc<Pattern>>;
+#[derive(Default)]
+pub struct Patterns {
+    pub of_values: HashMap<Box<str>, Arc<Pattern>>,
+    pub of_keys: HashMap<Box<str>, Arc<Pattern>>,
+}
 
 pub struct Engine {
     validator: Validator<MeteredText>,
@@ -45,6 +51,7 @@ impl Engine {
         patterns: Patterns,
         matches_keys: bool,
     ) -> Result<Self, SchemaError> {
+        let Patterns { of_values, of_keys } = patterns;
         let limits = || {
             PatternOptions::fancy_regex()
                 .backtrack_limit(pattern::MAX_BACKTRACKS)
@@ -57,7 +64,7 @@ impl Engine {
             .with_pattern_options(limits())
             .with_keyword("pattern", move |_, source, _| {
                 let source = source.as_str().unwrap_or_default();
-                let pattern = patterns
+                let pattern = of_values
                     .get(source)
                     .cloned()
                     .map_or_else(|| Pattern::new(source).map(Arc::new), Ok);
@@ -80,7 +87,7 @@ impl Engine {
         let build = |options: &ValidationOptions<'_, _, MeteredText>, schema: &Value| {
             options
                 .build(schema)
-                .map_err(|error| to_schema_error(&error))
+                .map_err(|error| to_schema_error(&error, &standard.schema))
         };
         // The older meta-schemas accept only ECMA-262 patterns, and the validator compiles the keys
         // of `patternProperties` itself. If a pattern would fail either, check a copy with
@@ -90,13 +97,19 @@ impl Engine {
             (is_non_ecma(source) || jsonschema_regex::to_rust_regex(source).is_err())
                 .then(|| hex::encode(source))
         };
-        let validator = match standard.with_patterns(plain, plain) {
+        let counted = |source: &str| of_keys.get(source)?.syntax_for_large_counts();
+        let plain_key =
+            |source: &str| plain(source).or_else(|| counted(source).map(|_| hex::encode(source)));
+        let validator = match standard.with_patterns(plain, plain_key) {
             None => build(&options, &standard.schema)?,
             Some(placeholder) => {
                 build(&options, &placeholder)?;
                 let translated = standard.with_patterns(
                     |_| None,
-                    |source| translate(source).ok().map(|new| new.syntax),
+                    |source| match counted(source) {
+                        Some(syntax) => Some(syntax.to_owned()),
+                        None => translate(source).ok().map(|new| new.syntax),
+                    },
                 );
                 let resource = standard
                     .draft
@@ -122,21 +135,6 @@ impl Engine {
         self.validator
             .is_valid(Metered::new(value, self.matches_keys))
     }
-}
-
-fn to_schema_error(error: &ValidationError) -> SchemaError {
-    let pointer = error.instance_path().as_str();
-    let place = one_line(
-        pointer
-            .rsplit('/')
-            .next()
-            .filter(|last| !last.is_empty())
-            .unwrap_or("schema"),
-        80,
-    );
-    let found = error.instance().to_string();
-    let why = error.masked_with(one_line(&found, 80)).to_string();
-    SchemaError::new(pointer, format!("invalid {place}: {}", one_line(&why, 300)))
 }
 
 pub fn matches_pattern(pattern: &Pattern, value: Node) -> bool {

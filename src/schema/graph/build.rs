@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::{
     Graph, Id, Rule, Subschema, Types, Union,
     keywords::{assertion, count, entries, mapping, names},
-    locate::{REMOTE, find, registry_error},
+    locate::{Origins, REMOTE, find, registry_error},
     measure::measure,
 };
 use crate::schema::{
@@ -24,7 +24,11 @@ use crate::schema::{
 /// The memory that one schema's patterns may take together.
 const MAX_PATTERN_BYTES: usize = 128 * 1024 * 1024;
 
-pub fn build(root: &Value, draft: Draft, formats: bool) -> Result<(Graph, Patterns), SchemaError> {
+pub fn build(
+    root: &Value,
+    draft: Draft,
+    formats: bool,
+) -> Result<(Graph, Patterns, Origins), SchemaError> {
     let unresolved = |error| registry_error(root, &error);
     let resource = draft.create_resource_ref(root);
     let base = uri::from_str(resource.id().unwrap_or("json-schema:///")).map_err(unresolved)?;
@@ -37,7 +41,7 @@ pub fn build(root: &Value, draft: Draft, formats: bool) -> Result<(Graph, Patter
         formats,
         places: Vec::new(),
         ids: HashMap::new(),
-        patterns: Patterns::new(),
+        patterns: Patterns::default(),
         pattern_bytes: 0,
         dynamic: false,
     };
@@ -75,6 +79,7 @@ pub fn build(root: &Value, draft: Draft, formats: bool) -> Result<(Graph, Patter
             measures,
         },
         builder.patterns,
+        Origins::of(builder.places.iter().map(|place| place.value)),
     ))
 }
 
@@ -165,13 +170,15 @@ impl<'r> Builder<'r> {
                 "$ref" | "$dynamicRef" | "$recursiveRef" => {
                     rules.push(Rule::AllOf(self.reference(place, keyword, value)?))
                 }
-                "pattern" => rules.push(Rule::Pattern(
-                    self.pattern(value.as_str().unwrap_or_default(), value)?,
-                )),
+                "pattern" => rules.push(Rule::Pattern(self.pattern(
+                    value.as_str().unwrap_or_default(),
+                    value,
+                    false,
+                )?)),
                 "patternProperties" => {
                     let patterns = entries(value).map(|(source, subschema)| {
                         Ok((
-                            self.pattern(source, subschema)?,
+                            self.pattern(source, subschema, true)?,
                             self.subschema(place, subschema),
                         ))
                     });
@@ -299,12 +306,30 @@ impl<'r> Builder<'r> {
         Err(self.error(value, format!("{keyword} {} {why}", quoted(reference))))
     }
 
-    fn pattern(&mut self, source: &str, at: &Value) -> Result<Arc<Pattern>, SchemaError> {
-        if let Some(pattern) = self.patterns.get(source) {
+    fn compiled(&mut self, is_key: bool) -> &mut HashMap<Box<str>, Arc<Pattern>> {
+        if is_key {
+            &mut self.patterns.of_keys
+        } else {
+            &mut self.patterns.of_values
+        }
+    }
+
+    fn pattern(
+        &mut self,
+        source: &str,
+        at: &Value,
+        is_key: bool,
+    ) -> Result<Arc<Pattern>, SchemaError> {
+        if let Some(pattern) = self.compiled(is_key).get(source) {
             return Ok(Arc::clone(pattern));
         }
+        let compile = if is_key {
+            Pattern::for_key
+        } else {
+            Pattern::new
+        };
         let pattern =
-            Arc::new(Pattern::new(source).map_err(|why| {
+            Arc::new(compile(source).map_err(|why| {
                 self.error(at, format!("invalid pattern {}: {why}", quoted(source)))
             })?);
         self.pattern_bytes += pattern.weight;
@@ -317,7 +342,8 @@ impl<'r> Builder<'r> {
                 ),
             ));
         }
-        self.patterns.insert(source.into(), Arc::clone(&pattern));
+        self.compiled(is_key)
+            .insert(source.into(), Arc::clone(&pattern));
         Ok(pattern)
     }
 }

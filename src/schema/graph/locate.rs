@@ -3,9 +3,32 @@
 use referencing::{Error, UriError};
 use serde_json::Value;
 
+use super::Id;
 use crate::schema::report::{SchemaError, child, quoted};
 
 pub const REMOTE: &str = "is remote, and nothing is fetched; put the schema in $defs";
+
+/// The address of the value that each subschema was read from.
+pub struct Origins(Vec<usize>);
+
+impl Origins {
+    pub fn of<'r>(values: impl Iterator<Item = &'r Value>) -> Self {
+        Self(values.map(address).collect())
+    }
+
+    /// None for a subschema of a meta-schema. `root` must not have moved since the graph was built.
+    pub fn pointer(&self, id: Id, root: &Value) -> Option<String> {
+        let wanted = *self.0.get(id)?;
+        if address(root) == wanted {
+            return Some(String::new());
+        }
+        find(root, &|_, value| address(value) == wanted)
+    }
+}
+
+fn address(value: &Value) -> usize {
+    std::ptr::from_ref(value).addr()
+}
 
 /// The pointer of the first value that is `wanted`, given its key.
 pub fn find(value: &Value, wanted: &dyn Fn(&str, &Value) -> bool) -> Option<String> {

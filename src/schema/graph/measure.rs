@@ -93,13 +93,10 @@ fn spread(
     id: Id,
     visits: &mut [Visit],
 ) -> Result<(usize, usize), (Id, ReferenceError)> {
-    match visits[id] {
-        Visit::Done(spread) => return Ok(spread),
-        Visit::Open => {
-            return Err((id, ReferenceError::Circular));
-        }
-        Visit::Unseen => visits[id] = Visit::Open,
+    if let Visit::Done(spread) = visits[id] {
+        return Ok(spread);
     }
+    visits[id] = Visit::Open;
     let mut found = (1, 1);
     for next in subschemas[id]
         .rules
@@ -107,6 +104,10 @@ fn spread(
         .flat_map(Rule::in_place)
         .collect::<Vec<_>>()
     {
+        // Blame the reference that closes the circle, not the union that it comes back to.
+        if matches!(visits[next], Visit::Open) {
+            return Err((id, ReferenceError::Circular));
+        }
         found = with_branch(
             found,
             budget::grow_stack(|| spread(subschemas, next, visits))?,

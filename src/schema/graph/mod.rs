@@ -16,6 +16,7 @@ use serde_json::Value;
 
 use super::{budget, engine::Format, pattern::Pattern};
 pub use build::build;
+pub use locate::find;
 pub use measure::Measures;
 pub use types::Types;
 

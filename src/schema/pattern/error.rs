@@ -19,7 +19,7 @@ pub enum PatternError {
     InvalidEscape(char),
     #[error("a range in a class is out of order")]
     ReversedRange,
-    #[error("it is too large; use minLength and maxLength for long repetitions")]
+    #[error("it is too large; counts inside counts multiply, so use maxLength for the whole")]
     TooLarge,
     /// The linear engine rejected the translated pattern.
     #[error("{}", syntax_reason(.0))]

@@ -1,8 +1,11 @@
 //! Regular expressions, in the dialects that schemas use.
 //!
 //! A pattern runs in linear time wherever it can, and that includes the usual lookaheads after `^`.
+//! Large counts are counted rather than written out, so they take little memory.
 //! The rest backtrack, under limits that stop the whole check rather than give a wrong answer.
 
+mod compile;
+mod counting;
 mod error;
 mod escape;
 mod translate;
@@ -15,6 +18,7 @@ use super::{
     budget::{self, StopReason},
     report::one_line,
 };
+use counting::Counting;
 pub use error::PatternError;
 pub use translate::translate;
 use translate::{Translation, translate_with_dot};
@@ -26,6 +30,8 @@ pub const MAX_BACKTRACKS: usize = 20_000;
 
 /// The memory limit for one compiled pattern.
 pub const MAX_COMPILED_BYTES: usize = 16 * 1024 * 1024;
+/// What any pattern takes besides its states.
+const SCRATCH_BYTES: usize = 8 * 1024;
 
 /// Whether a pattern is outside strict ECMA-262.
 pub fn is_non_ecma(source: &str) -> bool {
@@ -42,7 +48,12 @@ pub struct Pattern {
 enum Matcher {
     /// Matches when every part gives its expected answer.
     Linear(Vec<Part>),
-    Backtracking(fancy_regex::Regex),
+    Counting(Counting),
+    Backtracking {
+        regex: fancy_regex::Regex,
+        /// Whether it backtracks over counts too, because they are too large to write out.
+        has_large_counts: bool,
+    },
 }
 
 struct Part {
@@ -62,24 +73,44 @@ impl Pattern {
         Self::of(source, translate_with_dot(source, r"[^\n]")?)
     }
 
+    /// For a key of `patternProperties`. The validator runs those itself, and has no counting
+    /// matcher, so this one is built and weighed as the validator's will be.
+    pub fn for_key(source: &str) -> Result<Self, PatternError> {
+        Self::written_out(source, &translate(source)?)
+    }
+
     fn of(source: &str, translation: Translation) -> Result<Self, PatternError> {
-        let (matcher, weight) = match translation.linear_parts() {
-            Some(parts) => {
-                let parts: Vec<_> = parts.into_iter().map(Part::new).collect::<Result<_, _>>()?;
-                let weight = parts.iter().map(Part::weight).sum();
-                (Matcher::Linear(parts), weight)
-            }
-            None => {
-                // fancy-regex does not report its memory use, so estimate it from a linear pattern
-                // of the same shape.
-                let weight = Part::new((translation.skeleton(), true))?.weight() * 4;
-                let mut builder = fancy_regex::RegexBuilder::new(&translation.syntax);
-                let regex = builder
-                    .backtrack_limit(MAX_BACKTRACKS)
-                    .delegate_size_limit(MAX_COMPILED_BYTES)
-                    .build();
-                (Matcher::Backtracking(regex?), weight)
-            }
+        let counting = (translation.has_counts())
+            .then(|| compile::counting(&translation.with_named_lookarounds()?))
+            .flatten();
+        match counting {
+            Some(counting) => Ok(Self {
+                source: source.into(),
+                weight: SCRATCH_BYTES + counting.weight(),
+                matcher: Matcher::Counting(counting),
+            }),
+            None => Self::written_out(source, &translation),
+        }
+    }
+
+    fn written_out(source: &str, translation: &Translation) -> Result<Self, PatternError> {
+        let built = match translation.linear_parts() {
+            Some(parts) => Matcher::linear(parts),
+            // fancy-regex does not report its memory use, so estimate it from a linear pattern
+            // of the same shape.
+            None => Part::new((translation.skeleton(), true)).and_then(|skeleton| {
+                let matcher = Matcher::backtracking(&translation.syntax, false)?;
+                Ok((matcher, skeleton.weight() * 4))
+            }),
+        };
+        let is_countable = || compile::counting(&translation.skeleton()).is_some();
+        let (matcher, weight) = match built {
+            // The attempt that failed is charged for, so that one schema cannot cause many.
+            Err(PatternError::TooLarge) if is_countable() => (
+                Matcher::backtracking(&translation.with_counts_backtracking(), true)?,
+                MAX_COMPILED_BYTES,
+            ),
+            built => built?,
         };
         Ok(Self {
             source: source.into(),
@@ -89,7 +120,18 @@ impl Pattern {
     }
 
     pub fn backtracks(&self) -> bool {
-        matches!(self.matcher, Matcher::Backtracking(_))
+        matches!(self.matcher, Matcher::Backtracking { .. })
+    }
+
+    /// What the validator must be given for a key that it could not compile as written.
+    pub fn syntax_for_large_counts(&self) -> Option<&str> {
+        match &self.matcher {
+            Matcher::Backtracking {
+                regex,
+                has_large_counts: true,
+            } => Some(regex.as_str()),
+            _ => None,
+        }
     }
 
     /// `address` locates the string in its document, should the match have to stop the check.
@@ -98,10 +140,11 @@ impl Pattern {
             Matcher::Linear(parts) => parts
                 .iter()
                 .all(|part| part.is_match(text) == part.expected),
-            Matcher::Backtracking(_) if text.len() > MAX_BACKTRACKING_BYTES => {
+            Matcher::Counting(counting) => counting.is_match(text),
+            Matcher::Backtracking { .. } if text.len() > MAX_BACKTRACKING_BYTES => {
                 budget::stop(StopReason::TooLong(address))
             }
-            Matcher::Backtracking(regex) => {
+            Matcher::Backtracking { regex, .. } => {
                 budget::has_time()
                     && regex.is_match(text).unwrap_or_else(|_| {
                         budget::stop(StopReason::Backtracked(
@@ -111,6 +154,26 @@ impl Pattern {
                     })
             }
         }
+    }
+}
+
+impl Matcher {
+    /// With its weight.
+    fn linear(parts: Vec<(String, bool)>) -> Result<(Self, usize), PatternError> {
+        let parts: Vec<_> = parts.into_iter().map(Part::new).collect::<Result<_, _>>()?;
+        let weight = parts.iter().map(Part::weight).sum();
+        Ok((Self::Linear(parts), weight))
+    }
+
+    fn backtracking(syntax: &str, has_large_counts: bool) -> Result<Self, PatternError> {
+        let regex = fancy_regex::RegexBuilder::new(syntax)
+            .backtrack_limit(MAX_BACKTRACKS)
+            .delegate_size_limit(MAX_COMPILED_BYTES)
+            .build()?;
+        Ok(Self::Backtracking {
+            regex,
+            has_large_counts,
+        })
     }
 }
 
@@ -130,8 +193,7 @@ impl Part {
     }
 
     fn weight(&self) -> usize {
-        const SCRATCH: usize = 8 * 1024;
-        SCRATCH + 2 * self.regex.memory_usage()
+        SCRATCH_BYTES + 2 * self.regex.memory_usage()
     }
 
     fn is_match(&self, text: &str) -> bool {

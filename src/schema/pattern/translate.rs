@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::{
     PatternError,
+    compile::LOOKAROUNDS,
     escape::{Atom, Cursor, range},
 };
 
@@ -17,6 +18,10 @@ pub struct Translation {
     pub syntax: String,
     /// Constructs that only a backtracking engine runs.
     backtracking_constructs: usize,
+    /// Those of them that are lookarounds.
+    lookarounds: usize,
+    /// What each count such as `{2,5}` repeats.
+    counts: Vec<Range<usize>>,
     /// Where the flags and `^` end, if the pattern opens with them.
     anchor_end: Option<usize>,
     /// The lookaheads that directly follow.
@@ -38,12 +43,44 @@ impl Translation {
         })
     }
 
+    pub fn has_counts(&self) -> bool {
+        !self.counts.is_empty()
+    }
+
+    /// The pattern with a named group for each lookaround, if nothing else in it backtracks.
+    pub fn with_named_lookarounds(&self) -> Option<String> {
+        if self.backtracking_constructs > self.lookarounds {
+            return None;
+        }
+        let mut pieces = self.syntax.split("(?").enumerate();
+        let mut syntax = pieces.next()?.1.to_owned();
+        for (index, piece) in pieces {
+            let named = LOOKAROUNDS.iter().find_map(|(mark, name)| {
+                Some(format!("<{name}{index}>{}", piece.strip_prefix(mark)?))
+            });
+            syntax.extend(["(?", named.as_deref().unwrap_or(piece)]);
+        }
+        Some(with_ascii_boundaries(syntax))
+    }
+
+    /// The pattern with an empty lookahead in all that is counted. The backtracking engine then
+    /// counts for itself, instead of having the linear one write out every copy.
+    pub fn with_counts_backtracking(&self) -> String {
+        let mut insertions: Vec<_> = (self.counts.iter())
+            .flat_map(|atom| [(atom.start, "(?:"), (atom.end, "(?=))")])
+            .collect();
+        insertions.sort_by_key(|(at, _)| *at);
+        let (mut syntax, mut done) = (String::new(), 0);
+        for (at, text) in insertions {
+            syntax.extend([self.syntax.get(done..at).unwrap_or_default(), text]);
+            done = at;
+        }
+        syntax + self.syntax.get(done..).unwrap_or_default()
+    }
+
     /// Linear patterns, each with the answer that it must give, that together decide a match.
     pub fn linear_parts(&self) -> Option<Vec<(String, bool)>> {
-        let syntax = |text: String| {
-            text.replace(r"(?:\b)", r"(?-u:\b)")
-                .replace(r"(?:\B)", r"(?-u:\B)")
-        };
+        let syntax = with_ascii_boundaries;
         if self.backtracking_constructs == 0 {
             return Some(vec![(syntax(self.syntax.clone()), true)]);
         }
@@ -62,6 +99,12 @@ impl Translation {
             .chain([Some((syntax(format!("{anchor}{rest}")), true))])
             .collect()
     }
+}
+
+fn with_ascii_boundaries(syntax: String) -> String {
+    syntax
+        .replace(r"(?:\b)", r"(?-u:\b)")
+        .replace(r"(?:\B)", r"(?-u:\B)")
 }
 
 #[derive(Clone, Copy, Default)]
@@ -126,7 +169,10 @@ impl Translator<'_> {
                 self.out.syntax.push('|');
             }
             '*' | '+' | '?' => self.repeat(&character.to_string()),
-            '{' if let Some(count) = self.count() => self.repeat(&count),
+            '{' if let Some(count) = self.count() => {
+                self.out.counts.push(self.atom..self.out.syntax.len());
+                self.repeat(&count)
+            }
             other => self.literal(other.into()),
         }
         Ok(())
@@ -244,6 +290,7 @@ impl Translator<'_> {
             .find(|kind| self.source.eat(kind))
         {
             self.out.backtracking_constructs += usize::from(kind != "?:");
+            self.out.lookarounds += usize::from(kind.ends_with(['=', '!']));
             self.out.syntax.push_str(kind);
         } else if self.source.eat("?<") || self.source.eat("?P<") {
             self.groups.push(self.source.until(">")?);

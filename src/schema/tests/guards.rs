@@ -137,3 +137,14 @@ fn huge_numbers_get_exact_answers() {
     assert!(unique.matches(&format!("[{}]", integers.join(","))));
     assert!(!unique.matches(&format!("[{},1e30]", integers.join(","))));
 }
+
+#[test]
+fn a_long_name_above_many_subschemas_is_rejected() {
+    let schema = |count| {
+        let (name, branches) = ("a".repeat(100_000), list("{}", count));
+        format!(r#"{{"properties":{{"{name}":{{"allOf":{branches}}}}}}}"#)
+    };
+    assert!(compile(&schema(10)).matches("{}"));
+    let error = try_compile(&schema(1000), Options::default()).err();
+    assert!(error.unwrap().message.contains("very long names"));
+}

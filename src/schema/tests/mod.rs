@@ -1,15 +1,18 @@
 //! Tests of the schema layer through its own interface. Tables are lines of cells split by ` | `.
 
 mod cache;
+mod definitions;
 mod dialects;
 mod guards;
 mod messages;
 mod patterns;
 mod properties;
+mod refusals;
 mod repairs;
 mod slips;
 mod text;
 mod unless;
+mod unsatisfiable;
 
 use std::sync::Arc;
 
