@@ -36,6 +36,7 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     };
     let options = Options {
         formats: true,
+        is_parameters: true,
         reject_unknown: input.len() % 7 == 0,
         ..Options::default()
     };

@@ -127,6 +127,7 @@ fn a_missing_argument_is_said_to_be_where_it_seems_to_be() {
         ORDER | {"customer_id":7} | 'order_id'
         {"properties":{"id":{}},"anyOf":[{"required":["order_id"]}]} | {"id":7} | 'order_id'
         {"required":["chore_name"]} | {"name":"t","arguments":{"chore_name":1}} | 'chore_name' (this is a whole call: send only what is inside 'arguments')
+        {"required":["chore_name"]} | {"type":"function","function":{"name":"t","arguments":"{}"}} | 'chore_name' (this is a whole call: send only what is inside 'arguments')
         {"required":["chore_name"]} | {"name":"t","parameters":"{}"} | 'chore_name' (this is a whole call: send only what is inside 'parameters')
         "#,
         |row| {
