@@ -147,11 +147,8 @@ impl Pipeline {
             .collect();
         let mut transitions = self.cap_pending(caller, transitions).await?;
         let mut rejections = Vec::new();
-        for (new, reference) in transitions.iter_mut().zip(&turn.references) {
-            let marked = self
-                .rejections
-                .mark(&mut new.call, reference.get("id"), &self.deps.cpu);
-            rejections.extend(marked.await);
+        for new in &mut transitions {
+            rejections.extend(self.rejections.mark(&mut new.call, &self.deps.cpu).await);
         }
         let batch = Batch {
             id,

@@ -143,7 +143,7 @@ impl Pipeline {
             change(Transition::update(call).provided(Precondition::InTime)).await?;
         let rejection = self
             .rejections
-            .mark(&mut transition.call, None, &self.deps.cpu)
+            .mark(&mut transition.call, &self.deps.cpu)
             .await;
         let plan = Plan::answer(Some(transition.call.clone()));
         Ok(plan.with(transition).remembering(rejection))

@@ -187,7 +187,7 @@ impl Pipeline {
         }
         let rejection = self
             .rejections
-            .mark(&mut transition.call, None, &self.deps.cpu)
+            .mark(&mut transition.call, &self.deps.cpu)
             .await;
         let is_held = transition.call.state == State::Held;
         let key = key.filter(|_| is_held || matches!(meta.key, Some(RepeatKey::Given(_))));

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
-use serde_json::Value;
 
 use crate::model::{Call, CallError, Repeated, State, Timestamp, Transition};
 use crate::runtime::CpuLimiter;
@@ -27,7 +26,6 @@ pub struct Rejection {
     history: u64,
     /// Stands for the arguments, and what rejected them.
     call: u64,
-    provider_id: Option<u64>,
     count: u32,
     at: Timestamp,
 }
@@ -59,12 +57,7 @@ impl Rejections {
 
     /// If `call` is rejected for a mistake that was made before, says so in its error. Nothing is
     /// counted until the result is given to [`Self::record`], so a plan can be made again.
-    pub async fn mark(
-        &self,
-        call: &mut Call,
-        provider_id: Option<&Value>,
-        cpu: &CpuLimiter,
-    ) -> Option<Rejection> {
+    pub async fn mark(&self, call: &mut Call, cpu: &CpuLimiter) -> Option<Rejection> {
         let is_counted = |error: &&CallError| self.limit > 0 && error.is_mistake();
         let code = call.outcome.error.as_ref().filter(is_counted)?.code;
         let sent = call.raw_arguments.as_str();
@@ -76,8 +69,6 @@ impl Rejections {
         let mut rejection = Rejection {
             history: self.history_of(call),
             call: cpu.run(sent.len(), false, digest).await,
-            provider_id: (provider_id.filter(|id| !id.is_null() && *id != ""))
-                .map(|id| self.hasher.hash_one(id.to_string())),
             count: 1,
             at: Timestamp::now(),
         };
@@ -123,15 +114,11 @@ impl Rejections {
 impl Rejection {
     /// Which try this is, for a call that arrived at `sent_at`.
     fn count_after(&self, history: &[Self], sent_at: Timestamp) -> u32 {
-        let same = || {
-            (history.iter()).filter(|it| it.call == self.call && it.at.plus(REMEMBER_MS) > self.at)
-        };
-        // The program has sent the model's one call twice, and gets the same answer.
-        let replayed =
-            same().find(|it| it.provider_id.is_some() && it.provider_id == self.provider_id);
+        let same =
+            (history.iter()).filter(|it| it.call == self.call && it.at.plus(REMEMBER_MS) > self.at);
         // A model can only have read the answers that were given before its call.
-        let read = same().filter(|it| it.at <= sent_at).map(|it| it.count);
-        replayed.map_or_else(|| read.max().unwrap_or(0).saturating_add(1), |it| it.count)
+        let read = same.filter(|it| it.at <= sent_at).map(|it| it.count);
+        read.max().unwrap_or(0).saturating_add(1)
     }
 }
 
@@ -152,7 +139,6 @@ mod tests {
         let rejection = |call, count, at| Rejection {
             history: 0,
             call,
-            provider_id: None,
             count,
             at: Timestamp(0).plus(at),
         };

@@ -295,6 +295,7 @@ impl Schema {
                 .iter()
                 .for_each(|root| walker.apply(*root, value, &Path::Root, &mut issues))
         });
+        issues.drop_explained();
         let count = issues.count - issues.listed.len();
         match stop {
             Some(stop) if issues.listed.is_empty() => self.stopped(stop, value),

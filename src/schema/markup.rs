@@ -1,6 +1,10 @@
 //! What a chat template's tags and quotes leave behind in keys and strings.
 
+use super::document::is_among;
+
 const MAX_TAG_BYTES: usize = 64;
+/// The opening tags of templates. Another, such as `<not>`, may have a meaning.
+const OPENING_TAGS: &str = "arg_key arg_value key name value parameter string item escape";
 const QUOTES: [(char, char); 5] = [('"', '"'), ('\'', '\''), ('`', '`'), ('“', '”'), ('‘', '’')];
 
 /// Whether all of `text` is one tag without attributes, such as `</arg_key>` or `<|call|>`.
@@ -29,12 +33,17 @@ pub fn has_tag(text: &str) -> bool {
     (text.match_indices('<')).any(|(at, _)| text.get(at..).and_then(leading_tag).is_some())
 }
 
-/// `text` without the white space and tags at its ends. Text that is only a tag stays.
+/// `text` without the white space and a template's tags at its ends. Text that is only a tag stays.
 pub fn untagged(mut text: &str) -> &str {
+    let is_of_template = |tag: &&str| {
+        let name = tag.trim_matches(['<', '>']);
+        !name.starts_with(char::is_alphabetic) || is_among(name, OPENING_TAGS)
+    };
     loop {
         text = text.trim();
-        let rest = (leading_tag(text).and_then(|tag| text.strip_prefix(tag)))
-            .or_else(|| text.strip_suffix(trailing_tag(text)?));
+        let rest = (leading_tag(text).filter(is_of_template))
+            .and_then(|tag| text.strip_prefix(tag))
+            .or_else(|| text.strip_suffix(trailing_tag(text).filter(is_of_template)?));
         match rest {
             Some(rest) if !rest.is_empty() => text = rest,
             _ => return text,
@@ -70,14 +79,19 @@ pub fn swallows(text: &str, name: &str) -> bool {
         before.ends_with(['"', '\'', '<', '=', '>']) && after.starts_with(['"', '\'', '>', '<'])
     };
     let is_broken = |(before, after): (&str, &str)| {
-        let follows_string = || {
-            let lead = before.trim_end_matches(['"', '\'']).trim_end();
-            (lead.ends_with("\",") || lead.ends_with("',")) && !before.contains('{')
-        };
-        if after.starts_with("\":") || after.starts_with("':") {
-            follows_string()
-        } else {
-            before.contains('<') && (!after.contains("</") || closes_unopened_tag(before))
+        let lead = before.trim_end_matches(['"', '\'']);
+        let tag = lead.rsplit_once('<').map(|(_, tag)| tag);
+        match tag.filter(|tag| tag.len() <= MAX_TAG_BYTES) {
+            Some(tag) if tag.ends_with('=') && !tag.contains(['>', '\n']) => {
+                tag.starts_with("parameter") || closes_unopened_tag(before)
+            }
+            Some(tag) if tag.is_empty() || tag.ends_with('>') => closes_unopened_tag(before),
+            _ => {
+                let lead = lead.trim_end();
+                (after.starts_with("\":") || after.starts_with("':"))
+                    && (lead.ends_with("\",") || lead.ends_with("',"))
+                    && !before.contains('{')
+            }
         }
     };
     (text.match_indices(name))
@@ -87,9 +101,9 @@ pub fn swallows(text: &str, name: &str) -> bool {
         .any(is_broken)
 }
 
-/// Whether the last closing tag in `text` has no opening one.
+/// Whether the first closing tag in `text` has no opening one.
 fn closes_unopened_tag(text: &str) -> bool {
-    text.rsplit_once("</").is_some_and(|(before, tag)| {
+    text.split_once("</").is_some_and(|(before, tag)| {
         let name = tag.split('>').next().unwrap_or_default();
         !before.contains(&format!("<{name}"))
     })

@@ -12,13 +12,13 @@ pub struct Shape<'g> {
 
 impl<'g> Shape<'g> {
     pub fn of(graph: &'g Graph, ids: &[Id]) -> Self {
+        // A subschema that says nothing of the type usually stands beside one that does.
+        let typed = ids.iter().map(|id| graph[*id].types);
+        let typed = typed.filter(|types| *types != Types::ANY);
         Self {
             graph,
             parts: ids.iter().flat_map(|id| graph.describing(*id)).collect(),
-            types: match ids {
-                [] => Types::ANY,
-                _ => ids.iter().map(|id| graph[*id].types).collect(),
-            },
+            types: typed.reduce(|a, b| a | b).unwrap_or(Types::ANY),
         }
     }
 

@@ -113,11 +113,9 @@ async fn a_replay_and_a_twin_in_one_turn_are_not_repeats() {
     let call = |id: &str| json!({"id": id, "name": "write", "arguments": bad()});
     let turns = [
         (json!([call("a"), call("b")]), vec![1, 1]),
-        (json!([call("a"), call("b")]), vec![1, 1]),
-        (json!([call("c")]), vec![2]),
-        (json!([call("a")]), vec![1]),
+        // Some providers use the same id in every turn.
+        (json!([call("a")]), vec![2]),
         (json!([call(""), call("")]), vec![3, 3]),
-        (json!([call("")]), vec![4]),
     ];
     for (calls, counts) in turns {
         assert_eq!(counts_of_turn(&other, calls).await, counts);

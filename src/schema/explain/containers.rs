@@ -79,6 +79,8 @@ impl Walker<'_> {
                     };
                     if self.graph[schema].is_false() {
                         let place = issues.place;
+                        // Among tied branches, the keys of any of them may be the right ones.
+                        let id = if issues.is_alternative { place } else { id };
                         issues.add(path, keyword, || {
                             format!(
                                 "must NOT have {adjective} properties: {}",

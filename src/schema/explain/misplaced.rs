@@ -10,7 +10,7 @@ use crate::schema::{
     graph::{Id, Subschema},
     markup,
     nearest::{folded, meant_key},
-    report::{Path, did_you_mean, one_line, quoted},
+    report::{Issue, Path, did_you_mean, one_line, quoted},
     shape::Shape,
     text::{self, Node},
 };
@@ -18,6 +18,7 @@ use crate::schema::{
 /// How many members of an object are searched, and how many levels below it.
 const MAX_MEMBERS: usize = 100;
 const MAX_LEVELS: usize = 3;
+const WHOLE_CALL: &str = "this is a whole call";
 
 fn members(object: Node<'_>) -> impl Iterator<Item = (Cow<'_, str>, Node<'_>)> {
     (text::members(object).take(MAX_MEMBERS)).take_while(|_| budget::spend(4))
@@ -109,8 +110,9 @@ impl Walker<'_> {
             .filter(|name| *name != key);
         let absent = names.clone().filter(|name| is_absent(name, object));
         let near = meant_key(key, absent);
-        let owner =
-            || (names.clone().take(MAX_MEMBERS)).find(|name| holds(&shape.member(name), key));
+        let owner = || {
+            (names.clone().take(MAX_MEMBERS)).find(|name| has_property(&shape.member(name), key))
+        };
         let note = if let Some(inner) = envelope::of_whole_call(object, &shape) {
             whole_call(inner)
         } else if !near.is_some_and(|name| is_spelled(key, name))
@@ -132,12 +134,40 @@ impl Walker<'_> {
     }
 }
 
+impl Issues {
+    /// Drops the issue of an unexpected key if another issue's note has said what to do with it.
+    pub fn drop_explained(&mut self) {
+        fn note(issue: &Issue) -> &str {
+            issue.message.get(issue.gist().len()..).unwrap_or_default()
+        }
+        for index in (0..self.listed.len()).rev() {
+            let issue = &self.listed[index];
+            let Some((_, key)) = issue.gist().split_once(" properties: ") else {
+                continue;
+            };
+            let explains = |(place, other): (usize, &Issue)| {
+                let is_same_advice = note(other) == note(issue) && note(issue).contains(WHOLE_CALL);
+                other.path == issue.path
+                    && match &*other.keyword {
+                        "required" => is_same_advice || note(other).contains(key),
+                        _ => is_same_advice && place < index,
+                    }
+            };
+            if issue.keyword.ends_with("Properties") && self.listed.iter().enumerate().any(explains)
+            {
+                self.listed.remove(index);
+                self.count -= 1;
+            }
+        }
+    }
+}
+
 fn is_absent(name: &str, object: Node) -> bool {
     super::containers::member(object, name).is_none()
 }
 
 /// Whether `key` is one of this object's properties, or of this list's items.
-fn holds(shape: &Shape, key: &str) -> bool {
+fn has_property(shape: &Shape, key: &str) -> bool {
     shape
         .names()
         .chain(shape.item(0).names())
@@ -145,7 +175,7 @@ fn holds(shape: &Shape, key: &str) -> bool {
 }
 
 fn whole_call(inner: &str) -> String {
-    format!(" (this is a whole call: send only what is inside '{inner}')")
+    format!(" ({WHOLE_CALL}: send only what is inside '{inner}')")
 }
 
 /// A note on where in `object` the missing `name` seems to be. The strongest sign comes first.
@@ -174,15 +204,25 @@ fn whereabouts(name: &str, object: Node, shape: &Shape) -> Option<String> {
     };
     let spilled = || {
         let inside = shape.member(name);
-        let parts = strays().filter(|key| holds(&inside, key)).map(quoted);
+        let parts = strays()
+            .filter(|key| has_property(&inside, key))
+            .map(quoted);
         let parts = Some(wording::list(parts, 200)).filter(|parts| !parts.is_empty())?;
         Some(format!(" (put {parts} inside it)"))
     };
     let near = || {
         // A key that is nearer to another absent name was meant for that one.
         let others = || shape.names().filter(|other| is_absent(other, object));
+        let is_missed_below = |key: &str| {
+            members(object).any(|(own, inner)| {
+                inner.as_object().is_some()
+                    && is_absent(key, inner)
+                    && has_property(&shape.member(&own), key)
+            })
+        };
         let is_for_it = |key: &&str| {
             meant_key(key, [name]).is_some()
+                && !is_missed_below(key)
                 && meant_key(key, [name].into_iter().chain(others())) == Some(name)
         };
         strays().find(is_for_it).map(renamed)

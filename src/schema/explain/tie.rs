@@ -9,7 +9,7 @@ use crate::schema::{
 
 const MAX_ALTERNATIVES: usize = 8;
 /// For each alternative.
-const MAX_ISSUES: usize = 10;
+const MAX_ISSUES: usize = 20;
 
 impl Walker<'_> {
     /// Lists what all of `branches` ask for, and then the choice between the rest as one issue.
@@ -95,5 +95,9 @@ fn clause(own: &Issues, pointer: &str, is_shared: impl Fn(&Issue) -> bool) -> St
     if !names.is_empty() {
         parts.insert(0, format!("have {}", names.join(", ")));
     }
-    one_line(&parts.join(" and "), 300).into_owned()
+    let clause = one_line(&parts.join(" and "), 400).into_owned();
+    match own.count - own.listed.len() {
+        more @ 1.. if !clause.is_empty() => format!("{clause} and {more} more"),
+        _ => clause,
+    }
 }

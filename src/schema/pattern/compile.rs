@@ -17,10 +17,10 @@ use crate::schema::budget;
 /// multiply, and soon pass this.
 const MAX_SIZE: usize = 500_000;
 /// Copies that take fewer bytes than this are left to the usual engine, which is faster.
-const SMALL_BYTES: usize = 128 * 1024;
+const SMALL_BYTES: usize = 1024 * 1024;
 /// A counted group is copied here too, and each copy may be visited for each character. Past this
 /// many states the usual engine is the better one, up to `LARGE_BYTES`.
-const FEW_STATES: usize = 512;
+const FEW_STATES: usize = 64;
 const LARGE_BYTES: usize = MAX_COMPILED_BYTES / 2;
 
 /// The parser knows no lookarounds, so each is given to it as a group whose name starts thus.

@@ -93,9 +93,14 @@ fn list_in(object: Node, item: &Shape, path: &Path) -> Option<String> {
         let string = inner.as_string();
         is_empty(*inner) || string.is_some_and(|it| is_null_word(&it) || it.starts_with('['))
     };
+    // Where any object is an item, `{"order": "asc"}` may well be one.
+    let may_be_item =
+        item.types.intersects(Types::OBJECT) && item.names().next().is_none() && key != "item";
     match Types::of(*inner) {
         Types::ARRAY if names_item || names_list => Some(text::raw(*inner).to_owned()),
-        _ if names_item && !holds_no_item() => Some(format!("[{}]", text::raw(*inner))),
+        _ if names_item && !may_be_item && !holds_no_item() => {
+            Some(format!("[{}]", text::raw(*inner)))
+        }
         Types::OBJECT if names_list => list_in(*inner, item, path),
         _ => None,
     }

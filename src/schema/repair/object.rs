@@ -78,9 +78,7 @@ impl<'g> Repairer<'g> {
                 .then(|| self.repair_value(&schemas, value, &path, changes))
                 .flatten();
             let Some(repaired) = repaired else {
-                let is_nothing =
-                    is_empty(value) || value.as_string().is_some_and(|it| is_null_word(&it));
-                (is_nothing && self.is_optional(ids, key)).then_some(())?;
+                (self.is_nothing(&schemas, value) && self.is_optional(ids, key)).then_some(())?;
                 changes.truncate(made);
                 changes.push(Change::new(Kind::EmptyOptional, &path));
                 continue;
@@ -95,6 +93,20 @@ impl<'g> Repairer<'g> {
         } else {
             Cow::Owned(out + "}")
         })
+    }
+
+    /// Whether the value only says that there is none. Beside `"none"` or `"IS_NULL"`, a word for
+    /// null may be an attempt at that value.
+    fn is_nothing(&self, ids: &[Id], value: Node) -> bool {
+        let is_listed = |word: &str| {
+            let listed = ids.iter().filter_map(|id| self.walker.graph.listed(*id));
+            let strings = listed.flatten().filter_map(|allowed| allowed.as_str());
+            strings
+                .flat_map(words)
+                .any(|it| it.eq_ignore_ascii_case(word))
+        };
+        let is_word = |string: Cow<str>| is_null_word(&string) && !is_listed(markup::bare(&string));
+        is_empty(value) || value.as_string().is_some_and(is_word)
     }
 
     fn names<'s>(&self, ids: &'s [Id]) -> impl Iterator<Item = &'g str> + use<'g, 's> {

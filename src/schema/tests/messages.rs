@@ -122,6 +122,10 @@ fn a_missing_argument_is_said_to_be_where_it_seems_to_be() {
         ORDER | {"memo":"<a><b>1</b><order_id>7</order_id></a>"} | 'order_id'
         ORDER | {"memo":"{\"a\": \"b\", \"order_id\": 7}"} | 'order_id'
         ORDER | {"memo":"the order_id is 7"} | 'order_id'
+        ORDER | {"memo":"if x < 3: d['order_id'] = 1; vector<order_id> v"} | 'order_id'
+        ORDER | {"memo":"<input name=\"order_id\">"} | 'order_id'
+        {"required":["config"],"properties":{"name":{}}} | {"name":"Bob","params":{"age":3}} | 'config'
+        {"required":["order_id"],"properties":{"user":{"properties":{"id":{}}}}} | {"id":1,"user":{}} | 'order_id'
         ORDER | {"id":7} | 'order_id' (not 'id')
         ORDER | {"shop_order_id":7} | 'order_id' (not 'shop_order_id')
         ORDER | {"customer_id":7} | 'order_id'
@@ -145,6 +149,9 @@ fn a_missing_argument_is_said_to_be_where_it_seems_to_be() {
         r#"
         {"properties":{"to":{"required":["city"]}},"additionalProperties":false} | {"city":1} | [additionalProperties] must NOT have additional properties: 'city' (it belongs inside 'to')
         {"properties":{"order_id":{}},"additionalProperties":false} | {"id":1} | [additionalProperties] must NOT have additional properties: 'id' (did you mean 'order_id'?)
+        {"additionalProperties":false,"properties":{"order_id":{}},"required":["order_id"]} | {"id":1} | [required] must have required property 'order_id' (not 'id')
+        {"additionalProperties":false,"properties":{"a":{}},"required":["a"]} | {"name":"t","input":{"a":1}} | [required] must have required property 'a' (this is a whole call: send only what is inside 'input')
+        {"additionalProperties":false,"properties":{"a":{}}} | {"name":"t","input":{"a":1}} | [additionalProperties] must NOT have additional properties: 'name' (this is a whole call: send only what is inside 'input')
         "#,
         explained,
     );

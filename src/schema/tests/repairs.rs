@@ -149,6 +149,8 @@ fn quotes_padding_and_tags_go_from_names_but_never_from_text() {
         {"type":"array","items":{"enum":["a"]}} | ["a</item>\n"] | ["a"]
         {"type":"integer"} | "9</arg_value>" | 9
         {"enum":["shut"]} | "shut</v><w>1" | none
+        {"enum":["shut"]} | "<not>shut</not>" | none
+        {"type":"integer"} | "<del>5</del>" | none
         {"enum":["shut",""]} | "<none>" | none
         {"enum":["shut"]} | "'shut\"" | none
         {"type":"string","maxLength":3} | " two\n" | none
@@ -177,6 +179,9 @@ fn a_word_for_null_is_nothing_only_where_it_cannot_be_a_value() {
         {"properties":{"a":{"type":"string"},"b":{"type":"integer"}}} | {"a":"null","b":"1"} | {"a":"null","b":1}
         {"properties":{"a":{"enum":["none","gzip"]}}} | {"a":"None"} | {"a":"none"}
         {"properties":{"a":{"enum":["gzip"]}}} | {"a":"none"} | none
+        {"properties":{"a":{"anyOf":[{"enum":["none","all"]},{"type":"null"}]}}} | {"a":"None"} | none
+        {"properties":{"a":{"enum":["IS_NULL","NOT_NULL"]}}} | {"a":"NULL"} | none
+        {"properties":{"surname":{"minLength":5}}} | {"surname":"Null"} | none
         {"enum":["x"]} | "null" | none
         "#,
         repaired,
@@ -195,6 +200,7 @@ fn a_list_is_read_from_the_shapes_that_xml_and_php_give_it() {
         {"properties":{"herbs":{"type":"array"}}} | {"herbs":{"herbs":{"herb":["a"]}}} | {"herbs":["a"]}
         {"type":["array","null"],"items":{"type":"object"}} | {"1":{"b":2},"0":{"a":1}} | [{"a":1},{"b":2}]
         {"type":"array","items":{"properties":{"item":{"type":"string"}}}} | {"item":"milk"} | [{"item":"milk"}]
+        {"properties":{"orders":{"type":"array"}}} | {"orders":{"order":"asc"}} | {"orders":[{"order":"asc"}]}
         {"type":"array"} | {} | []
         {"type":"object"} | [] | {}
         {"type":["array","object"]} | {"0":1} | same
@@ -219,6 +225,7 @@ fn a_key_that_spells_a_path_is_nested_if_it_has_one_reading() {
         r#"
         TRIP | {"legs[1].days":"2","k":0,"legs.0.days":1,"legs[0][x.y]":3} | {"legs":[{"days":1,"x.y":3},{"days":2}],"k":0}
         TRIP | {"legs[0].x.y":1,"more.a":2,"tags[]":["t"],"other.b":3} | {"legs":[{"x.y":1}],"more":{"a":2},"tags":["t"],"other.b":3}
+        {"required":["l"],"properties":{"l":{"type":"array"}},"allOf":[{"properties":{"l":{"minItems":1}}}]} | {"l[0]":"x"} | {"l":["x"]}
         TRIP | {"legs":[],"more.a":2} | same
         TRIP | {"legs[1].days":1} | none
         TRIP | {"legs[99999999999].days":1} | none

@@ -73,6 +73,7 @@ fn text_that_would_need_a_guess_is_explained_and_not_repaired() {
         {"a": "x”} | typographic | rejected
         {"a": "x”, "b": 1} | typographic | rejected
         {"a": "he said “hi” | cut off | rejected
+        {"a": "he said “hi”, | cut off | rejected
         town=Ghent | not JSON: send the arguments as one JSON object | rejected
         <town>Ghent</town> | not JSON | rejected
         {"a":1}, b: 2 | after the object | rejected

@@ -133,8 +133,10 @@ impl<'t> LenientReader<'t> {
         let before = before.strip_suffix('"').unwrap_or(before);
         let string = before.trim_end_matches([',', ':', '}', ']', ' ', '\n', '\r', '\t']);
         let is_punctuated = before.trim_end().len() > string.len();
+        // Text that was cut off may end in a quotation too.
+        let is_whole = !self.rest().is_empty() || before.trim_end().ends_with('}');
         self.rest().starts_with(TYPOGRAPHIC_QUOTES)
-            || is_punctuated && string.ends_with(TYPOGRAPHIC_QUOTES)
+            || is_whole && is_punctuated && string.ends_with(TYPOGRAPHIC_QUOTES)
     }
 
     fn cut_off(&mut self, path: &Path) -> Issue {
