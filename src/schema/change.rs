@@ -110,7 +110,7 @@ impl Kind {
             Self::ListToObject => (
                 "list_to_object",
                 "read an empty list as an empty object",
-                Some("send {} rather than []"),
+                None,
             ),
             Self::FlattenedKey => (
                 "flattened_key",

@@ -142,18 +142,13 @@ impl Schema {
                         unparsed_verdict(Failure {
                             suggested,
                             hint: change::hint(&changes),
-                            ..parse_failure(issue)
+                            ..self.unreadable(issue)
                         })
                     }
                     Err(issue) => unparsed_verdict(parse_failure(issue)),
                 }
             }
-            Parsed::Unreadable(mut issue) => {
-                if issue.message.ends_with(text::ONE_OBJECT) {
-                    issue.message += &budget::within(self.time / 3, || keys(&self.graph, ROOT)).0;
-                }
-                unparsed_verdict(parse_failure(issue))
-            }
+            Parsed::Unreadable(issue) => unparsed_verdict(self.unreadable(issue)),
         }
     }
 
@@ -315,6 +310,14 @@ impl Schema {
                 ..Failure::new(FailureKind::Invalid, issues.listed)
             },
         }
+    }
+
+    /// Where the arguments are no object at all, this names the keys that one should have.
+    fn unreadable(&self, mut issue: Issue) -> Failure {
+        if issue.message.ends_with(text::ONE_OBJECT) {
+            issue.message += &budget::within(self.time / 3, || keys(&self.graph, ROOT)).0;
+        }
+        parse_failure(issue)
     }
 
     fn stopped(&self, stop: StopReason, value: Node) -> Failure {

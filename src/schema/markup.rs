@@ -4,7 +4,7 @@ use super::document::is_among;
 
 const MAX_TAG_BYTES: usize = 64;
 /// The opening tags of templates. Another, such as `<not>`, may have a meaning.
-const OPENING_TAGS: &str = "arg_key arg_value key name value parameter string item escape";
+const OPENING_TAGS: &str = "arg_key arg_value arg argument key name value param parameter string item escape think tool_call";
 const QUOTES: [(char, char); 5] = [('"', '"'), ('\'', '\''), ('`', '`'), ('“', '”'), ('‘', '’')];
 
 /// Whether all of `text` is one tag without attributes, such as `</arg_key>` or `<|call|>`.

@@ -34,7 +34,7 @@ impl Repairer<'_> {
         };
         if let Some(string) = value.as_string()
             && wanted != Types::STRING
-            && let string = markup::untagged(&string)
+            && let string = unwrapped(&string)
             && !may_be_thousands(string)
         {
             consider(Kind::ParsedString, &|changes| {
@@ -65,7 +65,7 @@ impl Repairer<'_> {
             _ => {}
         }
         // PHP has one empty array for both.
-        if has_wrong_type && kind == Types::ARRAY && text::elements(value).next().is_none() {
+        if has_wrong_type && is_empty_list(value) {
             consider(Kind::ListToObject, &|_| Some("{}".to_owned()));
         }
         if has_wrong_type
@@ -112,6 +112,8 @@ impl Repairer<'_> {
                 repaired.text.contains(['{', '['])
             } else {
                 self.types(ids).intersects(Types::of(value))
+                    || is_empty_list(value)
+                    || self.list_in(ids, value, path).is_some()
             };
             fits.then(|| repairer.repair_value(ids, value, path, changes))?
                 .map(Cow::into_owned)
@@ -130,6 +132,15 @@ impl Repairer<'_> {
     }
 }
 
+/// JSON text keeps its quotes, since they tell how often it was encoded.
+fn unwrapped(string: &str) -> &str {
+    if string.contains(['{', '[']) {
+        markup::untagged(string)
+    } else {
+        markup::bare(string)
+    }
+}
+
 /// Whether the point may be a thousands separator: `10.000` is ten thousand in many locales.
 fn may_be_thousands(string: &str) -> bool {
     let whole = string.trim().trim_start_matches('-').strip_suffix(".000");
@@ -145,6 +156,10 @@ fn is_exact_integer(number: &str) -> bool {
             && (digits == double.to_string() || digits == format!("{double:.0}"))
     };
     digits.bytes().all(|byte| byte.is_ascii_digit()) && !digits.parse().is_ok_and(may_be_rounded)
+}
+
+fn is_empty_list(value: Node) -> bool {
+    value.as_array().is_some() && text::elements(value).next().is_none()
 }
 
 fn string_text(string: &str) -> String {

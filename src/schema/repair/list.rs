@@ -27,29 +27,32 @@ impl Repairer<'_> {
         path: &Path,
         changes: &mut Vec<Change>,
     ) -> Option<String> {
-        let item = Shape::of(self.walker.graph, &self.item_schemas(ids, 0));
         let read = |kind: Kind, list: &dyn Fn(&mut Vec<Change>) -> Option<String>| {
             let mut made = vec![Change::new(kind, path)];
             let text = list(&mut made).filter(|text| self.text_passes(ids, text))?;
             Some((text, made))
         };
         let reshaped = read(Kind::ObjectToList, &|changes| {
-            self.repair_text(ids, &list_in(value, &item, path)?, path, changes)
+            self.repair_text(ids, &self.list_in(ids, value, path)?, path, changes)
         });
         let (text, made) = reshaped.or_else(|| {
             read(Kind::ValueToList, &|changes| {
-                self.list_of_one(ids, value, &item, path, changes)
+                self.list_of_one(ids, value, path, changes)
             })
         })?;
         changes.extend(made);
         Some(text)
     }
 
+    pub(super) fn list_in(&self, ids: &[Id], value: Node, path: &Path) -> Option<String> {
+        let item = Shape::of(self.walker.graph, &self.item_schemas(ids, 0));
+        list_in(value, &item, path)
+    }
+
     fn list_of_one(
         &self,
         ids: &[Id],
         value: Node,
-        shape: &Shape,
         path: &Path,
         changes: &mut Vec<Change>,
     ) -> Option<String> {
@@ -63,7 +66,8 @@ impl Repairer<'_> {
         // the object or the string.
         let is_ambiguous =
             self.types(&schemas).intersects(Types::OBJECT) && item.starts_with("\"{");
-        let is_misread = is_wrapper(value, shape) && self.passes(&schemas, value);
+        let is_misread = is_wrapper(value, &Shape::of(self.walker.graph, &schemas))
+            && self.passes(&schemas, value);
         (!stringified && !is_ambiguous && !is_misread).then(|| format!("[{item}]"))
     }
 }

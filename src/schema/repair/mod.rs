@@ -320,5 +320,6 @@ fn is_empty(value: Node) -> bool {
 
 /// How a programming language writes null. `none` is left out, since it is a common setting.
 fn is_null_word(string: &str) -> bool {
-    ["null", "NULL", "None", "nil", "undefined"].contains(&markup::bare(string))
+    let word = markup::bare(string);
+    word.eq_ignore_ascii_case("null") || ["None", "nil", "undefined"].contains(&word)
 }

@@ -10,7 +10,7 @@ use crate::schema::{
     change::{Change, Kind},
     document::{is_among, words},
     envelope::ENVELOPES,
-    graph::{Id, Rule, Subschema},
+    graph::{Id, Rule, Subschema, Types},
     markup,
     nearest::{folded, meant},
     report::Path,
@@ -95,17 +95,23 @@ impl<'g> Repairer<'g> {
         })
     }
 
-    /// Whether the value only says that there is none. Beside `"none"` or `"IS_NULL"`, a word for
-    /// null may be an attempt at that value.
+    /// Whether the value only says that there is none. A word for null may be meant as itself in
+    /// free text, and beside a listed `"none"` or `"IS_NULL"`.
     fn is_nothing(&self, ids: &[Id], value: Node) -> bool {
-        let is_listed = |word: &str| {
-            let listed = ids.iter().filter_map(|id| self.walker.graph.listed(*id));
-            let strings = listed.flatten().filter_map(|allowed| allowed.as_str());
-            strings
+        let graph = self.walker.graph;
+        let may_be_meant = |word: &str| match ids.iter().find_map(|id| graph.listed(*id)) {
+            Some(listed) => (listed.iter().filter_map(|allowed| allowed.as_str()))
                 .flat_map(words)
-                .any(|it| it.eq_ignore_ascii_case(word))
+                .any(|own| own.eq_ignore_ascii_case(word)),
+            None => {
+                let mut rules =
+                    (ids.iter().flat_map(|id| graph.describing(*id))).flat_map(|it| &it.rules);
+                self.types(ids).intersects(Types::STRING)
+                    && !rules.any(|rule| matches!(rule, Rule::Pattern(_) | Rule::Format(_)))
+            }
         };
-        let is_word = |string: Cow<str>| is_null_word(&string) && !is_listed(markup::bare(&string));
+        let is_word =
+            |string: Cow<str>| is_null_word(&string) && !may_be_meant(markup::bare(&string));
         is_empty(value) || value.as_string().is_some_and(is_word)
     }
 

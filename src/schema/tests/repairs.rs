@@ -148,6 +148,7 @@ fn quotes_padding_and_tags_go_from_names_but_never_from_text() {
         {"enum":["ab","AB"]} | "\"AB\"" | "AB"
         {"type":"array","items":{"enum":["a"]}} | ["a</item>\n"] | ["a"]
         {"type":"integer"} | "9</arg_value>" | 9
+        {"enum":[1,2]} | "\"2\"" | 2
         {"enum":["shut"]} | "shut</v><w>1" | none
         {"enum":["shut"]} | "<not>shut</not>" | none
         {"type":"integer"} | "<del>5</del>" | none
@@ -176,12 +177,13 @@ fn a_word_for_null_is_nothing_only_where_it_cannot_be_a_value() {
         r#"
         {"properties":{"a":{"enum":["x"]},"b":{"type":"integer"},"c":{"type":"array"}}} | {"a":"null","b":"None","c":"undefined"} | {}
         {"type":["integer","null"]} | "NULL" | null
+        {"properties":{"a":{"type":"string","format":"date"}}} | {"a":"Null"} | {}
         {"properties":{"a":{"type":"string"},"b":{"type":"integer"}}} | {"a":"null","b":"1"} | {"a":"null","b":1}
         {"properties":{"a":{"enum":["none","gzip"]}}} | {"a":"None"} | {"a":"none"}
         {"properties":{"a":{"enum":["gzip"]}}} | {"a":"none"} | none
         {"properties":{"a":{"anyOf":[{"enum":["none","all"]},{"type":"null"}]}}} | {"a":"None"} | none
         {"properties":{"a":{"enum":["IS_NULL","NOT_NULL"]}}} | {"a":"NULL"} | none
-        {"properties":{"surname":{"minLength":5}}} | {"surname":"Null"} | none
+        {"properties":{"surname":{"type":"string","minLength":5}}} | {"surname":"Null"} | none
         {"enum":["x"]} | "null" | none
         "#,
         repaired,
@@ -202,6 +204,9 @@ fn a_list_is_read_from_the_shapes_that_xml_and_php_give_it() {
         {"type":"array","items":{"properties":{"item":{"type":"string"}}}} | {"item":"milk"} | [{"item":"milk"}]
         {"properties":{"orders":{"type":"array"}}} | {"orders":{"order":"asc"}} | {"orders":[{"order":"asc"}]}
         {"type":"array"} | {} | []
+        {"type":"object"} | "[]" | {}
+        {"type":"array","items":{"type":"integer"}} | "{\"item\":[1]}" | [1]
+        {"type":"array","items":{"type":"string"}} | "{\"item\":[\"a\"]}" | none
         {"type":"object"} | [] | {}
         {"type":["array","object"]} | {"0":1} | same
         {"type":"object","required":["a"]} | [] | none
