@@ -34,7 +34,9 @@ class Model:
 
     def complete(self, prompt: str, stop: list[str], expected_length: int) -> str:
         """Greedy, so one prompt has one answer."""
-        body = json.dumps({"prompt": prompt, "stop": stop, "n_predict": 100 + expected_length, "samplers": ["top_k"], "top_k": 1}).encode()
+        body = json.dumps(
+            {"prompt": prompt, "stop": stop, "n_predict": 100 + expected_length, "samplers": ["top_k"], "top_k": 1}
+        ).encode()
         key = hashlib.sha256(body).hexdigest()
         if key not in self.answers:
             request = urllib.request.Request(f"{self.url}/completion", body, {"Content-Type": "application/json"})
