@@ -1,6 +1,6 @@
 //! The kinds of repair, and how each is worded.
 
-use super::report::{Path, Repair, quoted};
+use super::report::{Path, Repair, quoted, to_fix};
 
 /// A call that needs more repairs than this is not repaired at all, because every repair must be
 /// reported.
@@ -205,5 +205,5 @@ pub fn hint(changes: &[Change]) -> Option<String> {
             steps.push(format!("{advice}{}{place}", change.subject));
         }
     }
-    (!steps.is_empty()).then(|| format!("To fix: {}.", steps.join("; ")))
+    to_fix(&steps)
 }

@@ -12,7 +12,7 @@ use super::{
     declared::{self, Gap, Step},
     dialect::Standard,
     engine::Engine,
-    explain::{Issues, Walker, keys},
+    explain::{Issues, Walker, advice, keys},
     graph::{self, Graph, Id, ROOT, Rule, Types},
     miscased::miscased_key,
     pattern::MAX_BACKTRACKING_BYTES,
@@ -262,10 +262,14 @@ impl Schema {
                 failure: None,
                 repaired: None,
             },
-            Ok(false) => Checked {
-                failure: Some(self.explain(object)),
-                repaired: self.repaired(object),
-            },
+            Ok(false) => {
+                let mut failure = self.explain(object);
+                failure.hint = advice(&failure.issues);
+                Checked {
+                    failure: Some(failure),
+                    repaired: self.repaired(object),
+                }
+            }
             Err(stop) => Checked {
                 failure: Some(self.stopped(stop, object)),
                 repaired: None,
@@ -365,7 +369,7 @@ fn to_verdict(
             text,
             checked.failure.map(|failure| Failure {
                 suggested: Some(suggested),
-                hint: change::hint(&changes),
+                hint: change::hint(&changes).or(failure.hint),
                 ..failure
             }),
         ),

@@ -58,7 +58,10 @@ impl Issue {
         let message = self.message.as_str();
         let end = match self.keyword.as_str() {
             "enum" | "propertyNames" | "anyOf" | "oneOf" => message.find(": "),
-            "type" => message.find(", not a string"),
+            "type" => [", not a", ", one of", ", but"]
+                .iter()
+                .filter_map(|it| message.find(it))
+                .min(),
             "uniqueItems" => message.find(" ("),
             "required" | "additionalProperties" | "unevaluatedProperties" => {
                 message.find("' (").map(|quote| quote + 1)
@@ -66,6 +69,11 @@ impl Issue {
             _ => None,
         };
         end.and_then(|end| message.get(..end)).unwrap_or(message)
+    }
+
+    /// What follows the gist.
+    pub(super) fn note(&self) -> &str {
+        self.message.get(self.gist().len()..).unwrap_or_default()
     }
 }
 
@@ -189,4 +197,9 @@ pub fn did_you_mean(meant: Option<&str>) -> String {
     meant.map_or_else(String::new, |name| {
         format!(" (did you mean {}?)", quoted(name))
     })
+}
+
+/// The closing line of a message, if there are any steps.
+pub fn to_fix(steps: &[String]) -> Option<String> {
+    (!steps.is_empty()).then(|| format!("To fix: {}.", steps.join("; ")))
 }

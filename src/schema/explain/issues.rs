@@ -80,17 +80,32 @@ impl Issues {
         }
     }
 
+    /// Puts one issue in place of those listed after the first `kept`: that no value can pass.
+    pub(super) fn give_up_after(&mut self, kept: usize) {
+        self.count -= self.listed.len().saturating_sub(kept + 1);
+        self.listed.truncate(kept + 1);
+        self.missing.retain(|missing| missing.index < kept);
+        if let Some(issue) = self.listed.get_mut(kept) {
+            issue.message = format!(
+                "{}, but the tool's schema lets no value pass here; leave it out, or tell the user",
+                issue.gist()
+            );
+        }
+    }
+
     /// Two subschemas may find the same mistake. It is listed once, by its values if one has them.
     pub(super) fn list(&mut self, issue: Issue) {
-        let lists_values = |issue: &Issue| matches!(&*issue.keyword, "enum" | "const");
+        let lists_values = |issue: &Issue| {
+            matches!(&*issue.keyword, "enum" | "const") || issue.note().starts_with(", one of ")
+        };
         for listed in self.listed.iter_mut().filter(|it| it.path == issue.path) {
-            if listed.keyword == "type" && lists_values(&issue) {
+            let is_one_mistake = listed.keyword == "type" && lists_values(&issue)
+                || issue.keyword == "type" && lists_values(listed);
+            if is_one_mistake && !lists_values(listed) {
                 *listed = issue;
                 return;
             }
-            if wording::says_the_same(listed, &issue)
-                || issue.keyword == "type" && lists_values(listed)
-            {
+            if is_one_mistake || wording::says_the_same(listed, &issue) {
                 return;
             }
         }

@@ -137,19 +137,17 @@ impl Walker<'_> {
 impl Issues {
     /// Drops the issue of an unexpected key if another issue's note has said what to do with it.
     pub fn drop_explained(&mut self) {
-        fn note(issue: &Issue) -> &str {
-            issue.message.get(issue.gist().len()..).unwrap_or_default()
-        }
         for index in (0..self.listed.len()).rev() {
             let issue = &self.listed[index];
             let Some((_, key)) = issue.gist().split_once(" properties: ") else {
                 continue;
             };
             let explains = |(place, other): (usize, &Issue)| {
-                let is_same_advice = note(other) == note(issue) && note(issue).contains(WHOLE_CALL);
+                let is_same_advice =
+                    other.note() == issue.note() && issue.note().contains(WHOLE_CALL);
                 other.path == issue.path
                     && match &*other.keyword {
-                        "required" => is_same_advice || note(other).contains(key),
+                        "required" => is_same_advice || other.note().contains(key),
                         _ => is_same_advice && place < index,
                     }
             };

@@ -4,6 +4,7 @@
 //! that will be listed and counts the rest. It can also stop at the first issue, which repairs use
 //! to test a candidate. It never decides that arguments are valid.
 
+mod advice;
 mod containers;
 mod issues;
 mod misplaced;
@@ -25,6 +26,7 @@ use super::{
     text::{self, Node},
 };
 
+pub use advice::advice;
 pub use issues::Issues;
 pub use wrong_type::keys;
 
@@ -98,6 +100,7 @@ impl<'g> Walker<'g> {
         if types != Types::NONE && types != Types::ANY && !types.intersects(Types::of(value)) {
             return self.wrong_type(id, value, path, issues);
         }
+        let before = issues.listed.len();
         budget::grow_stack(|| {
             for rule in &self.graph[id].rules {
                 if !issues.wants_more() {
@@ -123,6 +126,11 @@ impl<'g> Walker<'g> {
                 }
             }
         });
+        // Such as an `enum` of strings on an array. Its values would send the model in circles.
+        let lists_values = |rule: &Rule| matches!(rule, Rule::Enum(..));
+        if types == Types::NONE && self.graph[id].rules.iter().any(lists_values) {
+            issues.give_up_after(before);
+        }
     }
 
     /// The subschema that a conditional rule puts on this value.

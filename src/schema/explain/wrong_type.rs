@@ -24,16 +24,21 @@ impl Walker<'_> {
         if let Some(constant) = rules.iter().find(|it| matches!(it, Rule::Enum("const", _))) {
             return issues.add(path, "const", || wording::assertion(constant, value));
         }
-        let (values, others) = choices(graph, id);
-        if !values.iter().all(|value| value.is_null()) {
-            return issues.add(path, "enum", || wording::choice(&values, others, value));
-        }
         let written = rules.iter().find_map(|rule| match rule {
             Rule::Type {
                 names, types: own, ..
             } if *own == types => Some(names.to_string()),
             _ => None,
         });
+        let (values, others) = choices(graph, id);
+        if !values.iter().all(|value| value.is_null()) {
+            return match written.filter(|_| others == Types::NONE) {
+                Some(names) => issues.add(path, "type", || {
+                    format!("must be {names}, one of {}", wording::values(&values, None))
+                }),
+                None => issues.add(path, "enum", || wording::choice(&values, others, value)),
+            };
+        }
         let mut message = format!(
             "must be {}",
             written.unwrap_or_else(|| types.names().join(" or "))

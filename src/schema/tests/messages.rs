@@ -79,8 +79,10 @@ fn branches_that_tie_are_named_as_alternatives() {
 fn a_wrong_type_is_one_issue_that_says_what_would_pass() {
     assert_table(
         r#"
-        {"type":"string","enum":["a","b"]} | 1 | [enum] must be equal to one of the allowed values: "a", "b"
-        {"type":"string","enum":["a",null]} | null | [enum] must be equal to one of the allowed values: "a"
+        {"type":"string","enum":["a","b"]} | 1 | [type] must be string, one of "a", "b"
+        {"type":"string","enum":["a",null]} | null | [type] must be string, one of "a"
+        {"type":"array","enum":["a"]} | ["a"] | [enum] must be equal to one of the allowed values, but the tool's schema lets no value pass here; leave it out, or tell the user
+        {"type":"array","enum":["a"]} | "b" | [enum] must be equal to one of the allowed values, but the tool's schema lets no value pass here; leave it out, or tell the user
         {"type":"string","const":"a"} | 1 | [const] must be equal to constant: "a"
         {"anyOf":[{"type":"string"},{"type":"null"}],"type":"string"} | true | [type] must be string
         {"anyOf":[{"type":"string","enum":["a"]},{"type":"null"}]} | 1 | [enum] must be equal to one of the allowed values: "a", null
@@ -154,6 +156,25 @@ fn a_missing_argument_is_said_to_be_where_it_seems_to_be() {
         {"additionalProperties":false,"properties":{"a":{}}} | {"name":"t","input":{"a":1}} | [additionalProperties] must NOT have additional properties: 'name' (this is a whole call: send only what is inside 'input')
         "#,
         explained,
+    );
+}
+
+#[test]
+fn the_closing_line_gives_a_repair_or_else_what_the_issues_call_for() {
+    let schema = compile(
+        r#"{"required":["order_id"],"properties":{"n":{"type":"integer"},"m":{"type":"integer"},"on":{"type":"boolean"},
+        "size":{"type":"string","enum":["S"]},"tags":{"type":"array","enum":["a"]},"text":{"type":"string"}}}"#,
+    );
+    assert_table(
+        r#"
+        {"order_id":1,"n":1.5,"m":"x","on":"maybe"} | To fix: send a whole number (/n, /m); send true or false (/on).
+        {"size":"XL"} | To fix: choose the allowed value that fits the user's request (/size); call the tool again with all required arguments.
+        {"order_id":1,"size":[]} | To fix: choose the allowed value that fits the user's request (/size).
+        {"order_id":1,"n":"1"} | To fix: send the value itself, without quotes around it (/n).
+        {"id":1} | none
+        {"order_id":1,"tags":["a"],"text":true} | none
+        "#,
+        |row| (failure(&schema, row[0]).unwrap().hint).unwrap_or_else(|| "none".to_owned()),
     );
 }
 
