@@ -168,7 +168,7 @@ fn the_closing_line_gives_a_repair_or_else_what_the_issues_call_for() {
     assert_table(
         r#"
         {"order_id":1,"n":1.5,"m":"x","on":"maybe"} | To fix: send a whole number (/n, /m); send true or false (/on).
-        {"size":"XL"} | To fix: choose the allowed value that fits the user's request (/size); call the tool again with all required arguments.
+        {"size":"XL"} | To fix: choose the allowed value that fits the user's request (/size).
         {"order_id":1,"size":[]} | To fix: choose the allowed value that fits the user's request (/size).
         {"order_id":1,"n":"1"} | To fix: send the value itself, without quotes around it (/n).
         {"id":1} | none
