@@ -9,6 +9,7 @@ mod counting;
 mod error;
 mod escape;
 mod translate;
+mod translation;
 
 use std::sync::OnceLock;
 
@@ -21,7 +22,8 @@ use super::{
 use counting::Counting;
 pub use error::PatternError;
 pub use translate::translate;
-use translate::{Translation, translate_with_dot};
+use translate::translate_with_dot;
+use translation::Translation;
 
 /// The longest text that a backtracking pattern is run on. A match cannot be interrupted, and may
 /// cost this many steps for each of its `MAX_BACKTRACKS`.
