@@ -5,26 +5,32 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize, Serializer};
 use wildmatch::WildMatch;
 
-/// A tool passes when it meets every condition that is given.
+/// A tool passes when it meets every condition that is given. With `IMPORTED`, it judges the names
+/// that a server or a document gives, which may have spaces and slashes.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Filter {
-    allow: Option<Names>,
-    deny: Names,
-    pattern: Option<Pattern>,
-    all: Vec<Filter>,
-    any: Option<Vec<Filter>>,
+pub struct Filter<const IMPORTED: bool = false> {
+    allow: Option<Names<IMPORTED>>,
+    deny: Names<IMPORTED>,
+    pattern: Option<Pattern<IMPORTED>>,
+    all: Vec<Self>,
+    any: Option<Vec<Self>>,
 }
 
-impl Filter {
+pub type ImportFilter = Filter<true>;
+
+impl<const IMPORTED: bool> Filter<IMPORTED> {
     pub fn passes(&self, name: &str) -> bool {
-        let passes = |filter: &Filter| filter.passes(name);
-        self.allow.as_ref().is_none_or(|names| names.contains(name))
-            && !self.deny.contains(name)
-            && self
-                .pattern
-                .as_ref()
-                .is_none_or(|pattern| pattern.0.matches(name))
+        self.passes_as(&[name])
+    }
+
+    /// For a tool with several names, of which an entry may give any.
+    pub fn passes_as(&self, names: &[&str]) -> bool {
+        let passes = |filter: &Self| filter.passes_as(names);
+        let lists = |list: &Names<IMPORTED>| names.iter().any(|name| list.contains(name));
+        self.allow.as_ref().is_none_or(lists)
+            && !lists(&self.deny)
+            && (self.pattern.as_ref()).is_none_or(|it| names.iter().any(|name| it.0.matches(name)))
             && self.all.iter().all(passes)
             && self.any.as_ref().is_none_or(|any| any.iter().any(passes))
     }
@@ -32,7 +38,7 @@ impl Filter {
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(try_from = "String")]
-struct Pattern(WildMatch);
+struct Pattern<const IMPORTED: bool>(WildMatch);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{pattern:?} can match no tool: write a name, with `*` and `?` as wildcards")]
@@ -40,16 +46,18 @@ struct InvalidPattern {
     pattern: String,
 }
 
-impl TryFrom<String> for Pattern {
+impl<const IMPORTED: bool> TryFrom<String> for Pattern<IMPORTED> {
     type Error = InvalidPattern;
 
     /// Rejects a pattern that no tool name can match. Otherwise a regular expression in `deny`
     /// would silently hide nothing. A colon is for agents' own tools, such as Cursor's `MCP:search`.
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        if text
-            .bytes()
-            .all(|byte| super::is_name_byte(byte) || matches!(byte, b'*' | b'?' | b':'))
-        {
+        let can_match = |byte| {
+            super::is_name_byte(byte)
+                || matches!(byte, b'*' | b'?' | b':')
+                || (IMPORTED && matches!(byte, b' ' | b'/' | 0x80..))
+        };
+        if text.bytes().all(can_match) {
             Ok(Self(WildMatch::new(&text)))
         } else {
             Err(InvalidPattern { pattern: text })
@@ -59,14 +67,14 @@ impl TryFrom<String> for Pattern {
 
 /// Tools' names, and patterns of them.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(from = "Vec<Pattern>")]
-pub struct Names {
+#[serde(from = "Vec<Pattern<IMPORTED>>")]
+pub struct Names<const IMPORTED: bool = false> {
     exact: BTreeSet<String>,
-    patterns: Vec<Pattern>,
+    patterns: Vec<Pattern<IMPORTED>>,
 }
 
-impl From<Vec<Pattern>> for Names {
-    fn from(entries: Vec<Pattern>) -> Self {
+impl<const IMPORTED: bool> From<Vec<Pattern<IMPORTED>>> for Names<IMPORTED> {
+    fn from(entries: Vec<Pattern<IMPORTED>>) -> Self {
         let (patterns, exact): (Vec<_>, Vec<_>) = entries
             .into_iter()
             .partition(|entry| entry.0.pattern().contains(['*', '?']));
@@ -77,19 +85,19 @@ impl From<Vec<Pattern>> for Names {
     }
 }
 
-impl Serialize for Pattern {
+impl<const IMPORTED: bool> Serialize for Pattern<IMPORTED> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.0.pattern().serialize(serializer)
     }
 }
 
-impl Serialize for Names {
+impl<const IMPORTED: bool> Serialize for Names<IMPORTED> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.entries())
     }
 }
 
-impl Names {
+impl<const IMPORTED: bool> Names<IMPORTED> {
     pub fn entries(&self) -> impl Iterator<Item = String> {
         let patterns = self.patterns.iter().map(|pattern| pattern.0.pattern());
         self.exact.iter().cloned().chain(patterns)
@@ -143,5 +151,25 @@ mod tests {
     #[test]
     fn a_regular_expression_is_rejected() {
         assert!(toml::from_str::<Filter>("deny = ['^pay$']").is_err());
+        assert!(toml::from_str::<ImportFilter>("deny = ['^pay$']").is_err());
+    }
+
+    #[test]
+    fn an_imported_tool_is_chosen_by_any_of_its_names() {
+        assert!(toml::from_str::<Filter>("deny = ['repos/delete']").is_err());
+        for (text, passes) in [
+            ("deny = ['repos/*']", false),
+            ("deny = ['repos_delete']", false),
+            ("allow = ['repos/delete']", true),
+            ("pattern = 'repos_*'", true),
+            ("allow = ['repos get']", false),
+        ] {
+            let filter: ImportFilter = toml::from_str(text).unwrap();
+            assert_eq!(
+                filter.passes_as(&["repos/delete", "repos_delete"]),
+                passes,
+                "{text}"
+            );
+        }
     }
 }

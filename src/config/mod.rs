@@ -26,7 +26,7 @@ use serde_json::{Map, Value};
 pub use addresses::{AddressClass, AddressRule, Executors};
 pub use document::{ParseError, ReadError, line_at, parse_json, parse_toml, parse_yaml, read_text};
 pub use environment::CONFIG_VARIABLE;
-pub use filter::{Filter, Names};
+pub use filter::{Filter, ImportFilter, Names};
 pub use keys::{Key, RateLimit, Role};
 pub use limits::Limits;
 pub use load::{ConfigErrors, Loaded, load};
@@ -145,9 +145,10 @@ pub enum LogFormat {
 
 /// Whether `name` may name a tool, a key, a filter, a rule or a group.
 pub fn is_name(name: &str) -> bool {
-    (1..=128).contains(&name.len()) && name.bytes().all(is_name_byte)
+    (1..=MAX_NAME_BYTES).contains(&name.len()) && name.bytes().all(is_name_byte)
 }
 
+pub const MAX_NAME_BYTES: usize = 128;
 pub const NAME_RULE: &str = "a name is 1 to 128 letters, digits, `_`, `-` and `.`";
 
 fn is_name_byte(byte: u8) -> bool {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Filter, Secret};
+use super::{ImportFilter, Secret};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
@@ -44,7 +44,7 @@ pub struct Upstream {
     /// Goes before each tool's name. By default the upstream's name and `_`.
     pub prefix: Option<String>,
     /// Selects tools by the server's own names, without `prefix`.
-    pub filter: Filter,
+    pub filter: ImportFilter,
     /// The deadline of a call.
     pub timeout_ms: NonZeroU32,
     /// Whether a call's context is sent along, in `_meta`.
@@ -87,7 +87,7 @@ impl Default for Upstream {
             env: BTreeMap::new(),
             folder: PathBuf::new(),
             prefix: None,
-            filter: Filter::default(),
+            filter: ImportFilter::default(),
             timeout_ms: const { NonZeroU32::new(30_000).unwrap() },
             forward_context: false,
             refresh_ms: const { NonZeroU32::new(60_000).unwrap() },

@@ -6,6 +6,7 @@ mod destination;
 mod headers;
 mod mcp;
 mod receiver;
+mod retry_after;
 mod signing;
 mod webhook;
 
@@ -170,11 +171,13 @@ impl Dispatcher {
                 .error
                 .as_ref()
                 .is_some_and(|error| error.code == ErrorCode::OutcomeUnknown);
+            let asked = (outcome.error.as_ref()).and_then(|error| error.retry_after_ms);
             let backoff = (FIRST_BACKOFF * 2u32.pow(retries)).mul_f64(0.5 + fastrand::f64());
+            let backoff = backoff.max(Duration::from_millis(asked.unwrap_or(0)));
             if !(idempotent
                 && is_failure
                 && retries + 1 < MAX_ATTEMPTS
-                && Instant::now() + backoff * 2 < deadline)
+                && backoff * 2 < deadline.saturating_duration_since(Instant::now()))
             {
                 return Delivery {
                     outcome: Some(outcome),

@@ -12,6 +12,7 @@ use tokio::time::{Instant, timeout_at};
 use super::client::{POOLED_BODY_BYTES, cause};
 use super::destination::{Destination, DestinationError};
 use super::headers::header_map;
+use super::retry_after::retry_after;
 use super::{AllowList, Attempt, Dispatcher, reply_account};
 use crate::config::{Secret, Settings};
 use crate::model::{
@@ -160,6 +161,7 @@ impl Webhook {
         if status == StatusCode::ACCEPTED && token.is_some() {
             return Attempt::Accepted;
         }
+        let wait = retry_after(response.headers());
         let says_json = response.headers().get(CONTENT_TYPE).is_some_and(|value| {
             String::from_utf8_lossy(value.as_bytes())
                 .to_ascii_lowercase()
@@ -179,7 +181,8 @@ impl Webhook {
         }
         let outcome = match reading {
             _ if !status.is_success() => {
-                status_error(status, &dispatcher.wording.cut(&text), idempotent).into()
+                let error = status_error(status, &dispatcher.wording.cut(&text), idempotent);
+                error.after(wait).into()
             }
             Ok(()) => Outcome::success(output(&text, says_json)),
             Err(BodyError::TooLarge) => dispatcher.reply_too_large().into(),

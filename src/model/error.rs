@@ -120,10 +120,17 @@ impl CallError {
     }
 
     pub fn retry_after(code: ErrorCode, delay: Duration) -> Self {
-        let milliseconds = u64::try_from(delay.as_micros().div_ceil(1000)).unwrap_or(u64::MAX);
+        Self::new(code).after(Some(delay))
+    }
+
+    /// Tells the model when to try again, if it may try again at all.
+    pub fn after(self, delay: Option<Duration>) -> Self {
+        let milliseconds = |delay: Duration| {
+            u64::try_from(delay.as_micros().div_ceil(1000)).map_or(u64::MAX, |it| it.max(1))
+        };
         Self {
-            retry_after_ms: Some(milliseconds.max(1)),
-            ..Self::new(code)
+            retry_after_ms: delay.filter(|_| self.retryable).map(milliseconds),
+            ..self
         }
     }
 

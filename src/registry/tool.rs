@@ -61,6 +61,10 @@ pub struct Sources {
 
 impl Sources {
     pub fn of(definition: &ToolDefinition) -> Self {
+        Self::new(definition, definition.formats)
+    }
+
+    fn new(definition: &ToolDefinition, output_formats: bool) -> Self {
         let plain = Options {
             formats: definition.formats,
             ..Options::default()
@@ -79,10 +83,10 @@ impl Sources {
                     ..plain
                 },
             ),
-            output: definition
-                .output_schema
-                .as_ref()
-                .map(|schema| Source::new(schema.as_str(), plain)),
+            output: (definition.output_schema.as_ref()).map(|schema| {
+                let formats = output_formats;
+                Source::new(schema.as_str(), Options { formats, ..plain })
+            }),
             // A `format` that went unchecked here would let more calls pass without a person.
             unless: unless.map(|schema| {
                 Source::new(
@@ -162,11 +166,13 @@ impl Tool {
         definition: ToolDefinition,
         target: Option<Target>,
     ) -> Self {
+        // Servers break their own formats, as with a `date-time` without an offset, and the tool has run.
+        let output_formats = definition.formats && !matches!(origin, Origin::Upstream(..));
         Self {
             name,
             version: 1,
             origin,
-            sources: Sources::of(&definition),
+            sources: Sources::new(&definition, output_formats),
             target,
             admission: Arc::new(Admission::new(&definition)),
             definition,

@@ -1,5 +1,7 @@
 //! MCP servers as sources of tools.
 
+mod layers;
+mod names;
 mod overrides;
 mod pins;
 mod source;

@@ -1,6 +1,6 @@
-//! Which of an upstream's tools each entry of its `tools` table is for.
+//! Which of a source's tools each entry of its `tools` table is for.
 //!
-//! An entry names a tool as its server does, or as the gate lists it. Where that leaves a doubt
+//! An entry names a tool as its source does, or as the gate lists it. Where that leaves a doubt
 //! about an entry that asks for approval, more tools need approval, never fewer.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,26 +11,29 @@ type Fields = Map<String, Value>;
 
 #[derive(Default)]
 pub struct Overrides {
-    /// By the server's own names.
+    /// By the source's own names.
     pub by_tool: BTreeMap<String, Fields>,
-    /// Whether an entry that asks for approval matches no tool, and so may have been meant for any.
-    is_any_unmatched: bool,
+    /// The entries that match no tool, and whether each asks for approval.
+    pub unmatched: Vec<(String, bool)>,
     /// The tools for which it is not clear which approval is meant.
     ambiguous: BTreeSet<String>,
     pub warnings: Vec<String>,
 }
 
 impl Overrides {
-    /// `names` are the server's own.
-    pub fn new(entries: &BTreeMap<String, Fields>, prefix: &str, names: &BTreeSet<&str>) -> Self {
+    /// `names` has the gate's name for each of the source's own.
+    pub fn new(
+        entries: &BTreeMap<String, Fields>,
+        prefix: &str,
+        names: &BTreeMap<&str, String>,
+    ) -> Self {
+        let owners: BTreeMap<_, _> = names.iter().map(|(own, name)| (&**name, *own)).collect();
         let mut overrides = Self::default();
         for (entry, fields) in entries {
-            let own = names.get(entry.as_str()).copied();
-            let listed = entry
-                .strip_prefix(prefix)
-                .and_then(|name| names.get(name).copied());
+            let own = (names.get_key_value(entry.as_str()).map(|(own, _)| own))
+                .or_else(|| owners.get(format!("{prefix}{entry}").as_str()));
             let asks = asks_for_approval(fields);
-            match (own, listed) {
+            match (own, owners.get(entry.as_str())) {
                 (Some(own), Some(listed)) if own != listed && asks => {
                     overrides.apply(own, fields);
                     overrides.mark_ambiguous(
@@ -39,23 +42,16 @@ impl Overrides {
                     );
                 }
                 (Some(name), _) | (None, Some(name)) => overrides.apply(name, fields),
-                (None, None) if asks => {
-                    overrides.is_any_unmatched = true;
-                    overrides.warnings.push(format!(
-                        "tools.{entry} asks for approval but names no tool that is offered, so every tool of this upstream needs approval"
-                    ));
-                }
-                (None, None) => overrides
-                    .warnings
-                    .push(format!("tools.{entry} names no tool that is offered")),
+                (None, None) => overrides.unmatched.push((entry.clone(), asks)),
             }
         }
         overrides
     }
 
-    /// Whether every call to the tool needs approval, whatever its settings say.
+    /// Whether every call to the tool needs approval, whatever its settings say. An entry that asks
+    /// for approval and matches no tool may have been meant for any.
     pub fn must_hold(&self, tool: &str) -> bool {
-        self.is_any_unmatched || self.ambiguous.contains(tool)
+        self.unmatched.iter().any(|(_, asks)| *asks) || self.ambiguous.contains(tool)
     }
 
     fn apply(&mut self, tool: &str, fields: &Fields) {
@@ -70,7 +66,7 @@ impl Overrides {
     fn mark_ambiguous(&mut self, tool: &str, why: &str) {
         self.ambiguous.insert(tool.to_owned());
         self.warnings.push(format!(
-            "every call to the server's tool {tool} needs approval: {why}"
+            "every call to the tool {tool} needs approval: {why}"
         ));
     }
 }
@@ -88,7 +84,9 @@ mod tests {
 
     #[test]
     fn an_entry_takes_either_name_and_in_doubt_every_call_is_held() {
-        let names = BTreeSet::from(["delete", "read", "up_read"]);
+        let names = ["delete", "read", "up_read"].map(|own| (own, format!("up_{own}")));
+        let mut names = BTreeMap::from(names);
+        names.insert("x/y", "up_x_y".into());
         let (asks, free) = (
             json!({"approval": {"unless": {}}}),
             json!({"approval": {"required": false}}),
@@ -110,13 +108,16 @@ mod tests {
             ),
             (json!({"up_read": asks}), "up_read", "read"),
             (json!({"up_read": free}), "up_read", ""),
+            (json!({"x/y": asks}), "x/y", ""),
+            (json!({"x_y": asks}), "x/y", ""),
+            (json!({"up_x_y": asks}), "x/y", ""),
             (json!({"typo": free}), "", ""),
-            (json!({"typo": asks}), "", "delete read up_read"),
+            (json!({"typo": asks}), "", "delete read up_read x/y"),
         ] {
             let table = serde_json::from_value(entries.clone()).unwrap();
             let found = Overrides::new(&table, "up_", &names);
             let those = |test: &dyn Fn(&str) -> bool| {
-                let names = names.iter().copied().filter(|name| test(name));
+                let names = names.keys().copied().filter(|name| test(name));
                 names.collect::<Vec<_>>().join(" ")
             };
             assert_eq!(

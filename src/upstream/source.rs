@@ -5,16 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arc_swap::{ArcSwap, ArcSwapOption};
-use serde_json::{Map, Value, json};
+use serde_json::{Map, json};
 
+use super::layers::{DefinitionError, LayerError, Layers, verify};
+use super::names::Naming;
 use super::overrides::Overrides;
-use crate::config::strict::FieldError;
 use crate::config::{self, NAME_RULE, is_name};
 use crate::dispatch::{AllowList, ConnectionState, Endpoint, EndpointError, McpServer, Target};
 use crate::model::{McpTool, ToolDefinition, printable};
-use crate::registry::{
-    Catalog, Origin, ReadError, Sources, Tool, ToolError, ToolSource, read_stored,
-};
+use crate::registry::{Catalog, Origin, ReadError, Sources, Tool, ToolSource, read_stored};
 use crate::schema::Schemas;
 
 const PATH_CHARS: usize = 200;
@@ -26,21 +25,8 @@ pub enum SettingsError {
     Endpoint(#[from] EndpointError),
     #[error("in its name and `prefix`: {NAME_RULE}")]
     Name,
-    #[error("{table}: {cause}")]
-    Definition {
-        table: String,
-        cause: DefinitionError,
-    },
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum DefinitionError {
-    #[error("executor: the MCP server is the executor")]
-    Executor,
-    #[error("{0}")]
-    Field(FieldError),
     #[error(transparent)]
-    Schema(#[from] ToolError),
+    Layer(#[from] LayerError),
 }
 
 /// A tool as its server lists it now.
@@ -78,25 +64,10 @@ impl Upstream {
     pub fn errors(&self, schemas: &Schemas, allow_list: &AllowList) -> Vec<SettingsError> {
         let settings = &self.settings;
         let mut errors = Vec::from_iter(Endpoint::new(settings, allow_list).err().map(Into::into));
-        if !is_name(&self.name) || !is_name(&self.gate_name("x")) {
+        if !is_name(&self.name) || !is_name(&(self.naming().prefix + "x")) {
             errors.push(SettingsError::Name);
         }
-        let shared = [
-            ("defaults".to_owned(), &settings.defaults),
-            ("read_only".to_owned(), &settings.read_only),
-        ];
-        let own = settings.tools.iter();
-        for (table, fields) in own
-            .map(|(name, fields)| (format!("tools.{name}"), fields))
-            .chain(shared)
-        {
-            let checked = read(fields.clone()).and_then(|read| verify(&read, schemas));
-            errors.extend(
-                checked
-                    .err()
-                    .map(|cause| SettingsError::Definition { table, cause }),
-            );
-        }
+        errors.extend(self.layers().errors(schemas).map(Into::into));
         errors
     }
 
@@ -106,36 +77,40 @@ impl Upstream {
 
     /// What is doubtful in `tools`, and what follows from that.
     pub fn warnings(&self) -> Vec<String> {
-        self.overrides.load().warnings.clone()
+        let overrides = self.overrides.load();
+        let unmatched = overrides.unmatched.iter().map(|(entry, asks)| match asks {
+            true => format!(
+                "tools.{entry} asks for approval but names no tool that is offered, so every tool of this upstream needs approval"
+            ),
+            false => format!("tools.{entry} names no tool that is offered"),
+        });
+        unmatched.chain(overrides.warnings.clone()).collect()
     }
 
     /// Remembers the server's listing. False if it is the same as the last.
     pub(super) fn set_listing(&self, tools: Vec<McpTool>, schemas: &Schemas) -> bool {
-        let names = Arc::new(tools.iter().map(|tool| tool.name.clone()).collect());
-        let has_same_names = self.listed.swap(Arc::clone(&names)) == names;
-        let tools: BTreeMap<_, _> = tools
-            .into_iter()
-            .filter(|tool| self.settings.filter.passes(&tool.name))
-            .map(|tool| (self.gate_name(&tool.name), tool))
+        let listed = Arc::new(tools.iter().map(|tool| tool.name.clone()).collect());
+        let has_same_names = self.listed.swap(Arc::clone(&listed)) == listed;
+        let naming = self.naming();
+        let names = naming.names(listed.iter().map(String::as_str));
+        let tools: BTreeMap<_, _> = (tools.into_iter())
+            .filter_map(|tool| Some((names.get(tool.name.as_str())?.clone(), tool)))
+            .filter(|(name, tool)| naming.selects(&tool.name, name))
             .collect();
         if let Some(known) = &*self.offers.load()
-            && known.values().map(|offer| &offer.tool).eq(tools.values())
+            && (known.iter().map(|(name, offer)| (name, &offer.tool))).eq(&tools)
         {
             return !has_same_names;
         }
         let offers = tools.into_iter().map(|(name, tool)| {
-            let problem = if is_name(&name) {
-                let definition = self.definition(&tool);
-                let sources = definition.iter().map(Sources::of);
-                for warning in sources.flat_map(|sources| sources.listing_warnings(schemas)) {
-                    let path = printable(&warning.path, PATH_CHARS);
-                    tracing::warn!("tool {name}: {path}: {}", warning.message);
-                }
-                let error = definition.and_then(|read| verify(&read, schemas)).err();
-                error.map(|error| error.to_string())
-            } else {
-                Some(NAME_RULE.to_owned())
-            };
+            let definition = self.definition(&tool);
+            let sources = definition.iter().map(Sources::of);
+            for warning in sources.flat_map(|sources| sources.listing_warnings(schemas)) {
+                let path = printable(&warning.path, PATH_CHARS);
+                tracing::warn!("tool {name}: {path}: {}", warning.message);
+            }
+            let error = definition.and_then(|read| verify(&read, schemas)).err();
+            let problem = error.map(|error| error.to_string());
             (name, Offer { tool, problem })
         });
         self.offers.store(Some(Arc::new(offers.collect())));
@@ -144,7 +119,8 @@ impl Upstream {
 
     /// None if today's settings leave out what was pinned under `name`.
     fn pinned_tool(&self, name: &str, pinned: McpTool) -> Option<Tool> {
-        if self.gate_name(&pinned.name) != name || !self.settings.filter.passes(&pinned.name) {
+        let naming = self.naming();
+        if !naming.may_give(&pinned.name, name) || !naming.selects(&pinned.name, name) {
             return None;
         }
         let definition = self.definition(&pinned).ok()?;
@@ -158,30 +134,29 @@ impl Upstream {
         ))
     }
 
-    fn gate_name(&self, own_name: &str) -> String {
-        self.settings.prefix(&self.name) + own_name
+    fn naming(&self) -> Naming<'_> {
+        Naming {
+            prefix: self.settings.prefix(&self.name),
+            filter: &self.settings.filter,
+        }
     }
 
-    /// Each layer replaces whole fields, so that `approval = {}` asks for approval wherever it stands.
+    fn layers(&self) -> Layers<'_> {
+        Layers {
+            defaults: &self.settings.defaults,
+            read_only: &self.settings.read_only,
+            tools: &self.settings.tools,
+        }
+    }
+
     fn definition(&self, tool: &McpTool) -> Result<ToolDefinition, DefinitionError> {
-        let mut fields = Map::from_iter([
+        let fields = Map::from_iter([
             ("description".to_owned(), json!(tool.description)),
             ("parameters".to_owned(), tool.input_schema.clone()),
             ("output_schema".to_owned(), json!(tool.output_schema)),
         ]);
         let overrides = self.overrides.load();
-        let layers = [
-            Some(&self.settings.defaults),
-            tool.is_read_only().then_some(&self.settings.read_only),
-            overrides.by_tool.get(&tool.name),
-        ];
-        fields.extend(layers.into_iter().flatten().flat_map(Map::clone));
-        let mut definition = read(fields)?;
-        if overrides.must_hold(&tool.name) {
-            let approval = definition.approval.get_or_insert_default();
-            (approval.required, approval.unless) = (true, None);
-        }
-        Ok(definition)
+        (self.layers()).definition(&tool.name, fields, tool.is_read_only(), &overrides)
     }
 }
 
@@ -197,15 +172,13 @@ impl ToolSource for Upstream {
             return;
         }
         let (before, listed) = (catalog.clone(), self.listed.load());
-        let pinned = self.pinned(&before).map(|(_, tool)| &tool.name);
-        let names = pinned.chain(listed.iter()).map(String::as_str).collect();
-        let overrides = Overrides::new(&self.settings.tools, &self.gate_name(""), &names);
-        let logged = self.overrides.swap(Arc::new(overrides));
-        for warning in self
-            .warnings()
-            .iter()
-            .filter(|new| !logged.warnings.contains(new))
-        {
+        let (naming, logged) = (self.naming(), self.warnings());
+        let mut names = naming.names(listed.iter().map(String::as_str));
+        let pinned = self.pinned(&before);
+        names.extend(pinned.map(|(name, tool)| (tool.name.as_str(), name.to_owned())));
+        let overrides = Overrides::new(&self.settings.tools, &naming.prefix, &names);
+        self.overrides.store(Arc::new(overrides));
+        for warning in self.warnings().iter().filter(|new| !logged.contains(new)) {
             tracing::warn!(upstream = self.name, "{warning}");
         }
         for (name, pinned) in self.pinned(&before) {
@@ -223,16 +196,4 @@ impl ToolSource for Upstream {
             }
         }
     }
-}
-
-fn read(fields: Map<String, Value>) -> Result<ToolDefinition, DefinitionError> {
-    if fields.contains_key("executor") {
-        return Err(DefinitionError::Executor);
-    }
-    ToolDefinition::read(fields.into(), &Value::Null).map_err(DefinitionError::Field)
-}
-
-fn verify(definition: &ToolDefinition, schemas: &Schemas) -> Result<(), DefinitionError> {
-    Sources::of(definition).verify(schemas)?;
-    Ok(())
 }
