@@ -8,12 +8,17 @@ use wildmatch::WildMatch;
 /// A tool passes when it meets every condition that is given. With `IMPORTED`, it judges the names
 /// that a server or a document gives, which may have spaces and slashes.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(deny_unknown_fields)]
 pub struct Filter<const IMPORTED: bool = false> {
+    #[serde(default)]
     allow: Option<Names<IMPORTED>>,
+    #[serde(default)]
     deny: Names<IMPORTED>,
+    #[serde(default)]
     pattern: Option<Pattern<IMPORTED>>,
+    #[serde(default)]
     all: Vec<Self>,
+    #[serde(default)]
     any: Option<Vec<Self>>,
 }
 
