@@ -43,12 +43,14 @@ impl Check {
             setup,
             mut errors,
             missing_secrets,
+            listing,
         } = self.file.examine(json!({}), &self.tools);
         if !self.skip_secrets {
             errors.extend(missing_secrets);
         }
         let (tools, warnings) = (setup.tools.len(), setup.warnings);
-        let lines = (errors.iter().map(|error| format!("error: {error}\n")))
+        let lines = (listing.iter().map(|line| format!("{line}\n")))
+            .chain(errors.iter().map(|error| format!("error: {error}\n")))
             .chain(warnings.iter().map(|text| format!("warning: {text}\n")));
         let summary = format!(
             "tools: {tools}, errors: {}, warnings: {}",

@@ -1,5 +1,6 @@
 //! The commands, and the wiring of the layers below.
 
+mod apis;
 mod call_lines;
 mod check;
 mod checker;

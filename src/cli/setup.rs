@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::Value;
 
+use super::apis::Apis;
 use super::tool_files::{Reader, files_at};
 use crate::config::{self, CONFIG_VARIABLE, ConfigErrors, Loaded, NotificationFormat, Settings};
 use crate::dispatch::{Receiver, WebhookSettings};
@@ -36,6 +37,8 @@ pub struct Findings {
     pub errors: Vec<String>,
     /// What stops a server, but not a look at its files from another machine.
     pub missing_secrets: Vec<String>,
+    /// The tools that each API's document gives.
+    pub listing: Vec<String>,
 }
 
 impl ConfigFile {
@@ -144,11 +147,20 @@ impl ConfigFile {
             let executor = tool.definition.executor.as_ref();
             if let Some(executor) = executor.filter(|it| it.completion == Completion::Reply) {
                 let found = outlasts_shutdown(executor.timeout_ms.get(), &settings);
-                warnings.extend(found.map(|text| {
-                    format!("{place}: executor.{text}, or set executor.completion = \"callback\"")
-                }));
+                let other_way = match executor.method {
+                    None => ", or set executor.completion = \"callback\"",
+                    Some(_) => "",
+                };
+                warnings.extend(found.map(|text| format!("{place}: executor.{text}{other_way}")));
             }
             tools.push(tool);
+        }
+        let mut apis = Apis::import(&settings, &schemas, allow_list, &mut tools);
+        errors.append(&mut apis.errors);
+        warnings.append(&mut apis.warnings);
+        for (name, api) in &settings.apis {
+            let found = outlasts_shutdown(api.timeout_ms.get(), &settings);
+            warnings.extend(found.map(|text| format!("apis.{name}.{text}")));
         }
         let names = tools.iter().map(|tool| tool.name.as_str());
         warnings.extend(ListingSizes::new(&settings, names).warnings());
@@ -165,7 +177,12 @@ impl ConfigFile {
             .map(|tool| (tool.name.as_str(), &tool.sources.parameters));
         warnings.extend(policy.warnings(&settings, &policy.schemas(sources, &schemas)));
         // Names come from files, and must not break a line or colour a terminal.
-        for messages in [&mut errors, &mut missing_secrets, &mut warnings] {
+        for messages in [
+            &mut errors,
+            &mut missing_secrets,
+            &mut warnings,
+            &mut apis.listing,
+        ] {
             for message in messages {
                 *message = printable(message, MESSAGE_CHARS);
             }
@@ -180,6 +197,7 @@ impl ConfigFile {
             },
             errors,
             missing_secrets,
+            listing: apis.listing,
         }
     }
 }

@@ -113,8 +113,23 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 }
 
 pub fn parse_yaml(text: &str) -> Result<Value, ParseError> {
+    read_yaml(text, serde_saphyr::Budget::default())
+}
+
+/// For an API's document, which may have millions of nodes and share a few of them widely.
+pub fn parse_large_yaml(text: &str) -> Result<Value, ParseError> {
+    let mut budget = serde_saphyr::Budget::default();
+    // A node takes at least a byte of the text, unless an alias repeats it.
+    budget.max_nodes += text.len();
+    budget.max_events += 2 * text.len();
+    budget.enforce_alias_anchor_ratio = false;
+    read_yaml(text, budget)
+}
+
+fn read_yaml(text: &str, budget: serde_saphyr::Budget) -> Result<Value, ParseError> {
     // Strict, so that `enum: [yes, no]` and a property named `y` stay text.
-    let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
+    let options =
+        serde_saphyr::options! { strict_booleans: true, with_snippet: false, budget: Some(budget) };
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let line = error.location().map_or(0, |place| place.line());
         ParseError::Yaml {

@@ -39,6 +39,22 @@ impl<const IMPORTED: bool> Filter<IMPORTED> {
             && self.all.iter().all(passes)
             && self.any.as_ref().is_none_or(|any| any.iter().any(passes))
     }
+
+    /// The entries, at any depth, that match none of `names`.
+    pub fn unmatched(&self, names: &[&str]) -> Vec<String> {
+        let lists = self.allow.iter().chain([&self.deny]);
+        let pattern = self.pattern.iter().map(|pattern| pattern.0.pattern());
+        let own = lists
+            .flat_map(Names::entries)
+            .chain(pattern)
+            .filter(|entry| {
+                let entry = WildMatch::new(entry);
+                !names.iter().any(|name| entry.matches(name))
+            });
+        let inner = self.all.iter().chain(self.any.iter().flatten());
+        own.chain(inner.flat_map(|filter| filter.unmatched(names)))
+            .collect()
+    }
 }
 
 #[derive(Clone, Debug, Deserialize)]

@@ -21,6 +21,9 @@ const SECRET_PATHS: &[&str] = &[
     "upstreams.*.url",
     "upstreams.*.headers.*",
     "upstreams.*.env.*",
+    "apis.*.base_url",
+    "apis.*.headers.*",
+    "apis.*.query.*",
 ];
 
 /// Everything that is wrong with the configuration, one line each.
@@ -72,6 +75,9 @@ pub fn load(
 
     let (mut settings, field_errors): (Settings, _) = strict::read_all(document);
     for path in &mut settings.tool_files {
+        *path = folder.join(&*path);
+    }
+    for path in (settings.apis.values_mut()).filter_map(|api| api.document.as_mut()) {
         *path = folder.join(&*path);
     }
     for upstream in settings.upstreams.values_mut() {

@@ -1,6 +1,7 @@
 //! Settings: built-in defaults, then a TOML file, then the environment, then flags.
 
 mod addresses;
+mod apis;
 mod by_name;
 mod document;
 mod environment;
@@ -24,7 +25,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use addresses::{AddressClass, AddressRule, Executors};
-pub use document::{ParseError, ReadError, line_at, parse_json, parse_toml, parse_yaml, read_text};
+pub use apis::Api;
+pub use document::{
+    ParseError, ReadError, line_at, parse_json, parse_large_yaml, parse_toml, parse_yaml, read_text,
+};
 pub use environment::CONFIG_VARIABLE;
 pub use filter::{Filter, ImportFilter, Names};
 pub use keys::{Key, RateLimit, Role};
@@ -75,6 +79,8 @@ pub struct Settings {
     pub notifications: BTreeMap<String, Notification>,
     #[serde(skip_serializing)]
     pub upstreams: BTreeMap<String, Upstream>,
+    #[serde(skip_serializing)]
+    pub apis: BTreeMap<String, Api>,
     /// Tool definitions by name, read together with those of `tool_files`.
     #[serde(skip_serializing)]
     pub tools: Map<String, Value>,
@@ -107,6 +113,7 @@ impl Default for Settings {
             rules: BTreeMap::new(),
             notifications: BTreeMap::new(),
             upstreams: BTreeMap::new(),
+            apis: BTreeMap::new(),
             tools: Map::new(),
         }
     }

@@ -127,7 +127,7 @@ fn resolve_at(
 fn placeholder_for(path: &str) -> &str {
     match path.rsplit('.').next() {
         Some("database_url") => "sqlite:",
-        Some("url") => "https://unread.invalid/",
+        Some("url" | "base_url") => "https://unread.invalid/",
         Some("secret") => "whsec_AAAA",
         _ => path,
     }

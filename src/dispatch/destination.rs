@@ -1,4 +1,4 @@
-//! Where webhooks go, and the request that carries one there.
+//! Where requests go, and the headers that all of them have.
 
 use bytes::Bytes;
 use http_body_util::Full;
@@ -11,6 +11,7 @@ use super::AllowList;
 use super::addresses::UrlError;
 use super::client::OWN_NAME;
 use super::headers::HeaderError;
+use super::rest::TemplateError;
 use super::signing::Signer;
 use crate::config::Secret;
 use crate::model::Timestamp;
@@ -32,13 +33,15 @@ pub enum DestinationError {
     Header(#[from] HeaderError),
     #[error("a callback needs {0}")]
     Callback(&'static str),
+    #[error(transparent)]
+    Template(#[from] TemplateError),
 }
 
 impl DestinationError {
     /// The setting that is wrong.
     pub fn field(&self) -> String {
         match self {
-            Self::Url(_) => "url".into(),
+            Self::Url(_) | Self::Template(_) => "url".into(),
             Self::Secret => "secret".into(),
             Self::Header(error) => format!("headers/{}", error.name),
             Self::Callback(_) => "completion".into(),
@@ -47,8 +50,8 @@ impl DestinationError {
 }
 
 pub struct Destination {
-    uri: Uri,
-    headers: HeaderMap,
+    pub(super) uri: Uri,
+    pub(super) headers: HeaderMap,
     signer: Option<Signer>,
 }
 
@@ -90,10 +93,19 @@ impl Destination {
                 headers.insert(name, value.clone());
             }
         }
+        extend(self.stamp(request, id, &body)).body(body.into())
+    }
+
+    pub fn signs(&self) -> bool {
+        self.signer.is_some()
+    }
+
+    /// Adds the headers of Standard Webhooks.
+    pub fn stamp(&self, mut request: Builder, id: &str, body: &str) -> Builder {
         let timestamp = (Timestamp::now().0 / 1000).to_string();
         if let Some(signer) = &self.signer {
-            request = request.header(SIGNATURE, signer.sign(id, &timestamp, &body));
+            request = request.header(SIGNATURE, signer.sign(id, &timestamp, body));
         }
-        extend(request.header(ID, id).header(TIMESTAMP, timestamp)).body(body.into())
+        request.header(ID, id).header(TIMESTAMP, timestamp)
     }
 }

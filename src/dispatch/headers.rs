@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use hyper::header::{HeaderMap, HeaderName, HeaderValue};
 
 use crate::config::Secret;
+use crate::model::{Context, Executor};
 
 /// Headers that frame or sign the request.
 const RESERVED_HEADERS: &[&str] = &[
@@ -18,6 +19,24 @@ const RESERVED_HEADERS: &[&str] = &[
     "webhook-id",
     "webhook-signature",
     "webhook-timestamp",
+];
+
+/// Further headers that no argument may set: they hold credentials, or change where or what the
+/// request is.
+const NOT_FROM_ARGUMENTS: &[&str] = &[
+    "accept",
+    "accept-encoding",
+    "authorization",
+    "content-encoding",
+    "cookie",
+    "expect",
+    "host",
+    "proxy-authorization",
+    "te",
+    "x-http-method",
+    "x-http-method-override",
+    "x-method-override",
+    Context::HEADER,
 ];
 
 /// Far more than any executor needs, and far fewer than a header map can hold.
@@ -42,6 +61,25 @@ enum HeaderErrorKind {
     TooMany,
     #[error("given twice, in different letter case")]
     Repeated,
+}
+
+/// Whether an argument may be sent as the header `name`.
+pub fn is_open_header(name: &str) -> bool {
+    let mut closed = RESERVED_HEADERS.iter().chain(NOT_FROM_ARGUMENTS);
+    !closed.any(|closed| is_same_header(closed, name))
+}
+
+/// CGI and WSGI servers read `_` and `-` alike.
+pub fn is_same_header(one: &str, other: &str) -> bool {
+    (one.replace('_', "-")).eq_ignore_ascii_case(&other.replace('_', "-"))
+}
+
+pub fn executor_headers(executor: &Executor) -> Result<HeaderMap, HeaderError> {
+    let mut headers = header_map(&executor.headers)?;
+    if executor.forward_context {
+        headers.remove(Context::HEADER);
+    }
+    Ok(headers)
 }
 
 pub fn header_map(given: &BTreeMap<String, Secret>) -> Result<HeaderMap, HeaderError> {

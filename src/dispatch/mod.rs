@@ -3,9 +3,11 @@
 mod addresses;
 mod client;
 mod destination;
+mod exchange;
 mod headers;
 mod mcp;
 mod receiver;
+pub mod rest;
 mod retry_after;
 mod signing;
 mod webhook;
@@ -18,9 +20,13 @@ use tokio::time::{Instant, sleep};
 pub use addresses::AllowList;
 pub use client::{Clients, cause};
 pub use destination::DestinationError;
+pub use headers::{is_open_header, is_same_header};
 pub use mcp::{Connection, ConnectionState, Endpoint, EndpointError, McpError, McpServer, Opening};
 pub use receiver::{DeliveryError, Receiver};
 pub use webhook::{Webhook, WebhookSettings};
+
+use exchange::Exchange;
+use rest::Rest;
 
 use crate::config::Settings;
 use crate::model::{Call, CallError, CallbackToken, ErrorCode, Outcome, Wording};
@@ -33,6 +39,7 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(100);
 /// Where a tool's calls go.
 pub enum Target {
     Webhook(Box<Webhook>),
+    Rest(Box<Rest>),
     /// A server, and its own name for the tool.
     Mcp(Arc<McpServer>, String),
     /// A stored executor that today's settings do not allow, and why.
@@ -43,6 +50,7 @@ impl Target {
     pub fn timeout(&self) -> Duration {
         match self {
             Self::Webhook(webhook) => webhook.timeout,
+            Self::Rest(rest) => rest.timeout,
             Self::Mcp(server, _) => server.timeout,
             Self::Refused(_) => Duration::from_secs(1),
         }
@@ -118,15 +126,21 @@ impl Dispatcher {
     ) -> Delivery {
         let (mut retries, mut may_have_run) = (0, call.attempts > 1);
         let mut earlier = None;
+        let exchange = Exchange {
+            dispatcher: self,
+            call,
+            idempotent,
+            deadline,
+            timeout: target.timeout(),
+        };
         loop {
             let attempt = match target {
                 // A process that was paused past its lease has lost the call.
                 _ if Instant::now() >= deadline => {
                     Attempt::NotSent("its deadline passed first".into())
                 }
-                Target::Webhook(webhook) => {
-                    webhook.send(self, call, token, idempotent, deadline).await
-                }
+                Target::Webhook(webhook) => webhook.send(&exchange, token).await,
+                Target::Rest(rest) => Box::pin(rest.send(&exchange)).await,
                 Target::Mcp(server, tool) => {
                     Box::pin(server.send(self, tool, call, idempotent, deadline)).await
                 }

@@ -1,30 +1,19 @@
-//! One signed POST to an executor, and the reading of its reply.
+//! The signed POST that takes a call to an executor.
 
 use std::time::Duration;
 
 use bytes::Bytes;
 use http_body_util::Full;
-use hyper::header::{CONTENT_TYPE, HeaderName};
-use hyper::{Request, StatusCode};
+use hyper::Request;
 use serde_json::json;
-use tokio::time::{Instant, timeout_at};
 
-use super::client::{POOLED_BODY_BYTES, cause};
+use super::client::cause;
 use super::destination::{Destination, DestinationError};
-use super::headers::header_map;
-use super::retry_after::retry_after;
-use super::{AllowList, Attempt, Dispatcher, reply_account};
-use crate::config::{Secret, Settings};
-use crate::model::{
-    Call, CallError, CallbackToken, Completion, Context, ErrorCode, Executor, Json, Outcome,
-    WebhookBody,
-};
-use crate::runtime::{BodyBuffer, BodyError};
-use crate::schema;
-
-const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
-const CONTEXT: HeaderName = HeaderName::from_static(Context::HEADER);
-const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
+use super::exchange::{Exchange, call_headers};
+use super::headers::executor_headers;
+use super::{AllowList, Attempt};
+use crate::config::Settings;
+use crate::model::{Call, CallbackToken, Completion, Context, Executor, Json, WebhookBody};
 
 /// The settings that an executor is checked against.
 #[derive(Clone)]
@@ -68,10 +57,7 @@ pub struct Webhook {
 
 impl Webhook {
     pub fn new(executor: &Executor, settings: &WebhookSettings) -> Result<Self, DestinationError> {
-        let (secret, mut headers) = (executor.secret.as_ref(), header_map(&executor.headers)?);
-        if executor.forward_context {
-            headers.remove(CONTEXT);
-        }
+        let (secret, headers) = (executor.secret.as_ref(), executor_headers(executor)?);
         Ok(Self {
             destination: Destination::new(&executor.url, secret, headers, &settings.allow_list)?,
             callback_base: settings.callback_base(executor)?,
@@ -108,114 +94,19 @@ impl Webhook {
             }
             WebhookBody::Arguments => arguments.to_owned(),
         };
-        self.destination.request(id, body, |mut request| {
-            if let Some(traceparent) = &call.traceparent {
-                request = request.header(TRACEPARENT, traceparent);
-            }
-            if let Some(context) = call.context.as_ref().filter(|_| self.forward_context) {
-                request = request.header(CONTEXT, context.to_form());
-            }
-            request.header(IDEMPOTENCY_KEY, id)
+        (self.destination).request(id, body, |request| {
+            call_headers(request, call, self.forward_context)
         })
     }
 
     pub(super) async fn send(
         &self,
-        dispatcher: &Dispatcher,
-        call: &Call,
+        exchange: &Exchange<'_>,
         token: Option<&CallbackToken>,
-        idempotent: bool,
-        deadline: Instant,
     ) -> Attempt {
-        let clients = &dispatcher.clients;
-        let is_large =
-            (call.arguments.as_ref()).is_some_and(|json| json.as_str().len() > POOLED_BODY_BYTES);
-        // A stale pooled connection would turn a person's approval into `unknown`.
-        let client = if is_large || (call.is_approved() && !idempotent) {
-            clients.fresh()
-        } else {
-            clients.pooled()
-        };
-        let sending = match (client, self.request(call, token)) {
-            (Ok(client), Ok(request)) => client.request(request),
-            (Err(error), _) => return Attempt::NotSent(cause(error)),
-            (_, Err(error)) => return Attempt::NotSent(cause(error)),
-        };
-        let late = || {
-            format!(
-                "the executor did not finish its answer within {} ms",
-                self.timeout.as_millis()
-            )
-        };
-        let response = match timeout_at(deadline, sending).await {
-            Ok(Ok(response)) => response,
-            Ok(Err(error)) if error.is_connect() => {
-                return Attempt::NotSent(cause(error));
-            }
-            Ok(Err(error)) => {
-                return Attempt::Unanswered(format!("the connection broke: {}", cause(error)));
-            }
-            Err(_) => return Attempt::Unanswered(late()),
-        };
-        let status = response.status();
-        if status == StatusCode::ACCEPTED && token.is_some() {
-            return Attempt::Accepted;
-        }
-        let wait = retry_after(response.headers());
-        let says_json = response.headers().get(CONTENT_TYPE).is_some_and(|value| {
-            String::from_utf8_lossy(value.as_bytes())
-                .to_ascii_lowercase()
-                .contains("json")
-        });
-        let (mut body, mut reply) = (BodyBuffer::default(), response.into_body());
-        let take = |bytes| {
-            dispatcher
-                .budget
-                .take(reply_account(&call.agent.name), bytes)
-        };
-        let reading = (body.read(&mut reply, dispatcher.reply_bytes, deadline, take)).await;
-        let mut text = String::from_utf8_lossy(&body.bytes);
-        // An error often quotes the request.
-        if let Some(token) = token {
-            text = text.replace(token.expose(), Secret::PLACEHOLDER).into();
-        }
-        let outcome = match reading {
-            _ if !status.is_success() => {
-                let error = status_error(status, &dispatcher.wording.cut(&text), idempotent);
-                error.after(wait).into()
-            }
-            Ok(()) => Outcome::success(output(&text, says_json)),
-            Err(BodyError::TooLarge) => dispatcher.reply_too_large().into(),
-            // A server may send its status before it has done the work.
-            Err(BodyError::Broken(error)) => {
-                return Attempt::Unanswered(format!("the reply broke off: {}", cause(error)));
-            }
-            Err(BodyError::Late | BodyError::NoRoom(_)) => return Attempt::Unanswered(late()),
-        };
-        Attempt::Answered {
-            outcome,
-            is_failure: status.is_server_error(),
-            room: body.room,
+        match self.request(exchange.call, token) {
+            Ok(request) => exchange.send(request, token, &[]).await,
+            Err(error) => Attempt::NotSent(cause(error)),
         }
     }
-}
-
-/// JSON if the reply says so or looks so, and is; otherwise text. Plain `42` stays text.
-fn output(text: &str, says_json: bool) -> Json {
-    let trimmed = text.trim_start_matches('\u{feff}').trim_ascii();
-    if (says_json || trimmed.starts_with(['{', '['])) && schema::check_text(trimmed).is_ok() {
-        Json::from_text(trimmed)
-    } else {
-        Json::string(text)
-    }
-}
-
-/// A 5xx may follow a side effect, so a new call is safe only for an idempotent tool.
-fn status_error(status: StatusCode, body: &str, idempotent: bool) -> CallError {
-    let message = match body.trim() {
-        "" => format!("HTTP {}", status.as_u16()),
-        body => format!("HTTP {}: {body}", status.as_u16()),
-    };
-    CallError::because(ErrorCode::ExecutionFailure, message)
-        .retryable(idempotent || status.is_client_error())
 }

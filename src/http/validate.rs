@@ -93,6 +93,7 @@ pub async fn validate_instance(
         arguments: None,
         repairs: Vec::new(),
         error: failure.map(Into::into),
+        is_unsendable: false,
     };
     Ok(in_room(
         json(&VerdictView::new(&result, app.wording)),

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use url::Url;
 use utoipa::ToSchema;
 
-use super::Json;
+use super::{Json, Method};
 use crate::config::strict::{self, FieldError};
 use crate::config::{RateLimit, Secret};
 
@@ -32,7 +32,7 @@ pub struct ToolDefinition {
     /// Further calls wait for a free place, as long as the executor's `timeout_ms`.
     #[schema(value_type = Option<u32>, minimum = 1)]
     pub max_in_flight: Option<NonZeroU32>,
-    /// Whether a call may be sent again after a failure.
+    /// Whether a call may be sent again after a failure. If not given, true for GET and HEAD.
     pub idempotent: bool,
     /// Whether a batch that holds this tool runs its calls one by one.
     pub sequential: bool,
@@ -75,6 +75,10 @@ pub enum UnknownArguments {
 #[serde(deny_unknown_fields)]
 pub struct Executor {
     pub url: String,
+    /// Makes it a plain REST call: `{name}` in `url` is filled from that argument, and the others are
+    /// the JSON body of a POST, PUT or PATCH, or else the query.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub method: Option<Method>,
     /// The deadline of a call, retries and the whole reply or callback included.
     #[serde(default = "Executor::default_timeout")]
     #[schema(value_type = u32, minimum = 1)]
@@ -226,6 +230,13 @@ impl ToolDefinition {
                 if let Some(Value::Object(table)) = members.get_mut(*table) {
                     table.retain(|_, value| !value.is_null());
                 }
+            }
+            let method = members.get("executor").and_then(|it| it["method"].as_str());
+            if method
+                .and_then(Method::named)
+                .is_some_and(Method::is_read_only)
+            {
+                members.entry("idempotent").or_insert(true.into());
             }
         }
         fields

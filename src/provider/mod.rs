@@ -18,4 +18,5 @@ pub use format::Format;
 pub use import::{import, likeliest_format};
 pub use listing::{Listed, listed_name, listing, rejected_names};
 pub use messages::{Answer, frame};
+pub use subschemas::{Keywords, each_schema};
 pub use turn::read_turn;

@@ -15,6 +15,7 @@ mod register;
 mod tests;
 mod tool;
 mod unknown;
+mod url_use;
 
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, MutexGuard, PoisonError};

@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::admission::Admission;
+use super::url_use::UrlUse;
+use crate::dispatch::rest::Rest;
 use crate::dispatch::{Target, Webhook, WebhookSettings};
 use crate::identity::Scope;
 use crate::model::{Json, McpTool, OwnTool, SourceKind, ToolDefinition, UnknownArguments};
@@ -12,7 +14,7 @@ use crate::schema::{Options, SchemaError, Schemas, Source, Warning};
 
 pub enum Origin {
     Api,
-    /// The file's name.
+    /// The file's name, or the table of the API whose document it is in.
     File(String),
     /// The upstream's name, and the pinned definition.
     Upstream(String, Box<McpTool>),
@@ -57,6 +59,7 @@ pub struct Sources {
     pub parameters: Source,
     pub output: Option<Source>,
     pub unless: Option<Source>,
+    url: Option<UrlUse>,
 }
 
 impl Sources {
@@ -75,6 +78,7 @@ impl Sources {
             .as_ref()
             .and_then(|approval| approval.unless.as_ref());
         Self {
+            url: definition.executor.as_ref().and_then(UrlUse::of),
             parameters: Source::new(
                 definition.parameters.as_ref().map_or("null", Json::as_str),
                 Options {
@@ -121,19 +125,36 @@ impl Sources {
             warnings.extend(schema.warnings().iter().map(placed));
         }
         warnings.extend(self.listing_warnings(schemas));
+        if let (Some(url), Ok(schema)) = (&self.url, schemas.compile(&self.parameters)) {
+            warnings.extend(url.warnings(&schema));
+        }
         Ok(warnings)
+    }
+
+    /// For a schema that its user did not write: what a provider would reject in the tool's listing,
+    /// and what no call could satisfy.
+    pub fn grave_warnings(&self, schemas: &Schemas) -> Result<Vec<Warning>, ToolError> {
+        let schema = schemas.compile(&self.parameters);
+        let schema = schema.map_err(|error| ToolError::in_schema("/parameters", error))?;
+        let rejected = provider::rejected_names(schema.standard());
+        Ok(in_parameters(
+            schema.unsatisfiable().cloned().chain(rejected),
+        ))
     }
 
     /// What a provider would reject in the tool's listing.
     pub fn listing_warnings(&self, schemas: &Schemas) -> Vec<Warning> {
         let compiled = schemas.compile(&self.parameters).into_iter();
-        let found = compiled.flat_map(|schema| provider::rejected_names(schema.standard()));
-        let placed = |warning: Warning| Warning {
-            path: format!("/parameters{}", warning.path),
-            ..warning
-        };
-        found.map(placed).collect()
+        in_parameters(compiled.flat_map(|schema| provider::rejected_names(schema.standard())))
     }
+}
+
+fn in_parameters(warnings: impl Iterator<Item = Warning>) -> Vec<Warning> {
+    let placed = |warning: Warning| Warning {
+        path: format!("/parameters{}", warning.path),
+        ..warning
+    };
+    warnings.map(placed).collect()
 }
 
 pub struct Tool {
@@ -264,10 +285,14 @@ pub(super) fn target(
     let Some(executor) = &definition.executor else {
         return Ok(None);
     };
-    let webhook = Webhook::new(executor, webhooks).map_err(|error| ToolError {
+    let target = match executor.method {
+        Some(method) => (Rest::by_hand(executor, method, &webhooks.allow_list))
+            .map(|rest| Target::Rest(rest.into())),
+        None => Webhook::new(executor, webhooks).map(|webhook| Target::Webhook(webhook.into())),
+    };
+    target.map(Some).map_err(|error| ToolError {
         kind: ToolErrorKind::Executor,
         pointer: format!("/executor/{}", error.field()),
         message: error.to_string(),
-    })?;
-    Ok(Some(Target::Webhook(Box::new(webhook))))
+    })
 }

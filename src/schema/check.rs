@@ -31,6 +31,8 @@ pub struct Schema {
     require_named: bool,
     standard: String,
     warnings: Vec<Warning>,
+    /// How many of the first warnings are of something that nothing can satisfy.
+    unsatisfiable: usize,
     nesting: usize,
     max_issues: usize,
     time: Duration,
@@ -85,7 +87,9 @@ impl Schema {
             let path = origins.pointer(id, &standard.schema)?;
             Some(Warning { path, message })
         });
-        let mut warnings = standard.warnings_after(impossible);
+        let impossible: Vec<_> = impossible.collect();
+        let unsatisfiable = impossible.len();
+        let mut warnings = standard.warnings_after(impossible.into_iter());
         if given && !options.reject_unknown && constrains_nothing(&graph) {
             warnings.push(Warning {
                 path: String::new(),
@@ -105,6 +109,7 @@ impl Schema {
             require_named: options.require_named,
             standard: text,
             warnings,
+            unsatisfiable,
             nesting: limits.nesting.min(text::MAX_NESTING),
             max_issues: limits.issues.max(1),
             time,
@@ -211,6 +216,10 @@ impl Schema {
 
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
+    }
+
+    pub fn unsatisfiable(&self) -> impl Iterator<Item = &Warning> {
+        self.warnings.iter().take(self.unsatisfiable)
     }
 
     /// The schema's JSON text after dialect rewrites. Patterns stay as they were written.

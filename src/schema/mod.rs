@@ -33,12 +33,12 @@ pub use nearest::{meant, nearest};
 pub use options::{Draft, Options};
 pub use pattern::Pattern;
 pub use report::{
-    Failure, FailureKind, Issue, Omitted, Repair, SchemaError, Verdict, Warning, did_you_mean,
-    quoted,
+    Failure, FailureKind, Issue, Omitted, Repair, SchemaError, Verdict, Warning, child,
+    did_you_mean, one_line, quoted,
 };
 pub use text::{
-    Arguments, JsonError, MAX_NESTING, Node, RequestError, canonical, check_text, compact, raw,
-    read_call, read_call_with, read_value, with_value,
+    Arguments, JsonError, MAX_NESTING, Node, RequestError, canonical, check_text, compact,
+    elements, members, raw, read_call, read_call_with, read_value, with_value,
 };
 
 #[cfg(test)]

@@ -39,13 +39,13 @@ pub struct Warning {
 pub struct Issue {
     /// A JSON Pointer into the arguments.
     pub path: String,
-    /// The JSON Schema keyword that failed, or `parse` or `limit`.
+    /// The JSON Schema keyword that failed, or `parse`, `limit` or `request`.
     pub keyword: String,
     pub message: String,
 }
 
 impl Issue {
-    pub(super) fn new(path: String, keyword: &'static str, message: String) -> Self {
+    pub fn new(path: String, keyword: &'static str, message: String) -> Self {
         Self {
             path,
             keyword: keyword.to_owned(),
@@ -113,7 +113,7 @@ pub struct Failure {
 }
 
 impl Failure {
-    pub(super) fn new(kind: FailureKind, issues: Vec<Issue>) -> Self {
+    pub fn new(kind: FailureKind, issues: Vec<Issue>) -> Self {
         Self {
             kind,
             issues,

@@ -1,5 +1,6 @@
-//! MCP servers as sources of tools.
+//! MCP servers and OpenAPI documents as sources of tools.
 
+mod api;
 mod layers;
 mod names;
 mod overrides;
@@ -14,6 +15,7 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 use tracing::Instrument;
 
+pub use api::import_api;
 pub use pins::{AcceptError, PendingChange};
 pub use source::Upstream;
 use supervisor::Supervisor;

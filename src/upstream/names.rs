@@ -38,8 +38,11 @@ impl Naming<'_> {
 
     /// The filter may name a tool as its source does, or as the gate does without the prefix.
     pub fn selects(&self, own: &str, name: &str) -> bool {
-        let bare = name.strip_prefix(&self.prefix).unwrap_or(name);
-        self.filter.passes_as(&[own, bare])
+        self.filter.passes_as(&[own, self.bare(name)])
+    }
+
+    pub fn bare<'n>(&self, name: &'n str) -> &'n str {
+        name.strip_prefix(&self.prefix).unwrap_or(name)
     }
 
     fn is_kept(&self, own: &str) -> bool {

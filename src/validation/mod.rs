@@ -1,9 +1,11 @@
 //! Verdicts on arguments and outputs. Nothing here stores or sends.
 
+mod request;
 mod schemas;
 
 use std::sync::Arc;
 
+use crate::dispatch::Target;
 use crate::identity::Scope;
 use crate::model::{CallError, ErrorCode, Json, printable};
 use crate::registry::{Catalog, Offer, Registry, Tool};
@@ -23,6 +25,8 @@ pub struct ValidationResult {
     pub arguments: Option<Json>,
     pub repairs: Vec<Repair>,
     pub error: Option<CallError>,
+    /// Whether a value would leave its place in the tool's request. Nobody is asked about such a call.
+    pub is_unsendable: bool,
 }
 
 impl ValidationResult {
@@ -54,11 +58,16 @@ impl ValidationResult {
             arguments: None,
             repairs: Vec::new(),
             error: Some(error),
+            is_unsendable: false,
         }
     }
 
-    fn of(tool: &Tool, verdict: Verdict<'_>, keep_arguments: bool) -> Self {
+    fn of(tool: &Tool, mut verdict: Verdict<'_>, keep_arguments: bool) -> Self {
         Self {
+            is_unsendable: match &tool.target {
+                Some(Target::Rest(rest)) => request::check(rest, &mut verdict),
+                _ => false,
+            },
             name: tool.name.clone(),
             arguments: verdict
                 .arguments

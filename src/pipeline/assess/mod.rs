@@ -92,6 +92,7 @@ impl Assessor {
             arguments, error, ..
         } = &assessment.verdict;
         let arguments = arguments.as_ref().or(call.arguments.as_ref());
+        let arguments = arguments.filter(|_| !assessment.verdict.is_unsendable);
         assessment.own_need = self.own_need(tool, arguments, error.is_none()).await;
         assessment
     }

@@ -1,0 +1,75 @@
+//! The properties of an object whose schema may be spread over references and combinations.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::document::{Document, entries, list};
+use super::schemas::inline;
+
+pub type Names = BTreeSet<String>;
+
+pub const COMBINATIONS: &[&str] = &["allOf", "anyOf", "oneOf"];
+
+/// Each property's name and schema, in `schema` and in what it reaches through `keywords`.
+pub fn declared<'d>(
+    document: &'d Document,
+    schema: &'d Value,
+    keywords: &[&str],
+) -> impl Iterator<Item = (&'d str, &'d Value)> + use<'d> {
+    let parts = document.closure(schema, keywords).into_iter();
+    parts.flat_map(|part| entries(&part["properties"]))
+}
+
+pub fn required<'d>(
+    document: &'d Document,
+    schema: &'d Value,
+    keywords: &[&str],
+) -> impl Iterator<Item = &'d str> + use<'d> {
+    let parts = document.closure(schema, keywords).into_iter();
+    (parts.flat_map(|part| list(&part["required"]))).filter_map(Value::as_str)
+}
+
+/// The properties that only the server sets.
+pub fn read_only(document: &Document, schema: &Value) -> Names {
+    let is_read_only = |property| {
+        let parts = document.closure(property, &["allOf"]);
+        let flag = parts.iter().find_map(|part| part["readOnly"].as_bool());
+        flag.unwrap_or(false)
+    };
+    let found = declared(document, schema, &["allOf"]).filter(|(_, it)| is_read_only(it));
+    found.map(|(name, _)| name.to_owned()).collect()
+}
+
+/// Takes `names` out of `properties` and `required`, in every part of `schema`.
+pub fn remove(document: &Document, schema: &mut Value, names: &Names) {
+    if !names.is_empty() {
+        remove_within(document, schema, names, Names::new());
+    }
+}
+
+fn remove_within(document: &Document, schema: &mut Value, names: &Names, mut inlined: Names) {
+    // A definition is shared, so it is copied if it would keep one of them.
+    if let Some(Ok(target)) = schema["$ref"].as_str().map(|it| document.target(it)) {
+        let gone = read_only(document, target);
+        let mut mentioned = (declared(document, target, COMBINATIONS).map(|(name, _)| name))
+            .chain(required(document, target, COMBINATIONS));
+        if mentioned.any(|name| names.contains(name) && !gone.contains(name)) {
+            inline(document, schema, &mut inlined);
+        }
+    }
+    for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
+        match (keyword.as_str(), value) {
+            ("properties", Value::Object(all)) => all.retain(|name, _| !names.contains(name)),
+            ("required", Value::Array(all)) => {
+                all.retain(|name| name.as_str().is_none_or(|name| !names.contains(name)));
+            }
+            (keyword, Value::Array(parts)) if COMBINATIONS.contains(&keyword) => {
+                for part in parts {
+                    remove_within(document, part, names, inlined.clone());
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! A document's schemas as those of a tool: for requests only, with just the definitions that they reach.
+//!
+//! `nullable` and the other spellings of OpenAPI 3.0 are left to the gate's reading of dialects.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
+
+use serde_json::{Value, json};
+
+use super::document::{Document, Version};
+use super::properties::{self, Names};
+use super::skip::{ReferenceError, Skip};
+use crate::model::Json;
+use crate::provider::{Keywords, each_schema};
+
+/// They say nothing about a request, or would change what a reference means.
+const DROPPED: [&str; 12] = [
+    "$anchor",
+    "$defs",
+    "$id",
+    "$schema",
+    "definitions",
+    "example",
+    "examples",
+    "externalDocs",
+    "id",
+    "readOnly",
+    "writeOnly",
+    "xml",
+];
+/// What may stand beside `$ref` without constraining anything.
+const ANNOTATIONS: [&str; 8] = [
+    "default",
+    "deprecated",
+    "description",
+    "nullable",
+    "readOnly",
+    "summary",
+    "title",
+    "x-nullable",
+];
+
+/// A schema that references lead to, converted once for all the tools that reach it.
+struct Definition {
+    text: String,
+    references: Vec<String>,
+}
+
+pub struct Converter<'d> {
+    document: &'d Document,
+    max_bytes: usize,
+    /// By reference.
+    definitions: HashMap<String, Result<Rc<Definition>, ReferenceError>>,
+    names: HashMap<String, String>,
+    taken_names: HashSet<String>,
+}
+
+impl<'d> Converter<'d> {
+    pub fn new(document: &'d Document, max_bytes: usize) -> Self {
+        Self {
+            document,
+            max_bytes,
+            definitions: HashMap::new(),
+            names: HashMap::new(),
+            taken_names: HashSet::new(),
+        }
+    }
+
+    /// `root` with `$defs`. Its references are still the document's.
+    pub fn bundle(&mut self, mut root: Value) -> Result<Json, Skip> {
+        let mut pending = self.convert(&mut root);
+        let (mut text, mut reached) = (root.to_string(), BTreeMap::new());
+        let mut bytes = text.len();
+        while let Some(reference) = pending.pop() {
+            let name = self.name(&reference);
+            if reached.contains_key(&name) {
+                continue;
+            }
+            let definition = self.definition(reference)?;
+            bytes += definition.text.len();
+            if bytes > self.max_bytes {
+                return Err(Skip::TooLarge);
+            }
+            pending.extend(definition.references.iter().cloned());
+            reached.insert(name, definition);
+        }
+        if !reached.is_empty() {
+            let members = (reached.iter()).map(|(name, it)| format!(r#""{name}":{}"#, it.text));
+            text.pop();
+            text += &format!(
+                r#","$defs":{{{}}}}}"#,
+                members.collect::<Vec<_>>().join(",")
+            );
+        }
+        Ok(Json::from_text(text))
+    }
+
+    fn definition(&mut self, reference: String) -> Result<Rc<Definition>, ReferenceError> {
+        if let Some(known) = self.definitions.get(&reference) {
+            return known.clone();
+        }
+        let converted = self.document.target(&reference).cloned().map(|mut schema| {
+            let references = self.convert(&mut schema);
+            let text = schema.to_string();
+            Rc::new(Definition { text, references })
+        });
+        self.definitions.insert(reference, converted.clone());
+        converted
+    }
+
+    /// The name in `$defs`. It needs no escaping, in JSON or in a reference.
+    fn name(&mut self, reference: &str) -> String {
+        if let Some(name) = self.names.get(reference) {
+            return name.clone();
+        }
+        let last = reference.rsplit('/').next().unwrap_or_default();
+        let stem = last.replace(
+            |c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c),
+            "_",
+        );
+        let mut name = stem.clone();
+        while name.is_empty() || !self.taken_names.insert(name.clone()) {
+            name = format!("{stem}_{}", self.taken_names.len() + name.len());
+        }
+        self.names.insert(reference.to_owned(), name.clone());
+        name
+    }
+
+    /// Returns the references that `schema` had.
+    fn convert(&mut self, schema: &mut Value) -> Vec<String> {
+        let mut references = Vec::new();
+        each_schema(schema, &mut |keywords| {
+            drop_ignored(self.document, keywords);
+            let mut whole = Value::Object(std::mem::take(keywords));
+            let read_only = properties::read_only(self.document, &whole);
+            properties::remove(self.document, &mut whole, &read_only);
+            if let Value::Object(rest) = whole {
+                *keywords = rest;
+            }
+            keywords.retain(|key, _| {
+                !DROPPED.contains(&key.as_str()) && (!key.starts_with("x-") || key == "x-nullable")
+            });
+            read_discriminator(keywords);
+            if let Some(Value::String(reference)) = keywords.get_mut("$ref") {
+                let own = format!("#/$defs/{}", self.name(reference));
+                references.push(std::mem::replace(reference, own));
+            }
+        });
+        references
+    }
+}
+
+/// Before OpenAPI 3.1, nothing beside a reference constrains.
+fn drop_ignored(document: &Document, keywords: &mut Keywords) {
+    if document.version != Version::OpenApi31 && keywords.contains_key("$ref") {
+        keywords.retain(|key, _| key == "$ref" || ANNOTATIONS.contains(&key.as_str()));
+    }
+}
+
+/// Servers choose the branch by the discriminator, so authors do not keep the branches apart, and
+/// `oneOf` would refuse what matches two.
+fn read_discriminator(keywords: &mut Keywords) {
+    let Some(discriminator) = keywords.get_mut("discriminator") else {
+        return;
+    };
+    let mapping = discriminator
+        .get_mut("mapping")
+        .and_then(Value::as_object_mut);
+    for target in mapping.into_iter().flat_map(|it| it.values_mut()) {
+        *target = json!(target.as_str().and_then(|it| it.rsplit('/').next()));
+    }
+    if !keywords.contains_key("anyOf")
+        && let Some(branches) = keywords.shift_remove("oneOf")
+    {
+        keywords.insert("anyOf".into(), branches);
+    }
+}
+
+/// Puts what `schema` refers to in the place of its reference. `inlined` are the references that are
+/// being replaced around it, which are left, so that a cycle ends.
+pub fn inline(document: &Document, schema: &mut Value, inlined: &mut Names) {
+    while let Some(keywords) = schema.as_object_mut()
+        && let Some(reference) = keywords.get("$ref").and_then(Value::as_str)
+        && let Ok(Value::Object(target)) = document.target(reference)
+        && inlined.insert(reference.to_owned())
+    {
+        drop_ignored(document, keywords);
+        keywords.shift_remove("$ref");
+        if keywords
+            .keys()
+            .all(|key| ANNOTATIONS.contains(&key.as_str()))
+        {
+            let beside = std::mem::replace(keywords, target.clone());
+            keywords.extend(beside);
+        } else if let Value::Array(all) = keywords.entry("allOf").or_insert(json!([])) {
+            all.push(target.clone().into());
+        }
+    }
+}
+
+/// The schema of one argument. Models read a schema that stands in its place best.
+pub fn argument(document: &Document, schema: &Value, description: &Value) -> Value {
+    let mut schema = match schema {
+        Value::Object(_) | Value::Bool(false) => schema.clone(),
+        _ => json!({}),
+    };
+    inline(document, &mut schema, &mut Names::new());
+    if let (Some(keywords), Value::String(_)) = (schema.as_object_mut(), description) {
+        keywords.insert("description".into(), description.clone());
+    }
+    schema
+}
