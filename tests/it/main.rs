@@ -41,6 +41,7 @@ mod policy;
 mod problems;
 mod repeated_calls;
 mod reports;
+mod rest;
 mod results;
 mod schemas;
 mod tools;

@@ -279,7 +279,7 @@ fn stays_in_segment(value: Node, written: &str) -> Result<(), Fault> {
 
 /// Servers drop outer spaces and read other bytes as they please, and so would not get what was validated.
 fn fits_header(text: &str) -> Result<(), Fault> {
-    let is_printable = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    let is_printable = text.bytes().all(|byte| matches!(byte, b' '..=b'~' | b'\t'));
     (is_printable && text.trim() == text)
         .then_some(())
         .ok_or(Fault::Header)

@@ -7,8 +7,6 @@ mod pairs;
 mod routes;
 mod style;
 mod template;
-#[cfg(test)]
-mod tests;
 mod writer;
 
 use std::time::Duration;

@@ -21,22 +21,31 @@ impl FromIterator<(Method, Template)> for Routes {
 impl Routes {
     /// Whether a server could take `path`, which was made from `own`, for another operation's.
     pub(super) fn divert(&self, method: Method, own: &Template, path: &str) -> bool {
-        let decode = |text| percent_decode_str(text).decode_utf8_lossy();
-        let whole = decode(path);
-        let segments: Vec<_> = whole.split('/').skip(1).collect();
-        let is_longer = segments.len() != own.segments.len();
+        let decoded = percent_decode_str(path).decode_utf8_lossy().to_lowercase();
+        // Routers commonly ignore a doubled or closing slash.
+        let segments: Vec<_> = decoded
+            .split('/')
+            .filter(|it| !matches!(*it, "" | "."))
+            .collect();
+        let has_moved = segments.len() != filled(own).count();
         let mut rivals = self.0.iter().filter(|(other, _)| *other == method);
         rivals.any(|(_, rival)| {
-            rival.segments.len() == segments.len()
-                && (is_longer || literal_bytes(rival).gt(literal_bytes(own)))
-                && (rival.segments.iter().zip(&segments)).all(|(pieces, it)| matches(pieces, it))
+            filled(rival).count() == segments.len()
+                && (has_moved || literal_bytes(rival).gt(literal_bytes(own)))
+                && filled(rival)
+                    .zip(&segments)
+                    .all(|(pieces, it)| matches(pieces, it))
         })
     }
 }
 
+fn filled(template: &Template) -> impl Iterator<Item = &Vec<Piece>> {
+    template.segments.iter().filter(|pieces| !pieces.is_empty())
+}
+
 /// Routers prefer the path that is literal first.
 fn literal_bytes(template: &Template) -> impl Iterator<Item = usize> {
-    template.segments.iter().map(|pieces| {
+    filled(template).map(|pieces| {
         let bytes = pieces.iter().map(|piece| match piece {
             Piece::Literal(text) => text.len(),
             Piece::Variable(_) => 0,
@@ -45,10 +54,9 @@ fn literal_bytes(template: &Template) -> impl Iterator<Item = usize> {
     })
 }
 
-/// Letter case is ignored, as Express and ASP.NET ignore it.
+/// `segment` is in lower case, since Express and ASP.NET ignore case.
 fn matches(pieces: &[Piece], segment: &str) -> bool {
-    let segment = segment.to_lowercase();
-    let (mut rest, mut after_variable) = (segment.as_str(), false);
+    let (mut rest, mut after_variable) = (segment, false);
     for (index, piece) in pieces.iter().enumerate() {
         let Piece::Literal(literal) = piece else {
             let mut characters = rest.chars();

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
+use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use super::document::{Document, Version};
@@ -113,7 +114,8 @@ impl<'d> Converter<'d> {
         if let Some(name) = self.names.get(reference) {
             return name.clone();
         }
-        let last = reference.rsplit('/').next().unwrap_or_default();
+        let last = percent_decode_str(reference.rsplit('/').next().unwrap_or_default());
+        let last = last.decode_utf8_lossy();
         let stem = last.replace(
             |c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c),
             "_",

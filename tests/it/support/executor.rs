@@ -31,6 +31,8 @@ pub fn secret(key: &[u8]) -> String {
 
 #[derive(Clone, Debug)]
 pub struct Delivery {
+    pub method: String,
+    /// With the query.
     pub path: String,
     /// By lower-case name.
     pub headers: HashMap<String, String>,
@@ -172,7 +174,9 @@ async fn serve(mut stream: BufReader<TcpStream>, state: Arc<State>) -> Option<()
 
 async fn read_request(stream: &mut BufReader<TcpStream>) -> Option<Delivery> {
     let mut lines = stream.lines();
-    let path = lines.next_line().await.ok()??.split(' ').nth(1)?.to_owned();
+    let line = lines.next_line().await.ok()??;
+    let mut words = line.split(' ').map(String::from);
+    let (method, path) = (words.next()?, words.next()?);
     let mut headers = HashMap::new();
     while let Some((name, value)) = lines.next_line().await.ok()??.split_once(':') {
         headers.insert(name.to_lowercase(), value.trim().to_owned());
@@ -185,6 +189,7 @@ async fn read_request(stream: &mut BufReader<TcpStream>) -> Option<Delivery> {
     ];
     stream.read_exact(&mut body).await.ok()?;
     Some(Delivery {
+        method,
         path,
         headers,
         text: String::from_utf8(body).unwrap(),
