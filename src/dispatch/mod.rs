@@ -21,7 +21,10 @@ pub use addresses::AllowList;
 pub use client::{Clients, cause};
 pub use destination::DestinationError;
 pub use headers::{is_open_header, is_same_header};
-pub use mcp::{Connection, ConnectionState, Endpoint, EndpointError, McpError, McpServer, Opening};
+pub use mcp::{
+    Connection, ConnectionState, Endpoint, EndpointError, Listing, McpError, McpServer, Opening,
+    Unusable,
+};
 pub use receiver::{DeliveryError, Receiver};
 pub use webhook::{Webhook, WebhookSettings};
 
@@ -75,6 +78,8 @@ enum Attempt {
     NotSent(String),
     /// The same, through no fault of the executor.
     Withheld(String),
+    /// The executor turned it away without running it.
+    Refused(mcp::Refused),
     /// It may have run.
     Unanswered(String),
 }
@@ -125,7 +130,6 @@ impl Dispatcher {
         deadline: Instant,
     ) -> Delivery {
         let (mut retries, mut may_have_run) = (0, call.attempts > 1);
-        let mut earlier = None;
         let exchange = Exchange {
             dispatcher: self,
             call,
@@ -133,6 +137,7 @@ impl Dispatcher {
             deadline,
             timeout: target.timeout(),
         };
+        let (mut earlier, mut was_answered) = (None, false);
         loop {
             let attempt = match target {
                 // A process that was paused past its lease has lost the call.
@@ -152,6 +157,8 @@ impl Dispatcher {
                     .into()
             };
             let (mut room, is_blamed) = (Room::default(), !matches!(attempt, Attempt::Withheld(_)));
+            let is_passing = matches!(&attempt, Attempt::Refused(refused) if refused.is_passing);
+            was_answered |= matches!(attempt, Attempt::Answered { .. });
             let (outcome, is_failure) = match attempt {
                 Attempt::Answered {
                     outcome,
@@ -179,6 +186,10 @@ impl Dispatcher {
                 Attempt::NotSent(why) | Attempt::Withheld(why) => {
                     (earlier.unwrap_or_else(|| not_sent(&why).into()), is_blamed)
                 }
+                Attempt::Refused(refused) => {
+                    let error = refused.error(may_have_run, was_answered, idempotent);
+                    (error.into(), refused.is_failure)
+                }
                 Attempt::Unanswered(why) => (unknown(why), true),
             };
             may_have_run |= outcome
@@ -189,7 +200,7 @@ impl Dispatcher {
             let backoff = (FIRST_BACKOFF * 2u32.pow(retries)).mul_f64(0.5 + fastrand::f64());
             let backoff = backoff.max(Duration::from_millis(asked.unwrap_or(0)));
             if !(idempotent
-                && is_failure
+                && (is_failure || is_passing)
                 && retries + 1 < MAX_ATTEMPTS
                 && backoff * 2 < deadline.saturating_duration_since(Instant::now()))
             {
