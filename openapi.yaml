@@ -3612,7 +3612,7 @@ components:
           type:
           - string
           - "null"
-          description: Why it is down.
+          description: Why it is down or, while it is connecting, why it last was.
         tools:
           type: array
           items:
@@ -3628,8 +3628,8 @@ components:
           items:
             type: string
           description: >-
-            Entries of its `tools` table that match no tool, or two, and what follows from
-            that.
+            Listed tools that are left out, and entries of its `tools` table that match no
+            tool, or two.
     UpstreamChange:
       type: object
       description: How a tool, as its server lists it, differs from the definition in force.

@@ -32,20 +32,20 @@ enum UpstreamState {
 pub struct UpstreamView<'a> {
     name: &'a str,
     state: UpstreamState,
-    /// Why it is down.
+    /// Why it is down or, while it is connecting, why it last was.
     error: Option<String>,
     /// The names of its tools that are in force.
     tools: Vec<&'a str>,
     /// What it last listed differently.
     changes: Vec<PendingChange>,
-    /// Entries of its `tools` table that match no tool, or two, and what follows from that.
+    /// Listed tools that are left out, and entries of its `tools` table that match no tool, or two.
     warnings: Vec<String>,
 }
 
 impl<'a> UpstreamView<'a> {
     fn new(upstream: &'a Upstream, catalog: &'a Catalog) -> Self {
         let (state, error) = match &*upstream.server.state.borrow() {
-            ConnectionState::Connecting => (UpstreamState::Connecting, None),
+            ConnectionState::Connecting(why) => (UpstreamState::Connecting, why.clone()),
             ConnectionState::Connected(_) => (UpstreamState::Connected, None),
             ConnectionState::Down(why) => (UpstreamState::Down, Some(why.clone())),
         };

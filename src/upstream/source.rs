@@ -11,12 +11,15 @@ use super::layers::{DefinitionError, LayerError, Layers, verify};
 use super::names::Naming;
 use super::overrides::Overrides;
 use crate::config::{self, NAME_RULE, is_name};
-use crate::dispatch::{AllowList, ConnectionState, Endpoint, EndpointError, McpServer, Target};
+use crate::dispatch::{
+    AllowList, ConnectionState, Endpoint, EndpointError, Listing, McpServer, Target, Unusable,
+};
 use crate::model::{McpTool, ToolDefinition, printable};
 use crate::registry::{Catalog, Origin, ReadError, Sources, Tool, ToolSource, read_stored};
 use crate::schema::Schemas;
 
 const PATH_CHARS: usize = 200;
+const NAME_CHARS: usize = 128;
 
 /// An error in an upstream's settings.
 #[derive(Debug, thiserror::Error)]
@@ -44,6 +47,8 @@ pub struct Upstream {
     pub(super) offers: ArcSwapOption<BTreeMap<String, Offer>>,
     /// The server's own names in that listing, before the filter.
     listed: ArcSwap<BTreeSet<String>>,
+    /// Those that pass the filter and cannot be offered, by the same names.
+    left_out: ArcSwap<BTreeMap<String, Unusable>>,
     overrides: ArcSwap<Overrides>,
 }
 
@@ -56,6 +61,7 @@ impl Upstream {
             server: Arc::new(McpServer::new(timeout, settings.forward_context)),
             offers: ArcSwapOption::empty(),
             listed: ArcSwap::default(),
+            left_out: ArcSwap::default(),
             overrides: ArcSwap::default(),
         }
     }
@@ -75,7 +81,7 @@ impl Upstream {
         matches!(*self.server.state.borrow(), ConnectionState::Connected(_))
     }
 
-    /// What is doubtful in `tools`, and what follows from that.
+    /// What is doubtful in `tools` and what follows from that, and the tools that are left out.
     pub fn warnings(&self) -> Vec<String> {
         let overrides = self.overrides.load();
         let unmatched = overrides.unmatched.iter().map(|(entry, asks)| match asks {
@@ -84,19 +90,32 @@ impl Upstream {
             ),
             false => format!("tools.{entry} names no tool that is offered"),
         });
-        unmatched.chain(overrides.warnings.clone()).collect()
+        let left_out = self.left_out.load();
+        let left_out = (left_out.iter()).map(|(own, why)| {
+            format!("the tool {} is left out: {why}", printable(own, NAME_CHARS))
+        });
+        unmatched
+            .chain(overrides.warnings.clone())
+            .chain(left_out)
+            .collect()
     }
 
     /// Remembers the server's listing. False if it is the same as the last.
-    pub(super) fn set_listing(&self, tools: Vec<McpTool>, schemas: &Schemas) -> bool {
-        let listed = Arc::new(tools.iter().map(|tool| tool.name.clone()).collect());
+    pub(super) fn set_listing(&self, listing: Listing, schemas: &Schemas) -> bool {
+        let listed = Arc::new(listing.tools.keys().cloned().collect());
         let has_same_names = self.listed.swap(Arc::clone(&listed)) == listed;
         let naming = self.naming();
         let names = naming.names(listed.iter().map(String::as_str));
-        let tools: BTreeMap<_, _> = (tools.into_iter())
-            .filter_map(|tool| Some((names.get(tool.name.as_str())?.clone(), tool)))
-            .filter(|(name, tool)| naming.selects(&tool.name, name))
-            .collect();
+        let (mut tools, mut left_out) = (BTreeMap::new(), BTreeMap::new());
+        for (own, tool) in listing.tools {
+            let name = names.get(own.as_str());
+            match (name.filter(|name| naming.selects(&own, name)), tool) {
+                (Some(name), Ok(tool)) => drop(tools.insert(name.clone(), tool)),
+                (Some(_), Err(why)) => drop(left_out.insert(own, why)),
+                (None, _) => {}
+            }
+        }
+        self.set_left_out(left_out);
         if let Some(known) = &*self.offers.load()
             && (known.iter().map(|(name, offer)| (name, &offer.tool))).eq(&tools)
         {
@@ -115,6 +134,15 @@ impl Upstream {
         });
         self.offers.store(Some(Arc::new(offers.collect())));
         true
+    }
+
+    fn set_left_out(&self, left_out: BTreeMap<String, Unusable>) {
+        let logged = self.left_out.load();
+        for (own, why) in (left_out.iter()).filter(|(own, why)| logged.get(*own) != Some(why)) {
+            let tool = printable(own, NAME_CHARS);
+            tracing::warn!(tool, "a tool is left out: {why}");
+        }
+        self.left_out.store(Arc::new(left_out));
     }
 
     /// None if today's settings leave out what was pinned under `name`.

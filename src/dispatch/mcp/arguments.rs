@@ -32,7 +32,7 @@ impl Outgoing {
         }
     }
 
-    /// The text of `message`, a call.
+    /// The text of `message`.
     pub fn body(&self, message: &impl serde::Serialize) -> serde_json::Result<String> {
         let Some(arguments) = &self.text else {
             return serde_json::to_string(message);

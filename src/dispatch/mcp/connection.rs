@@ -4,19 +4,11 @@ use std::sync::Arc;
 
 use hyper::Uri;
 use hyper::header::HeaderMap;
-use rmcp::model::{
-    ClientCapabilities, ClientConfig, ClientRequest, Implementation, ListToolsRequest,
-    PaginatedRequestParams, ProtocolVersion, Tool,
-};
-use rmcp::service::{
-    ClientInitializeError, ClientLifecycleMode, NotificationContext, serve_client_with_lifecycle,
-};
+use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
+use rmcp::service::{ClientLifecycleMode, NotificationContext, serve_client_with_lifecycle};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::{ClientHandler, Peer, RoleClient};
-use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use tokio::process::Command;
 use tokio::sync::Notify;
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -24,19 +16,16 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::error::{EndpointError, McpError};
 use super::http::Http;
 use super::intake::{Pauses, Unwritten};
-use super::reply::{describe, describe_transport};
 use super::stdio::Child;
+use super::task_tools::TaskTools;
 use crate::config::Upstream;
 use crate::dispatch::headers::header_map;
 use crate::dispatch::{AllowList, Dispatcher};
-use crate::model::{McpTool, printable};
 use crate::runtime::Tasks;
 
 /// All that a child gets of the gate's environment: what it takes to find and run a program.
 const INHERITED: &str = "HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER \
     APPDATA LOCALAPPDATA PATHEXT PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERPROFILE";
-const MAX_PAGES: usize = 1000;
-const MAX_TOOLS: usize = 10_000;
 /// rmcp's default of 16 would queue calls that `max_in_flight` has let through.
 const MAX_REQUESTS: usize = 4096;
 
@@ -101,7 +90,8 @@ impl Endpoint {
             Opening::Handshake => ClientLifecycleMode::Initialize,
         };
         let (unwritten, mut pauses) = (Unwritten::default(), None);
-        let started = match self {
+        let task_tools = TaskTools::default();
+        let service = match self {
             Self::Url(url, headers) => {
                 let mut config = StreamableHttpClientTransportConfig::with_uri(url.to_string());
                 // rmcp would send a call again after a 404.
@@ -115,25 +105,29 @@ impl Endpoint {
                 let http = Http {
                     client: dispatcher.clients.for_mcp()?,
                     unwritten: unwritten.clone(),
+                    task_tools: task_tools.clone(),
                     reply_bytes: dispatcher.reply_bytes,
                 };
                 let transport = StreamableHttpClientTransport::with_client(http, config);
                 serve_client_with_lifecycle(client, transport, lifecycle).await
             }
             Self::Command(command) => {
-                let transport = Child::spawn(command, dispatcher.reply_bytes, unwritten.clone())
-                    .map_err(McpError::Spawn)?;
+                let transport = Child::spawn(
+                    command,
+                    dispatcher.reply_bytes,
+                    unwritten.clone(),
+                    &task_tools,
+                )
+                .map_err(McpError::Spawn)?;
                 pauses = Some(transport.pauses.clone());
                 serve_client_with_lifecycle(client, transport, lifecycle).await
             }
-        };
-        let service = started.map_err(|error| McpError::Request {
-            description: describe_start(error),
-        })?;
+        }?;
         let (close, closed) = (CancellationToken::new(), CancellationToken::new());
         let connection = Connection {
             peer: service.peer().clone(),
             unwritten,
+            task_tools,
             pauses,
             closed: closed.clone(),
             _close: close.clone().drop_guard(),
@@ -154,6 +148,7 @@ impl Endpoint {
 pub struct Connection {
     pub(super) peer: Peer<RoleClient>,
     pub(super) unwritten: Unwritten,
+    pub(super) task_tools: TaskTools,
     /// None over HTTP, where no reply waits behind another.
     pub(super) pauses: Option<Pauses>,
     pub closed: CancellationToken,
@@ -164,56 +159,6 @@ impl Connection {
     pub(super) fn is_open(&self) -> bool {
         !self.closed.is_cancelled() && !self.peer.is_transport_closed()
     }
-
-    /// Every page. rmcp's own listing answers from a cache, even when the server is gone.
-    pub async fn tools(&self) -> Result<Vec<McpTool>, McpError> {
-        let (mut tools, mut cursor) = (Vec::new(), None);
-        for _ in 0..MAX_PAGES {
-            let page = PaginatedRequestParams::default().with_cursor(cursor);
-            let request = ClientRequest::ListToolsRequest(ListToolsRequest::with_param(page));
-            let answer = self.peer.send_request(request).await;
-            let answer = answer.map_err(|error| McpError::Request {
-                description: describe(error),
-            })?;
-            let page: Page = recast(answer).ok_or(McpError::MalformedList)?;
-            tools.extend(page.tools.iter().filter_map(read_tool));
-            cursor = page.next_cursor.filter(|cursor| !cursor.is_empty());
-            if tools.len() > MAX_TOOLS {
-                break;
-            } else if cursor.is_none() {
-                return Ok(tools);
-            }
-        }
-        Err(McpError::ListTooLong {
-            tools: MAX_TOOLS,
-            pages: MAX_PAGES,
-        })
-    }
-}
-
-/// A page whose tools are still unread, so that a malformed one spoils no other.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Page {
-    tools: Vec<Value>,
-    next_cursor: Option<String>,
-}
-
-/// Through rmcp's type, since the gate will list the tool in that.
-fn read_tool(listed: &Value) -> Option<McpTool> {
-    let tool = Tool::deserialize(listed).ok().and_then(recast);
-    if tool.is_none() {
-        let name = printable(listed["name"].as_str().unwrap_or_default(), 128);
-        tracing::warn!(
-            tool = name,
-            "a tool is left out: its definition is not well formed"
-        );
-    }
-    tool
-}
-
-fn recast<T: DeserializeOwned>(value: impl Serialize) -> Option<T> {
-    serde_json::to_value(value).and_then(T::deserialize).ok()
 }
 
 /// Offers the server nothing: no roots, sampling or elicitation.
@@ -230,13 +175,5 @@ impl ClientHandler for Client {
 
     async fn on_tool_list_changed(&self, _: NotificationContext<RoleClient>) {
         self.tools_changed.notify_one();
-    }
-}
-
-fn describe_start(error: ClientInitializeError) -> String {
-    match error {
-        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => describe_start(*fallback),
-        ClientInitializeError::TransportError { error, .. } => describe_transport(error),
-        other => other.to_string(),
     }
 }

@@ -5,9 +5,14 @@ mod connection;
 mod error;
 mod http;
 mod intake;
+mod listing;
 mod pipe;
+mod refusal;
+mod refused;
 mod reply;
 mod stdio;
+mod streams;
+mod task_tools;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,9 +23,12 @@ use tokio::time::{Instant, timeout_at};
 
 pub use connection::{Connection, Endpoint, Opening};
 pub use error::{EndpointError, McpError};
+pub use listing::{Listing, Unusable};
+pub(super) use refused::Refused;
 
 use arguments::Outgoing;
 use intake::Intake;
+use refusal::Refusal;
 
 use super::{Attempt, Dispatcher};
 use crate::model::{Call, Json};
@@ -29,16 +37,20 @@ use crate::runtime::{Room, TreeError};
 const CONTEXT_KEY: &str = "toolgate/context";
 /// Whose room the replies of child processes take: a name that no key can have.
 const CHILDREN: &str = "(children)";
+/// How long a refused call waits to learn whether its session is gone.
+const RECHECK_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub enum ConnectionState {
-    Connecting,
+    /// With why the last connection, or the last attempt, failed.
+    Connecting(Option<String>),
     Connected(Arc<Connection>),
     /// Why, in words for an admin.
     Down(String),
 }
 
 pub struct McpServer {
+    /// Sent anew after each listing, even if it is the same.
     pub state: watch::Sender<ConnectionState>,
     /// Asks for a new listing, which also shows whether the connection still works.
     pub recheck: Arc<Notify>,
@@ -49,7 +61,7 @@ pub struct McpServer {
 impl McpServer {
     pub fn new(timeout: Duration, forward_context: bool) -> Self {
         Self {
-            state: watch::Sender::new(ConnectionState::Connecting),
+            state: watch::Sender::new(ConnectionState::Connecting(None)),
             recheck: Arc::default(),
             timeout,
             forward_context,
@@ -59,13 +71,41 @@ impl McpServer {
     /// Waits for an attempt to connect that is under way.
     async fn connection(&self) -> Option<Arc<Connection>> {
         let mut state = self.state.subscribe();
-        let settled = state.wait_for(|state| !matches!(state, ConnectionState::Connecting));
+        let settled = state.wait_for(|state| !matches!(state, ConnectionState::Connecting(_)));
         match &*settled.await.ok()? {
             ConnectionState::Connected(connection) if connection.is_open() => {
                 Some(Arc::clone(connection))
             }
             _ => None,
         }
+    }
+
+    /// Whether a new listing fails on `connection` too. If so, the next call waits for a new one.
+    async fn has_lost(&self, connection: &Arc<Connection>, deadline: Instant) -> bool {
+        let is_in_use = |state: &ConnectionState| matches!(state, ConnectionState::Connected(it) if Arc::ptr_eq(it, connection));
+        let mut state = self.state.subscribe();
+        if is_in_use(&state.borrow_and_update()) {
+            self.recheck.notify_one();
+            drop(timeout_at(deadline.min(Instant::now() + RECHECK_WAIT), state.changed()).await);
+        }
+        !is_in_use(&state.borrow())
+    }
+
+    async fn refused(
+        &self,
+        refusal: &Refusal,
+        connection: &Arc<Connection>,
+        idempotent: bool,
+        deadline: Instant,
+    ) -> Attempt {
+        if refusal.may_be_lost_session() {
+            if self.has_lost(connection, deadline).await && refusal.proves_nothing_ran() {
+                return Attempt::Refused(Refused::with_lost_session(refusal));
+            }
+        } else if !refusal.is_too_large() && !refusal.is_rate_limit() {
+            self.recheck.notify_one();
+        }
+        refused::attempt(refusal, idempotent)
     }
 
     /// `tool` is the server's own name for it.
@@ -128,6 +168,14 @@ impl McpServer {
             () = intake.pauses.sleep_until(deadline) => None,
         };
         let is_withdrawn = connection.unwritten.take(number).is_some();
+        if let Some(Err(error)) = &answer
+            && let Some(refusal) = reply::refusal(error)
+        {
+            drop(intake);
+            return self
+                .refused(refusal, &connection, idempotent, deadline)
+                .await;
+        }
         if !matches!(answer, Some(Ok(_))) {
             self.recheck.notify_one();
         }

@@ -2,11 +2,11 @@
 
 use rmcp::ServiceError;
 use rmcp::model::{self as mcp, CallToolResponse, CallToolResult};
-use rmcp::transport::DynamicTransportError;
 use serde_json::json;
 
-use super::http::HttpError;
-use crate::dispatch::client::cause;
+use super::McpError;
+use super::http::{HttpError, refusal_in};
+use super::refusal::Refusal;
 use crate::dispatch::{Attempt, Dispatcher};
 use crate::model::{CallError, ErrorCode, Json, Outcome, result_text};
 
@@ -46,9 +46,12 @@ pub(super) fn read(
                 false,
             )
         }
-        Err(error) if was_not_delivered(&error) => return Attempt::NotSent(describe(error)),
+        Err(error) if could_not_connect(&error) => {
+            return Attempt::NotSent(McpError::from(error).to_string());
+        }
         Err(error) => {
-            return Attempt::Unanswered(format!("no result came back: {}", describe(error)));
+            let why = McpError::from(error);
+            return Attempt::Unanswered(format!("no result came back: {why}"));
         }
     };
     Attempt::Answered {
@@ -94,40 +97,10 @@ fn is_too_large(error: &ServiceError) -> bool {
         )
 }
 
-/// Whether the call is known not to have reached the tool.
-fn was_not_delivered(error: &ServiceError) -> bool {
-    match http_error(error) {
-        Some(HttpError::Client(error)) => error.is_connect() || error.is_builder(),
-        Some(HttpError::UnexpectedServerResponse(text)) => {
-            matches!(status_in(text), Some(401 | 403 | 404 | 405 | 429))
-        }
-        Some(HttpError::SessionExpired) => true,
-        _ => false,
-    }
+fn could_not_connect(error: &ServiceError) -> bool {
+    matches!(http_error(error), Some(HttpError::Client(error)) if error.is_connect() || error.is_builder())
 }
 
-/// rmcp reports most statuses only as text: `HTTP 404 Not Found: ` and the body.
-fn status_in(text: &str) -> Option<u16> {
-    text.strip_prefix("HTTP ")?.get(..3)?.parse().ok()
-}
-
-pub(super) fn describe(error: ServiceError) -> String {
-    match error {
-        ServiceError::TransportSend(error) => describe_transport(error),
-        ServiceError::TransportClosed => "the connection closed".into(),
-        other => other.to_string(),
-    }
-}
-
-/// Without the URL, which may hold a secret, or a body, which may quote it.
-pub(super) fn describe_transport(error: DynamicTransportError) -> String {
-    match error.error.downcast::<HttpError>().map(|error| *error) {
-        Ok(HttpError::Client(error)) => cause(error.without_url()),
-        Ok(HttpError::UnexpectedServerResponse(text)) => match status_in(&text) {
-            Some(status) => format!("HTTP {status}"),
-            None => "its reply is not a JSON-RPC message".into(),
-        },
-        Ok(other) => other.to_string(),
-        Err(other) => other.to_string(),
-    }
+pub(super) fn refusal(error: &ServiceError) -> Option<&Refusal> {
+    refusal_in(http_error(error)?)
 }

@@ -9,15 +9,20 @@ use std::sync::Arc;
 
 use rmcp::RoleClient;
 use rmcp::service::{RxJsonRpcMessage, TxJsonRpcMessage};
+use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::transport::child_process::process_wrap::tokio::CommandWrap;
 use rmcp::transport::{TokioChildProcess, Transport};
-use tokio::process::Command;
+use tokio::process::{ChildStdin, ChildStdout, Command};
 
 use super::intake::{Pauses, Unwritten, take_number};
 use super::pipe::Pipe;
+use super::streams::Streams;
+use super::task_tools::{Tap, TaskTools};
 
 pub struct Child {
+    /// Only to stop it.
     process: TokioChildProcess,
+    messages: AsyncRwTransport<RoleClient, Tap<ChildStdout>, ChildStdin>,
     stdin: Pipe,
     /// Held while one message is written.
     turn: Arc<tokio::sync::Mutex<()>>,
@@ -31,16 +36,21 @@ impl Child {
         command: Command,
         max_line_bytes: usize,
         unwritten: Unwritten,
+        task_tools: &TaskTools,
     ) -> io::Result<Self> {
         let (mut command, stdin) = (CommandWrap::from(command), Pipe::default());
-        command.wrap(stdin.clone());
+        let streams = Streams::default();
+        // In this order, so that `stdin` sees the real pipe.
+        command.wrap(stdin.clone()).wrap(streams.clone());
         // A server may print its secrets, or a call's arguments.
         let (process, _) = TokioChildProcess::builder(command)
             .stderr(Stdio::null())
-            .max_line_length(max_line_bytes)
             .spawn()?;
+        let (input, output) = streams.take()?;
+        let messages = AsyncRwTransport::new(task_tools.tap(output, max_line_bytes), input);
         Ok(Self {
             process,
+            messages: messages.with_max_line_length(max_line_bytes),
             stdin,
             turn: Arc::default(),
             unwritten,
@@ -58,7 +68,7 @@ impl Transport<RoleClient> for Child {
     ) -> impl Future<Output = io::Result<()>> + Send + 'static {
         let number = take_number(&mut message);
         // Nothing is written until this is awaited.
-        let write = self.process.send(message);
+        let write = self.messages.send(message);
         let (turn, stdin) = (Arc::clone(&self.turn), self.stdin.clone());
         let unwritten = self.unwritten.clone();
         async move {
@@ -77,11 +87,12 @@ impl Transport<RoleClient> for Child {
 
     async fn receive(&mut self) -> Option<RxJsonRpcMessage<RoleClient>> {
         self.pauses.over().await;
-        self.process.receive().await
+        self.messages.receive().await
     }
 
-    fn close(&mut self) -> impl Future<Output = io::Result<()>> + Send {
+    async fn close(&mut self) -> io::Result<()> {
         self.stdin.close();
-        self.process.close()
+        self.messages.close().await?;
+        self.process.close().await
     }
 }

@@ -66,6 +66,29 @@ async fn both_schemas_are_enforced_and_an_edit_is_told() {
 }
 
 #[tokio::test]
+async fn a_format_is_asserted_on_arguments_and_not_on_output() {
+    let schema =
+        json!({"type": "object", "properties": {"at": {"type": "string", "format": "date-time"}}});
+    let mut now = tool("now");
+    (now["inputSchema"], now["outputSchema"]) = (schema.clone(), schema);
+    let server = Server::start([now]).await;
+    let gate = connected(setup(&server, "")).await;
+    let (agent, naive) = (gate.agent(), json!({"at": "2026-01-02T03:04:05.678901"}));
+    let returning =
+        |output: &Value| json!({"result": {"content": [], "structuredContent": output}});
+    assert_eq!(
+        agent.call("up_now", returning(&naive)).await["output"],
+        naive
+    );
+    let mistyped = agent.call("up_now", returning(&json!({"at": 1}))).await;
+    assert_eq!(mistyped["error"]["code"], "OUTPUT_INVALID");
+    assert_eq!(
+        agent.call("up_now", naive).await["error"]["code"],
+        "VALIDATION_ERROR"
+    );
+}
+
+#[tokio::test]
 async fn whatever_goes_wrong_a_call_is_sent_once() {
     let server = Server::start([tool("run")]).await;
     let setup = setup(&server, "defaults.breaker.failures = 0");
@@ -125,7 +148,7 @@ async fn a_server_that_comes_late_or_loses_its_session_is_connected_again() {
 
     server.script().session += 1;
     let run = async || gate.agent().call("up_run", json!({})).await;
-    assert!(run().await.content().contains("was not sent"));
+    assert!(run().await.content().contains("nothing ran"));
     let works = async || (run().await["ok"] == true).then_some(());
     eventually("a new session", works).await;
 }

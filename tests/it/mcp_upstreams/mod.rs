@@ -4,8 +4,11 @@ mod budget;
 mod calls;
 mod context;
 mod images;
+mod listing;
+mod names;
 mod overrides;
 mod pins;
+mod refusals;
 mod server;
 mod stdio;
 

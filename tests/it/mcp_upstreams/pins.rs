@@ -64,13 +64,13 @@ async fn every_page_is_imported_with_the_prefix_filter_and_defaults() {
 async fn a_tool_that_cannot_be_imported_is_reported_and_spoils_no_other() {
     let mut broken = tool("broken");
     broken["inputSchema"]["properties"] = json!({"a": {"type": "nothing"}});
-    let server = Server::start([broken, tool("has space"), tool("taken"), tool("fine")]).await;
+    let server = Server::start([broken, tool("taken"), tool("fine")]).await;
     let gate = connected(setup(&server, "[tools.up_taken]")).await;
     assert_eq!(
         in_state(&gate, "connected").await["tools"],
         json!(["up_fine"])
     );
-    for change in changes(&gate, 3).await {
+    for change in changes(&gate, 2).await {
         assert!(change["problem"].is_string());
         assert_eq!(accept(&gate.admin(), &[change]).await.status, 409);
     }
