@@ -1200,7 +1200,9 @@ paths:
                           maximum: 4294967295
                         idempotent:
                           type: boolean
-                          description: Whether a call may be sent again after a failure.
+                          description: >-
+                            Whether a call may be sent again after a failure. If not given, true for GET
+                            and HEAD.
                           default: false
                         sequential:
                           type: boolean
@@ -2379,6 +2381,13 @@ components:
       properties:
         url:
           type: string
+        method:
+          oneOf:
+          - $ref: "#/components/schemas/Method"
+            description: |-
+              Makes it a plain REST call: `{name}` in `url` is filled from that argument, and the others are
+              the JSON body of a POST, PUT or PATCH, or else the query.
+          - type: "null"
         timeout_ms:
           type:
           - integer
@@ -2739,7 +2748,7 @@ components:
           description: A JSON Pointer into the arguments.
         keyword:
           type: string
-          description: The JSON Schema keyword that failed, or `parse` or `limit`.
+          description: The JSON Schema keyword that failed, or `parse`, `limit` or `request`.
         message:
           type: string
     IssueGroup:
@@ -2791,6 +2800,16 @@ components:
         inputSchema: {}
         outputSchema: {}
         annotations: {}
+    Method:
+      type: string
+      enum:
+      - GET
+      - HEAD
+      - POST
+      - PUT
+      - PATCH
+      - DELETE
+      - OPTIONS
     Mode:
       type: string
       description: An observed rule is recorded, and changes nothing.
@@ -3372,7 +3391,9 @@ components:
           maximum: 4294967295
         idempotent:
           type: boolean
-          description: Whether a call may be sent again after a failure.
+          description: >-
+            Whether a call may be sent again after a failure. If not given, true for GET
+            and HEAD.
           default: false
         sequential:
           type: boolean
@@ -3487,7 +3508,9 @@ components:
           type:
           - boolean
           - "null"
-          description: Whether a call may be sent again after a failure.
+          description: >-
+            Whether a call may be sent again after a failure. If not given, true for GET
+            and HEAD.
           default: false
         sequential:
           type:

@@ -113,23 +113,28 @@ pub fn line_at(text: &str, offset: usize) -> usize {
 }
 
 pub fn parse_yaml(text: &str) -> Result<Value, ParseError> {
-    read_yaml(text, serde_saphyr::Budget::default())
+    read_yaml(text, yaml_options())
 }
 
-/// For an API's document, which may have millions of nodes and share a few of them widely.
+/// For an API's document, which may have millions of nodes, and odd values in examples that nobody reads.
 pub fn parse_large_yaml(text: &str) -> Result<Value, ParseError> {
-    let mut budget = serde_saphyr::Budget::default();
+    let (mut options, mut budget) = (yaml_options(), serde_saphyr::Budget::default());
     // A node takes at least a byte of the text, unless an alias repeats it.
     budget.max_nodes += text.len();
     budget.max_events += 2 * text.len();
     budget.enforce_alias_anchor_ratio = false;
-    read_yaml(text, budget)
+    options.budget = Some(budget);
+    options.null_as_string = true;
+    options.non_finite_float_policy = serde_saphyr::NonFiniteFloatPolicy::AsString;
+    read_yaml(text, options)
 }
 
-fn read_yaml(text: &str, budget: serde_saphyr::Budget) -> Result<Value, ParseError> {
+fn yaml_options() -> serde_saphyr::Options {
     // Strict, so that `enum: [yes, no]` and a property named `y` stay text.
-    let options =
-        serde_saphyr::options! { strict_booleans: true, with_snippet: false, budget: Some(budget) };
+    serde_saphyr::options! { strict_booleans: true, with_snippet: false }
+}
+
+fn read_yaml(text: &str, options: serde_saphyr::Options) -> Result<Value, ParseError> {
     serde_saphyr::from_str_with_options(text, options).map_err(|error| {
         let line = error.location().map_or(0, |place| place.line());
         ParseError::Yaml {

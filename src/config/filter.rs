@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use wildmatch::WildMatch;
 
 /// A tool passes when it meets every condition that is given. With `IMPORTED`, it judges the names
-/// that a server or a document gives, which may have spaces and slashes.
+/// that a server or a document gives, which may have spaces, slashes and braces.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Filter<const IMPORTED: bool = false> {
@@ -76,7 +76,7 @@ impl<const IMPORTED: bool> TryFrom<String> for Pattern<IMPORTED> {
         let can_match = |byte| {
             super::is_name_byte(byte)
                 || matches!(byte, b'*' | b'?' | b':')
-                || (IMPORTED && matches!(byte, b' ' | b'/' | 0x80..))
+                || (IMPORTED && matches!(byte, b' ' | b'/' | b'{' | b'}' | 0x80..))
         };
         if text.bytes().all(can_match) {
             Ok(Self(WildMatch::new(&text)))

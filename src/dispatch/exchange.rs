@@ -11,6 +11,7 @@ use hyper::{Request, StatusCode};
 use tokio::time::{Instant, timeout_at};
 
 use super::client::{POOLED_BODY_BYTES, cause};
+use super::redaction::Redaction;
 use super::retry_after::retry_after;
 use super::{Attempt, Dispatcher, reply_account};
 use crate::config::Secret;
@@ -43,12 +44,12 @@ pub(super) struct Exchange<'a> {
 }
 
 impl Exchange<'_> {
-    /// With a `token`, the executor may call back. `credentials` are cut out of an error's text.
+    /// With a `token`, the executor may call back.
     pub async fn send(
         &self,
         request: Request<Full<Bytes>>,
         token: Option<&CallbackToken>,
-        credentials: &[Secret],
+        redaction: &Redaction,
     ) -> Attempt {
         let (dispatcher, call, deadline) = (self.dispatcher, self.call, self.deadline);
         let is_large = request.body().size_hint().lower() > POOLED_BODY_BYTES as u64;
@@ -100,13 +101,9 @@ impl Exchange<'_> {
         if let Some(token) = token {
             text = text.replace(token.expose(), Secret::PLACEHOLDER).into();
         }
+        redaction.apply(&mut text, status.is_success());
         let outcome = match reading {
             _ if !status.is_success() => {
-                for credential in credentials {
-                    text = text
-                        .replace(credential.expose(), Secret::PLACEHOLDER)
-                        .into();
-                }
                 let error = status_error(status, &dispatcher.wording.cut(&text), self.idempotent);
                 error.after(wait).into()
             }

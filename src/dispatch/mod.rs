@@ -7,6 +7,7 @@ mod exchange;
 mod headers;
 mod mcp;
 mod receiver;
+mod redaction;
 pub mod rest;
 mod retry_after;
 mod signing;

@@ -4,6 +4,9 @@ use std::time::{Duration, SystemTime};
 
 use hyper::header::{HeaderMap, RETRY_AFTER};
 
+/// A longer wait is a mistake, such as a Unix time.
+const MAX_WAIT: Duration = Duration::from_secs(366 * 24 * 60 * 60);
+
 /// None if the header is absent or malformed, or asks for no wait.
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let text = headers.get(RETRY_AFTER)?.to_str().ok()?.trim();
@@ -13,7 +16,7 @@ pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
             .duration_since(SystemTime::now())
             .ok()?,
     };
-    (!wait.is_zero()).then_some(wait)
+    (!wait.is_zero() && wait <= MAX_WAIT).then_some(wait)
 }
 
 #[cfg(test)]
@@ -39,6 +42,7 @@ mod tests {
             "-1",
             "NaN",
             "1e99",
+            "1798675200",
             "soon",
             "Sun, 06 Nov 1994 08:49:37 GMT",
         ] {

@@ -11,6 +11,7 @@ use super::client::cause;
 use super::destination::{Destination, DestinationError};
 use super::exchange::{Exchange, call_headers};
 use super::headers::executor_headers;
+use super::redaction::Redaction;
 use super::{AllowList, Attempt};
 use crate::config::Settings;
 use crate::model::{Call, CallbackToken, Completion, Context, Executor, Json, WebhookBody};
@@ -105,7 +106,7 @@ impl Webhook {
         token: Option<&CallbackToken>,
     ) -> Attempt {
         match self.request(exchange.call, token) {
-            Ok(request) => exchange.send(request, token, &[]).await,
+            Ok(request) => exchange.send(request, token, Redaction::NONE).await,
             Err(error) => Attempt::NotSent(cause(error)),
         }
     }

@@ -38,7 +38,7 @@ impl Naming<'_> {
 
     /// The filter may name a tool as its source does, or as the gate does without the prefix.
     pub fn selects(&self, own: &str, name: &str) -> bool {
-        self.filter.passes_as(&[own, self.bare(name)])
+        (self.filter).passes_as(&[own, self.bare(name), self.bare(&self.plain(own))])
     }
 
     pub fn bare<'n>(&self, name: &'n str) -> &'n str {
@@ -49,7 +49,8 @@ impl Naming<'_> {
         is_name(&format!("{}{own}", self.prefix))
     }
 
-    fn plain(&self, own: &str) -> String {
+    /// The name of `own` where no other tool would have it too.
+    pub fn plain(&self, own: &str) -> String {
         if self.is_kept(own) {
             return format!("{}{own}", self.prefix);
         }

@@ -7,6 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Map, Value};
 
+use super::names::Naming;
+
 type Fields = Map<String, Value>;
 
 #[derive(Default)]
@@ -24,25 +26,30 @@ impl Overrides {
     /// `names` has the gate's name for each of the source's own.
     pub fn new(
         entries: &BTreeMap<String, Fields>,
-        prefix: &str,
+        naming: &Naming,
         names: &BTreeMap<&str, String>,
     ) -> Self {
         let owners: BTreeMap<_, _> = names.iter().map(|(own, name)| (&**name, *own)).collect();
+        let plain: Vec<_> = names.keys().map(|own| (*own, naming.plain(own))).collect();
         let mut overrides = Self::default();
         for (entry, fields) in entries {
-            let own = (names.get_key_value(entry.as_str()).map(|(own, _)| own))
-                .or_else(|| owners.get(format!("{prefix}{entry}").as_str()));
-            let asks = asks_for_approval(fields);
-            match (own, owners.get(entry.as_str())) {
-                (Some(own), Some(listed)) if own != listed && asks => {
-                    overrides.apply(own, fields);
-                    overrides.mark_ambiguous(
-                        listed,
-                        &format!("tools.{entry} is also the gate's name for it"),
-                    );
+            let (prefixed, asks) = (
+                format!("{}{entry}", naming.prefix),
+                asks_for_approval(fields),
+            );
+            let meant = (names.get_key_value(entry.as_str()).map(|(own, _)| own))
+                .or_else(|| owners.get(entry.as_str()))
+                .or_else(|| owners.get(prefixed.as_str()));
+            let Some(meant) = meant else {
+                overrides.unmatched.push((entry.clone(), asks));
+                continue;
+            };
+            overrides.apply(meant, fields);
+            for (other, name) in &plain {
+                if asks && other != meant && [entry, &prefixed].contains(&name) {
+                    let why = format!("tools.{entry} is also the gate's name for it");
+                    overrides.mark_ambiguous(other, &why);
                 }
-                (Some(name), _) | (None, Some(name)) => overrides.apply(name, fields),
-                (None, None) => overrides.unmatched.push((entry.clone(), asks)),
             }
         }
         overrides
@@ -86,7 +93,11 @@ mod tests {
     fn an_entry_takes_either_name_and_in_doubt_every_call_is_held() {
         let names = ["delete", "read", "up_read"].map(|own| (own, format!("up_{own}")));
         let mut names = BTreeMap::from(names);
+        // The first is pinned, and the server has come to list the second too.
+        names.extend(["a/b", "a_b"].map(|own| (own, "up_a_b".into())));
         names.insert("x/y", "up_x_y".into());
+        let (prefix, filter) = ("up_".into(), &Default::default());
+        let naming = Naming { prefix, filter };
         let (asks, free) = (
             json!({"approval": {"unless": {}}}),
             json!({"approval": {"required": false}}),
@@ -111,11 +122,13 @@ mod tests {
             (json!({"x/y": asks}), "x/y", ""),
             (json!({"x_y": asks}), "x/y", ""),
             (json!({"up_x_y": asks}), "x/y", ""),
+            (json!({"a_b": asks}), "a_b", "a/b"),
+            (json!({"up_a_b": asks}), "a_b", "a/b"),
             (json!({"typo": free}), "", ""),
-            (json!({"typo": asks}), "", "delete read up_read x/y"),
+            (json!({"typo": asks}), "", "a/b a_b delete read up_read x/y"),
         ] {
             let table = serde_json::from_value(entries.clone()).unwrap();
-            let found = Overrides::new(&table, "up_", &names);
+            let found = Overrides::new(&table, &naming, &names);
             let those = |test: &dyn Fn(&str) -> bool| {
                 let names = names.keys().copied().filter(|name| test(name));
                 names.collect::<Vec<_>>().join(" ")

@@ -204,7 +204,7 @@ impl ToolSource for Upstream {
         let mut names = naming.names(listed.iter().map(String::as_str));
         let pinned = self.pinned(&before);
         names.extend(pinned.map(|(name, tool)| (tool.name.as_str(), name.to_owned())));
-        let overrides = Overrides::new(&self.settings.tools, &naming.prefix, &names);
+        let overrides = Overrides::new(&self.settings.tools, &naming, &names);
         self.overrides.store(Arc::new(overrides));
         for warning in self.warnings().iter().filter(|new| !logged.contains(new)) {
             tracing::warn!(upstream = self.name, "{warning}");

@@ -9,7 +9,7 @@ use super::pairs::{Keys, Pairs};
 use super::style::{Field, Layout, Style, given, text};
 use super::writer::{Escape, Fault, Writer};
 use crate::model::short_digest;
-use crate::schema::{Issue, Node, child, one_line, raw};
+use crate::schema::{Issue, Node, child, raw};
 
 /// The argument that holds the body.
 pub const BODY: &str = "body";
@@ -17,7 +17,6 @@ pub const BODY: &str = "body";
 /// A form may take this much, and [`FORM_GROWTH`] times the size of its JSON.
 const FORM_BYTES: usize = 64 * 1024;
 const FORM_GROWTH: usize = 4;
-const KEY_CHARS: usize = 128;
 
 #[derive(Debug)]
 pub struct Body {
@@ -90,9 +89,8 @@ fn each_member<'a>(
     if body.as_object().is_none() {
         return Err(Issue::new(path, "type", "must be object".into()));
     }
-    given(body).try_for_each(|(name, value)| {
-        add(&name, value).map_err(|fault| fault.at(child(&path, &one_line(&name, KEY_CHARS))))
-    })
+    given(body)
+        .try_for_each(|(name, value)| add(&name, value).map_err(|fault| fault.below(&path, &name)))
 }
 
 fn style_of(name: &str, fields: &BTreeMap<String, Style>, keys: &mut Keys) -> Result<Style, Fault> {

@@ -8,17 +8,16 @@ use jsonschema::json::Node as _;
 use percent_encoding::percent_decode_str;
 
 use super::body::Content;
-use super::pairs::{Keys, Pairs};
+use super::pairs::{Keys, Pairs, cookie_names};
 use super::style::{given, is_container, is_null};
 use super::template::{Piece, is_dot_segment};
 use super::writer::{Escape, Fault, Writer};
 use super::{BODY, Layout, Location, Operation, Parameter, Style};
 use crate::model::Json;
-use crate::schema::{Issue, Node, child, elements, members, one_line, quoted, raw};
+use crate::schema::{Issue, Node, child, elements, members, quoted, raw};
 
 /// For the path, the query and each header. The first two together fit the 64 KiB of hyper's URIs.
 const PART_BYTES: usize = 30 * 1024;
-const KEY_CHARS: usize = 128;
 
 pub struct Draft<'a> {
     /// The path and the query.
@@ -74,7 +73,7 @@ impl Operation {
 impl<'a> Drafter<'a> {
     fn note(&mut self, argument: &str, result: Result<(), Fault>) {
         if let Err(fault) = result {
-            (self.issues).push(fault.at(child("", &one_line(argument, KEY_CHARS))));
+            self.issues.push(fault.below("", argument));
         }
     }
 
@@ -82,12 +81,28 @@ impl<'a> Drafter<'a> {
         (*self.values.get(argument)?).filter(|value| !is_null(*value))
     }
 
-    /// The parameters at `location` that are given.
-    fn at(&self, location: &str) -> Vec<(&'a Parameter, Node<'a>)> {
-        let parameters = self.operation.parameters.iter();
-        let here = parameters.filter(|it| it.location.name() == location);
-        here.filter_map(|it| Some((it, self.value(&it.argument)?)))
-            .collect()
+    /// The parameters at some locations that are given.
+    fn given_at(&mut self, is_here: fn(&Location) -> bool) -> Vec<(&'a Parameter, Node<'a>)> {
+        let mut given = Vec::new();
+        for parameter in self
+            .operation
+            .parameters
+            .iter()
+            .filter(|it| is_here(&it.location))
+        {
+            let Some(&Some(value)) = self.values.get(&*parameter.argument) else {
+                continue;
+            };
+            let is_json = parameter.style.layout == Layout::Json;
+            let is_empty = value.as_array().is_some() && elements(value).next().is_none();
+            if !is_null(value) && (is_json || !is_empty) {
+                given.push((parameter, value));
+            } else if parameter.is_required {
+                // A server could take its absence for "all".
+                self.note(&parameter.argument, Err(Fault::Nothing));
+            }
+        }
+        given
     }
 
     fn keys(&self, location: &Location, credentials: &[&str]) -> Keys {
@@ -169,7 +184,7 @@ impl<'a> Drafter<'a> {
         let operation = self.operation;
         let mut pairs = Pairs::urlencoded(self.keys(&Location::Query, credentials), PART_BYTES);
         self.fill(&operation.target.query, false, &mut pairs.out);
-        for (parameter, value) in self.at("query") {
+        for (parameter, value) in self.given_at(|it| *it == Location::Query) {
             let result = pairs.add(&parameter.name, parameter.style, value);
             self.note(&parameter.argument, result);
         }
@@ -196,7 +211,7 @@ impl<'a> Drafter<'a> {
 
     fn headers(&mut self, cookies: &str) -> Vec<(HeaderName, String)> {
         let mut headers = Vec::new();
-        for (parameter, value) in self.at("header") {
+        for (parameter, value) in self.given_at(|it| matches!(it, Location::Header(_))) {
             let mut out = Writer::new(PART_BYTES);
             let written = (parameter.style).expand(&parameter.name, value, Escape::None, &mut out);
             self.note(
@@ -207,9 +222,9 @@ impl<'a> Drafter<'a> {
                 headers.push((name.clone(), out.text));
             }
         }
-        let given = self.at("cookie");
+        let given = self.given_at(|it| *it == Location::Cookie);
         if !given.is_empty() {
-            let sent = cookies.split(';').filter_map(|pair| pair.split('=').next());
+            let sent = cookie_names(cookies);
             let known = self.operation.credential_keys.iter().map(String::as_str);
             let keys = self.keys(&Location::Cookie, &sent.chain(known).collect::<Vec<_>>());
             let mut pairs = Pairs::cookies(keys, PART_BYTES);

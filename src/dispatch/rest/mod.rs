@@ -18,6 +18,7 @@ use hyper::{Request, Uri};
 
 pub use body::{BODY, Body, Encoding};
 pub use operation::{Location, Operation, Parameter};
+pub use pairs::cookie_names;
 pub use routes::Routes;
 pub use style::{Layout, Style};
 pub use template::{Template, TemplateError};
@@ -28,20 +29,16 @@ use super::client::cause;
 use super::destination::{Destination, DestinationError};
 use super::exchange::{Exchange, call_headers};
 use super::headers::executor_headers;
+use super::redaction::Redaction;
 use super::{AllowList, Attempt};
-use crate::config::Secret;
 use crate::model::{Call, Completion, Executor, Json, Method};
 use crate::schema::{self, Issue, MAX_NESTING};
-
-/// Shorter values would be found in any text.
-const MIN_CREDENTIAL_BYTES: usize = 8;
 
 pub struct Rest {
     destination: Destination,
     operation: Operation,
     forward_context: bool,
-    /// What an error's text must not repeat.
-    credentials: Vec<Secret>,
+    redaction: Redaction,
     pub(super) timeout: Duration,
 }
 
@@ -89,14 +86,15 @@ impl Rest {
         let mut destination =
             Destination::new(origin, executor.secret.as_ref(), headers, allow_list)?;
         destination.headers.remove(CONTENT_TYPE);
-        // The token of `Bearer TOKEN`, or the value of a cookie, is often quoted alone.
-        let words = (executor.headers.values()).flat_map(|it| it.expose().split([' ', ';', '=']));
-        let words = words
-            .map(String::from)
-            .chain(operation.target.fixed_values());
-        let credentials = words.filter(|word| word.len() >= MIN_CREDENTIAL_BYTES);
+        let mut redaction = Redaction::default();
+        for (name, value) in &executor.headers {
+            redaction.add(name, value.expose());
+        }
+        for (key, value) in operation.target.fixed_pairs() {
+            redaction.add(&key, &value);
+        }
         Ok(Self {
-            credentials: credentials.map(|word| Secret::from(&*word)).collect(),
+            redaction,
             destination,
             operation,
             forward_context: executor.forward_context,
@@ -148,7 +146,7 @@ impl Rest {
     pub(super) async fn send(&self, exchange: &Exchange<'_>) -> Attempt {
         let arguments = exchange.call.arguments.as_ref().map_or("{}", Json::as_str);
         match self.with_draft(arguments, |draft| self.request(exchange.call, draft)) {
-            Ok(Ok(request)) => exchange.send(request, None, &self.credentials).await,
+            Ok(Ok(request)) => exchange.send(request, None, &self.redaction).await,
             Ok(Err(error)) => Attempt::Withheld(cause(error)),
             Err(_) => Attempt::Withheld("its arguments do not fit its request".into()),
         }

@@ -34,6 +34,7 @@ pub struct Parameter {
     pub name: String,
     pub location: Location,
     pub style: Style,
+    pub is_required: bool,
 }
 
 #[derive(Debug)]
@@ -45,7 +46,7 @@ pub struct Operation {
     pub body: Option<Body>,
     /// Whether arguments that are no parameter are sent as the query or the body, or are refused.
     pub takes_others: bool,
-    /// Keys of the query and the cookies that stand for credentials, besides those that are sent.
+    /// Keys of the query and the cookies that stand for credentials, besides those of `target`.
     pub credential_keys: Vec<String>,
     pub accept: Option<HeaderValue>,
     /// The paths of the whole API.
@@ -59,6 +60,7 @@ impl Operation {
             name: name.to_owned(),
             location: Location::Path,
             style: Style::new(Layout::Plain, false),
+            is_required: true,
         };
         Self {
             method,

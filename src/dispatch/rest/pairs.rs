@@ -23,6 +23,11 @@ fn stem(key: &str) -> String {
     letters.flat_map(char::to_lowercase).collect()
 }
 
+/// The names in a `Cookie` header.
+pub fn cookie_names(header: &str) -> impl Iterator<Item = &str> {
+    (header.split(';')).filter_map(|pair| Some(pair.split_once('=')?.0.trim()))
+}
+
 impl Keys {
     pub fn new<'n>(
         names: impl IntoIterator<Item = &'n str>,
@@ -44,7 +49,11 @@ impl Keys {
         let is_declared =
             (self.declared.get(&stem(key))).is_some_and(|it| it.as_deref() != Some(name));
         let first = self.chosen.entry(key.into()).or_insert_with(|| name.into());
-        match is_declared || first != name {
+        // Rails, Laravel and Spring take `_method` for the request's method.
+        match is_declared
+            || first != name
+            || key.replace(['.', ' '], "_").eq_ignore_ascii_case("_method")
+        {
             true => Err(Fault::TakenKey(key.to_owned())),
             false => Ok(()),
         }

@@ -22,6 +22,14 @@ impl Routes {
     /// Whether a server could take `path`, which was made from `own`, for another operation's.
     pub(super) fn divert(&self, method: Method, own: &Template, path: &str) -> bool {
         let decoded = percent_decode_str(path).decode_utf8_lossy().to_lowercase();
+        // Rails and Django REST framework take a suffix for the reply's format.
+        let bare = decoded
+            .strip_suffix(".json")
+            .or(decoded.strip_suffix(".xml"));
+        (bare.into_iter().chain([&*decoded])).any(|path| self.has_rival(method, own, path))
+    }
+
+    fn has_rival(&self, method: Method, own: &Template, decoded: &str) -> bool {
         // Routers commonly ignore a doubled or closing slash.
         let segments: Vec<_> = decoded
             .split('/')

@@ -98,9 +98,10 @@ impl Style {
                 elements(value).try_for_each(|item| single(name, false, item, visit))
             }
             (Layout::Fields, _) => single(name, false, value, visit),
-            (_, JsonType::Object) if explode => {
-                given(value).try_for_each(|(key, item)| single(&key, true, item, visit))
-            }
+            (_, JsonType::Object) if explode => given(value).try_for_each(|(key, member)| {
+                let itself = Some(member).filter(|it| it.json_type() != JsonType::Array);
+                (elements(member).chain(itself)).try_for_each(|it| single(&key, true, it, visit))
+            }),
             (_, JsonType::Array | JsonType::Object) => {
                 let pairs = given(value).flat_map(|(key, value)| [Ok(key), item(value)]);
                 let mut items = elements(value).map(item).chain(pairs).peekable();

@@ -98,24 +98,12 @@ impl Template {
 
     /// The pairs of the query, decoded, and without what arguments fill in.
     pub fn fixed_pairs(&self) -> Vec<(String, String)> {
-        let pairs = self.fixed_query();
-        (form_urlencoded::parse(pairs.as_bytes()).into_owned()).collect()
-    }
-
-    /// The values of the query, as they are meant and as they are sent.
-    pub(super) fn fixed_values(&self) -> Vec<String> {
-        let query = self.fixed_query();
-        let sent = query.split('&').filter_map(|pair| pair.split_once('='));
-        let meant = self.fixed_pairs().into_iter().map(|(_, value)| value);
-        meant.chain(sent.map(|(_, value)| value.into())).collect()
-    }
-
-    fn fixed_query(&self) -> String {
         let literals = self.query.iter().filter_map(|piece| match piece {
             Piece::Literal(text) => Some(text.as_str()),
             Piece::Variable(_) => None,
         });
-        literals.collect()
+        let query: String = literals.collect();
+        (form_urlencoded::parse(query.as_bytes()).into_owned()).collect()
     }
 }
 

@@ -2,10 +2,12 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::schema::{Issue, quoted};
+use crate::schema::{Issue, child, one_line, quoted};
 
 /// Of an issue with a value that its place in the request cannot hold.
 pub const KEYWORD: &str = "request";
+
+const KEY_CHARS: usize = 128;
 
 const STRICT: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
@@ -37,6 +39,10 @@ pub enum Fault {
     Header,
     #[error("must NOT have {0:?} inside an item: that separates the items in the request")]
     Separator(char),
+    #[error(
+        "must NOT be null or an empty list: it is required, and would be left out of the request"
+    )]
+    Nothing,
     #[error("must NOT have null as an item: the request has no way to write it")]
     Null,
     #[error("must NOT have property {}: the request would take it for another parameter", quoted(.0))]
@@ -50,6 +56,11 @@ pub enum Fault {
 impl Fault {
     pub fn at(self, path: String) -> Issue {
         Issue::new(path, KEYWORD, self.to_string())
+    }
+
+    /// For the member `key` of the object at `path`.
+    pub fn below(self, path: &str, key: &str) -> Issue {
+        self.at(child(path, &one_line(key, KEY_CHARS)))
     }
 }
 

@@ -19,8 +19,9 @@ const MULTIPART: &str = "multipart/form-data";
 #[derive(Clone, Copy, Eq, Ord, PartialEq, PartialOrd)]
 enum Kind {
     Json,
-    /// Such as JSON Patch, which has a meaning of its own.
     OtherJson,
+    /// Kubernetes offers it beside merge patches, under a schema that fits only those.
+    JsonPatch,
     Form,
     Multipart,
     Text,
@@ -72,8 +73,8 @@ pub fn read(
     let written = choice.media_type.trim();
     let mut files = Names::new();
     let (media_type, encoding) = match kind {
-        Kind::Json | Kind::OtherJson if written.contains('*') => (JSON.into(), Encoding::Json),
-        Kind::Json | Kind::OtherJson => (written.into(), Encoding::Json),
+        Kind::OtherJson if written.contains('*') => (JSON.into(), Encoding::Json),
+        Kind::Json | Kind::OtherJson | Kind::JsonPatch => (written.into(), Encoding::Json),
         Kind::Text => {
             if let Some(keywords) = choice.schema.as_object_mut()
                 && !keywords
@@ -127,6 +128,7 @@ fn kind(document: &Document, choice: &Choice) -> Option<Kind> {
         }
         JSON => Some(Kind::Json),
         "*/*" | "application/*" => (!is_binary).then_some(Kind::OtherJson),
+        "application/json-patch+json" => Some(Kind::JsonPatch),
         FORM => Some(Kind::Form),
         MULTIPART => Some(Kind::Multipart),
         other if is_json(other) => Some(Kind::OtherJson),

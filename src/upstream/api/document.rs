@@ -7,6 +7,7 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::skip::ReferenceError;
+use super::variant::original;
 use crate::config::{ParseError, ReadError, parse_json, parse_large_yaml, read_text};
 use crate::model::Method;
 
@@ -107,7 +108,9 @@ impl Document {
     /// The operations, and the paths that could not be read.
     pub fn operations(&self) -> (Vec<Entry<'_>>, Vec<(&str, ReferenceError)>) {
         let (mut found, mut unread) = (Vec::new(), Vec::new());
-        for (path, own) in entries(&self.root["paths"]).filter(|(key, _)| !key.starts_with("x-")) {
+        // Azure keeps apart the paths that differ only in their query.
+        let paths = entries(&self.root["paths"]).chain(entries(&self.root["x-ms-paths"]));
+        for (path, own) in paths.filter(|(key, _)| !key.starts_with("x-")) {
             let shared = self
                 .resolve(own)
                 .map_err(|error| unread.push((path, error)));
@@ -133,6 +136,7 @@ impl Document {
 
     /// Nothing is fetched, and no other file is read.
     pub fn target(&self, reference: &str) -> Result<&Value, ReferenceError> {
+        let reference = original(reference);
         let fragment = reference.strip_prefix('#');
         let fragment = fragment.ok_or_else(|| ReferenceError::Outside(reference.to_owned()))?;
         let pointer = percent_decode_str(fragment).decode_utf8_lossy();

@@ -5,10 +5,12 @@ mod body;
 mod document;
 mod operation;
 mod parameters;
+mod polymorphism;
 mod properties;
 mod schemas;
 mod selection;
 mod skip;
+mod variant;
 
 use serde_json::Map;
 
@@ -22,7 +24,7 @@ use super::layers::{DefinitionError, Layers};
 use super::names::Naming;
 use super::overrides::Overrides;
 use crate::config::{Api, Limits, NAME_RULE, is_name};
-use crate::dispatch::rest::Rest;
+use crate::dispatch::rest::{Location, Rest};
 use crate::dispatch::{AllowList, Target};
 use crate::registry::{Origin, Tool};
 use crate::schema::{Schemas, quoted};
@@ -140,7 +142,7 @@ impl<'a> Importer<'a> {
         for it in operation
             .parameters
             .iter()
-            .filter(|it| it.location.name() == "path")
+            .filter(|it| it.location == Location::Path)
         {
             path = path.replace(&format!("{{{}}}", it.name), &format!("{{{}}}", it.argument));
         }

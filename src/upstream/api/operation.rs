@@ -85,6 +85,7 @@ impl<'d> Translator<'d> {
                 name: argument.name,
                 location: argument.location,
                 style: argument.style,
+                is_required: argument.is_required,
             });
         }
         let mut files = Names::new();

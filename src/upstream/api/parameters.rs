@@ -8,7 +8,7 @@ use super::document::{Document, Entry, Version, entries, list};
 use super::schemas::argument;
 use super::skip::Skip;
 use crate::config::Api;
-use crate::dispatch::rest::{Layout, Location, Style, Template};
+use crate::dispatch::rest::{Layout, Location, Style, Template, cookie_names};
 use crate::dispatch::{is_open_header, is_same_header};
 
 /// What Swagger 2 has beside the keywords of a parameter's schema.
@@ -74,8 +74,7 @@ impl Credentials {
             .headers
             .iter()
             .filter(|(name, _)| is_same_header(name, "cookie")))
-        .flat_map(|(_, value)| value.expose().split(';'))
-        .filter_map(|pair| Some(pair.split_once('=')?.0.trim().to_owned()));
+        .flat_map(|(_, value)| cookie_names(value.expose()).map(String::from));
         Self {
             headers: keys("header").chain(api.headers.keys().cloned()).collect(),
             query: keys("query").chain(api.query.keys().cloned()).collect(),
@@ -115,6 +114,9 @@ pub fn arguments(
         if arguments.iter().all(|argument| argument.name != name) {
             let own = (declared.iter()).find(|it| it.place == "path" && it.name == name);
             let fields = own.map_or(&text, |own| own.fields);
+            if name.starts_with('+') || fields["x-ms-skip-url-encoding"] == true {
+                return Err(Skip::parameter(name, "spans several segments of the path"));
+            }
             arguments.push(read(document, name, Location::Path, fields)?);
         }
     }

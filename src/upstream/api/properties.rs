@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::document::{Document, entries, list};
-use super::schemas::inline;
+use super::variant::Variant;
 
 pub type Names = BTreeSet<String>;
 
@@ -43,19 +43,20 @@ pub fn read_only(document: &Document, schema: &Value) -> Names {
 
 /// Takes `names` out of `properties` and `required`, in every part of `schema`.
 pub fn remove(document: &Document, schema: &mut Value, names: &Names) {
-    if !names.is_empty() {
-        remove_within(document, schema, names, Names::new());
+    if names.is_empty() {
+        return;
     }
-}
-
-fn remove_within(document: &Document, schema: &mut Value, names: &Names, mut inlined: Names) {
-    // A definition is shared, so it is copied if it would keep one of them.
-    if let Some(Ok(target)) = schema["$ref"].as_str().map(|it| document.target(it)) {
+    // A definition is shared, so where it would keep one of them, a variant stands in for it.
+    if let Some(Value::String(reference)) = schema.get_mut("$ref")
+        && let Ok(target) = document.target(reference)
+    {
         let gone = read_only(document, target);
-        let mut mentioned = (declared(document, target, COMBINATIONS).map(|(name, _)| name))
+        let mentioned = (declared(document, target, COMBINATIONS).map(|(name, _)| name))
             .chain(required(document, target, COMBINATIONS));
-        if mentioned.any(|name| names.contains(name) && !gone.contains(name)) {
-            inline(document, schema, &mut inlined);
+        let kept = mentioned.filter(|name| names.contains(*name) && !gone.contains(*name));
+        let kept: Names = kept.map(String::from).collect();
+        if !kept.is_empty() {
+            Variant::change(reference, |variant| variant.without.extend(kept));
         }
     }
     for (keyword, value) in schema.as_object_mut().into_iter().flatten() {
@@ -66,7 +67,7 @@ fn remove_within(document: &Document, schema: &mut Value, names: &Names, mut inl
             }
             (keyword, Value::Array(parts)) if COMBINATIONS.contains(&keyword) => {
                 for part in parts {
-                    remove_within(document, part, names, inlined.clone());
+                    remove(document, part, names);
                 }
             }
             _ => {}

@@ -9,8 +9,10 @@ use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use super::document::{Document, Version};
-use super::properties::{self, Names};
+use super::polymorphism::{read_discriminator, untangle};
+use super::properties;
 use super::skip::{ReferenceError, Skip};
+use super::variant::{Variant, original};
 use crate::model::Json;
 use crate::provider::{Keywords, each_schema};
 
@@ -100,7 +102,11 @@ impl<'d> Converter<'d> {
         if let Some(known) = self.definitions.get(&reference) {
             return known.clone();
         }
-        let converted = self.document.target(&reference).cloned().map(|mut schema| {
+        let (document, variant) = (self.document, Variant::of(&reference));
+        let converted = document.target(&reference).map(|source| {
+            let mut schema = source.clone();
+            untangle(document, source, &mut schema, variant.is_base);
+            properties::remove(document, &mut schema, &variant.without);
             let references = self.convert(&mut schema);
             let text = schema.to_string();
             Rc::new(Definition { text, references })
@@ -114,15 +120,16 @@ impl<'d> Converter<'d> {
         if let Some(name) = self.names.get(reference) {
             return name.clone();
         }
-        let last = percent_decode_str(reference.rsplit('/').next().unwrap_or_default());
+        let last = percent_decode_str(original(reference).rsplit('/').next().unwrap_or_default());
         let last = last.decode_utf8_lossy();
         let stem = last.replace(
             |c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c),
             "_",
         );
-        let mut name = stem.clone();
+        let (mut name, mut count) = (stem.clone(), 1);
         while name.is_empty() || !self.taken_names.insert(name.clone()) {
-            name = format!("{stem}_{}", self.taken_names.len() + name.len());
+            count += 1;
+            name = format!("{stem}_{count}");
         }
         self.names.insert(reference.to_owned(), name.clone());
         name
@@ -142,7 +149,7 @@ impl<'d> Converter<'d> {
             keywords.retain(|key, _| {
                 !DROPPED.contains(&key.as_str()) && (!key.starts_with("x-") || key == "x-nullable")
             });
-            read_discriminator(keywords);
+            read_discriminator(self.document, keywords);
             if let Some(Value::String(reference)) = keywords.get_mut("$ref") {
                 let own = format!("#/$defs/{}", self.name(reference));
                 references.push(std::mem::replace(reference, own));
@@ -159,44 +166,28 @@ fn drop_ignored(document: &Document, keywords: &mut Keywords) {
     }
 }
 
-/// Servers choose the branch by the discriminator, so authors do not keep the branches apart, and
-/// `oneOf` would refuse what matches two.
-fn read_discriminator(keywords: &mut Keywords) {
-    let Some(discriminator) = keywords.get_mut("discriminator") else {
-        return;
-    };
-    let mapping = discriminator
-        .get_mut("mapping")
-        .and_then(Value::as_object_mut);
-    for target in mapping.into_iter().flat_map(|it| it.values_mut()) {
-        *target = json!(target.as_str().and_then(|it| it.rsplit('/').next()));
-    }
-    if !keywords.contains_key("anyOf")
-        && let Some(branches) = keywords.shift_remove("oneOf")
-    {
-        keywords.insert("anyOf".into(), branches);
-    }
-}
-
-/// Puts what `schema` refers to in the place of its reference. `inlined` are the references that are
-/// being replaced around it, which are left, so that a cycle ends.
-pub fn inline(document: &Document, schema: &mut Value, inlined: &mut Names) {
+/// Puts what `schema` refers to in the place of its reference.
+fn inline(document: &Document, schema: &mut Value) {
+    let mut seen = HashSet::new();
     while let Some(keywords) = schema.as_object_mut()
         && let Some(reference) = keywords.get("$ref").and_then(Value::as_str)
-        && let Ok(Value::Object(target)) = document.target(reference)
-        && inlined.insert(reference.to_owned())
+        && let Ok(target @ Value::Object(_)) = document.target(reference)
+        && seen.insert(reference.to_owned())
     {
         drop_ignored(document, keywords);
-        keywords.shift_remove("$ref");
         if keywords
             .keys()
-            .all(|key| ANNOTATIONS.contains(&key.as_str()))
+            .any(|key| key != "$ref" && !ANNOTATIONS.contains(&key.as_str()))
         {
-            let beside = std::mem::replace(keywords, target.clone());
-            keywords.extend(beside);
-        } else if let Value::Array(all) = keywords.entry("allOf").or_insert(json!([])) {
-            all.push(target.clone().into());
+            return;
         }
+        keywords.shift_remove("$ref");
+        let (beside, mut copy) = (std::mem::take(keywords), target.clone());
+        untangle(document, target, &mut copy, false);
+        copy.as_object_mut()
+            .into_iter()
+            .for_each(|all| all.extend(beside.clone()));
+        *schema = copy;
     }
 }
 
@@ -206,7 +197,7 @@ pub fn argument(document: &Document, schema: &Value, description: &Value) -> Val
         Value::Object(_) | Value::Bool(false) => schema.clone(),
         _ => json!({}),
     };
-    inline(document, &mut schema, &mut Names::new());
+    inline(document, &mut schema);
     if let (Some(keywords), Value::String(_)) = (schema.as_object_mut(), description) {
         keywords.insert("description".into(), description.clone());
     }

@@ -38,10 +38,16 @@ impl<'d> Selection<'d> {
     pub fn new(entries: Vec<Entry<'d>>, api: &Api, naming: &Naming) -> Self {
         let own = own_names(&entries);
         let names = naming.names(own.iter().map(String::as_str));
-        let overrides = Overrides::new(&api.tools, &naming.prefix, &names);
+        let overrides = Overrides::new(&api.tools, naming, &names);
         let named = |(entry, own): (Entry<'d>, &String)| {
             let name = names.get(own.as_str())?.clone();
-            let spellings = [own, naming.bare(&name), entry.id().unwrap_or(own)];
+            let plain = naming.plain(own);
+            let spellings = [
+                own,
+                naming.bare(&name),
+                naming.bare(&plain),
+                entry.id().unwrap_or(own),
+            ];
             let has_tag =
                 |tags: &Vec<String>| entry.tags().any(|own| tags.iter().any(|it| it == own));
             Some(Named {

@@ -13,6 +13,8 @@ async fn json_and_text_are_sent_as_they_were_validated() {
     });
     let content = &mut paths["/json"]["post"]["requestBody"]["content"];
     *content = json!({"application/xml": {}, FORM: {}, "application/json": {}});
+    let content = &mut paths["/patch"]["post"]["requestBody"]["content"];
+    *content = json!({"application/json-patch+json": {}, "application/merge-patch+json": {}});
     let api = Api::start(&document(paths), "").await;
     let list = r#"[{"z":19.990,"a":12345678901234567890123}]"#;
     for (tool, body, media_type, text) in [

@@ -23,6 +23,7 @@ async fn a_value_that_would_leave_its_place_is_refused_before_anyone_is_asked() 
         ("all", "another operation"),
         ("ALL", "another operation"),
         ("all/", "another operation"),
+        ("all.json", "another operation"),
         ("7/keys", "another operation"),
         (&"é".repeat(10_000), "/id: must be shorter"),
         // Against its schema too, which alone would have it held for a person to correct.
@@ -95,7 +96,14 @@ async fn no_argument_sets_or_replaces_a_credential() {
     assert_eq!(sent.path, "/t?api_key=s3cret%20query&limit=5&a=1");
     assert_eq!(sent.headers["authorization"], "Bearer s3cret-header");
     assert_eq!(sent.headers["cookie"], "session=s3cret-cookie; crumbs=c");
-    for key in ["api_key", "API.KEY", "api_key[]", "token", "limit"] {
+    for key in [
+        "api_key",
+        "API.KEY",
+        "api_key[]",
+        "token",
+        "limit",
+        "_method",
+    ] {
         let arguments = json!({"extra": {key: "mine"}});
         api.refuses("t", arguments, "another parameter").await;
     }

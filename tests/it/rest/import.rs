@@ -33,6 +33,7 @@ fn check_lists_the_tools_that_the_settings_choose() {
         ("", &all[..]),
         ("tags = ['orders']", &all[..3]),
         ("filter.deny = ['delete*', 'twice']", &all[..2]),
+        ("filter.deny = ['delete /orders/{id}', 'get_?']", &all[..2]),
         ("filter.allow = ['orders/*']", &all[..1]),
         ("filter.allow = ['orders_list']", &all[..1]),
     ] {
@@ -140,6 +141,7 @@ fn an_operation_that_cannot_be_expressed_spoils_no_other() {
         ("/t", taking(json!(clash)), "would be named 'a_in_query'"),
         ("/t", json!({"trace": {}}), "its method is not supported"),
         ("/t", json!({"$ref": "t.yaml"}), "outside the document"),
+        ("/{+name}", json!({"get": {}}), "spans several segments"),
         ("/../t", json!({"get": {}}), "its path cannot be used"),
         (
             "@elsewhere.invalid/",
@@ -213,7 +215,7 @@ async fn parameters_are_arguments_of_their_own_names() {
 
 #[test]
 fn a_document_may_be_yaml_as_windows_saves_it() {
-    let yaml = "openapi: 3.0\nservers: [{url: 'https://shop.example.com/v2'}]\npaths:\n  /t:\n    get:\n      responses:\n        200: {}\n";
+    let yaml = "openapi: 3.0\nservers: [{url: 'https://shop.example.com/v2'}]\npaths:\n  /t:\n    get:\n      responses:\n        200: {example: {null: .inf}}\n";
     let with = |name: &str, text: &str| {
         let config = format!("[apis.shop]\ndocument = '{name}'\nbase_url = '{NOWHERE}'");
         check(&Setup::new().file(name, text).config(&config))

@@ -52,13 +52,28 @@ async fn the_model_is_told_how_long_to_wait() {
 }
 
 #[tokio::test]
-async fn a_redirect_is_not_followed_and_an_error_does_not_repeat_credentials() {
-    let api = api("headers.Authorization = 'Bearer s3cret-token'").await;
+async fn a_redirect_is_not_followed() {
+    let api = api("").await;
     let location = format!("location: {}\r\n", api.executor.url("/t"));
-    (api.executor).answer_raw(raw(307, &location, "not for s3cret-token"));
-    let call = api.call("get_raw", "{}").await;
-    assert_eq!(call["error"]["message"], "HTTP 307: not for [redacted]");
+    api.executor.answer_raw(raw(307, &location, ""));
+    assert_eq!(
+        api.call("get_raw", "{}").await["error"]["message"],
+        "HTTP 307"
+    );
     assert_eq!(api.executor.deliveries().len(), 1);
+}
+
+#[tokio::test]
+async fn a_reply_does_not_repeat_credentials() {
+    let api =
+        api("headers = { Authorization = 'Bearer s3cret/token', X-Tenant = 'acme-corp' }").await;
+    let echo = r#"["s3cret/token","s3cret\/token","?t=s3cret%2Ftoken","acme-corp"]"#;
+    api.executor.answer_raw(raw(200, "", echo));
+    let expected = json!(["[redacted]", "[redacted]", "?t=[redacted]", "acme-corp"]);
+    assert_eq!(api.call("get_raw", "{}").await["output"], expected);
+    api.executor.answer_raw(raw(401, "", echo));
+    let call = api.call("get_raw", "{}").await;
+    assert_eq!(call.content().matches("[redacted]").count(), 4, "{call:?}");
 }
 
 #[tokio::test]

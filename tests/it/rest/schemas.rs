@@ -91,17 +91,53 @@ async fn a_keyword_beside_a_reference_counts_only_from_version_3_1() {
 }
 
 #[tokio::test]
-async fn branches_that_a_discriminator_tells_apart_may_overlap() {
-    let animal = |sound: &str| json!({"properties": {"kind": {"type": "string"}, sound: {"type": "boolean"}}});
-    let schema = json!({"oneOf": [reference("Cat"), reference("Dog")], "discriminator": {"propertyName": "kind"}});
-    let api = api(
-        "3.0.0",
-        schema,
-        json!({"Cat": animal("purrs"), "Dog": animal("barks")}),
+async fn a_cycle_may_make_a_property_read_only() {
+    let parent =
+        json!({"allOf": [reference("Node"), {"properties": {"name": {"readOnly": true}}}]});
+    let node =
+        json!({"properties": {"name": {"type": "string"}, "parent": parent}, "required": ["name"]});
+    let api = api("3.0.0", reference("Node"), json!({"Node": node})).await;
+    api.sent(
+        "t",
+        json!({"body": {"name": "a", "parent": {"parent": {}}}}),
     )
     .await;
-    api.sent("t", json!({"body": {"kind": "Cat", "purrs": true}}))
-        .await;
-    api.refuses("t", json!({"body": {"kind": 5}}), "must be string")
-        .await;
+    api.refuses(
+        "t",
+        json!({"body": {"parent": {}}}),
+        "/body: must have required property 'name'",
+    )
+    .await;
+}
+
+#[tokio::test]
+async fn the_discriminator_chooses_the_branch_even_where_each_includes_its_parent() {
+    let child = |own: Value| json!({"allOf": [reference("Pet"), {"properties": own}]});
+    let schemas = json!({
+        "Pet": {
+            "properties": {"kind": {"type": "string"}, "age": {"type": "integer"}},
+            "oneOf": [reference("Cat"), reference("Dog"), reference("Bird")],
+            "discriminator": {"propertyName": "kind", "mapping": {"hound": "#/components/schemas/Dog"}},
+        },
+        "Cat": child(json!({"lives": {"maximum": 9}})),
+        "Dog": child(json!({})),
+        "Bird": child(json!({"kind": {"enum": ["bird"]}})),
+    });
+    let api = api("3.0.0", json!({"items": reference("Pet")}), schemas).await;
+    let pets =
+        json!([{"kind": "Cat", "lives": 9}, {"kind": "hound", "lives": 10}, {"kind": "bird"}]);
+    api.sent("t", json!({"body": pets})).await;
+    for (pet, words) in [
+        (
+            json!({"kind": "Cat", "lives": 10}),
+            "/body/0/lives: must be <= 9",
+        ),
+        (json!({"kind": "Fish"}), r#""Cat", "hound", "bird""#),
+        (
+            json!({"kind": "hound", "age": "old"}),
+            "/body/0/age: must be integer",
+        ),
+    ] {
+        api.refuses("t", json!({"body": [pet]}), words).await;
+    }
 }

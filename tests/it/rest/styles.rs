@@ -81,6 +81,7 @@ async fn values_keep_their_text_and_their_digits() {
         (1, "1e+5", "?c=1e%2B5"),
         (1, "[true,0.10]", "?c=true&c=0.10"),
         (1, r#"[{"a":1}]"#, "?c=%7B%22a%22%3A1%7D"),
+        (1, r#"{"sort":["a","b"]}"#, "?sort=a&sort=b"),
         (1, r#""""#, "?c="),
         (1, "null", ""),
         (1, "[]", ""),
@@ -142,5 +143,22 @@ async fn an_item_that_would_arrive_as_two_is_refused() {
         api.refuses(&tool, json!({"c": [value]}), &words).await;
         (api.refuses(&tool, json!({"c": [null]}), "null as an item")).await;
         api.sent(&tool, json!({"c": value})).await;
+    }
+}
+
+#[tokio::test]
+async fn a_required_parameter_is_never_left_out() {
+    let parameters =
+        ["query", "header", "cookie"].map(|it| json!({"name": "c", "in": it, "required": true}));
+    let api = Api::start(&document(paths(&parameters)), "").await;
+    for tool in ["t0", "t1", "t2"] {
+        for value in [Value::Null, json!([])] {
+            api.refuses(
+                tool,
+                json!({"c": value}),
+                "/c: must NOT be null or an empty list",
+            )
+            .await;
+        }
     }
 }
