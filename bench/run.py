@@ -7,6 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 
+import apis
 import compare
 import greedy
 import growth
@@ -23,6 +24,7 @@ def main() -> int:
         "postgres": lambda: compare.postgres(options.seconds * options.rounds),
         "footprint": lambda: growth.footprint(options.seconds),
         "growth": lambda: growth.growth(options.seconds),
+        "apis": lambda: apis.apis(options.rounds),
         "limits": limits.limits,
         "greedy": greedy.memory,
         "backlogs": greedy.backlogs,
