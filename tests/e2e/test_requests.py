@@ -17,7 +17,8 @@ from test_documents import EXAMPLES, GITHUB, imported_and_skipped, table
 
 # The gate's own tests have these styles from the specification's table.
 BEYOND_THE_JUDGE = {
-    "it reads no style, number or list in a multipart body": "/form-data/|/multipart-formdata|^PUT /form/primitive",
+    "it reads no style, number or list in a multipart body": "/form-data|/multipart-formdata|^PUT /form/primitive",
+    "it reads a multipart field without a type as null": "^POST /(images|validate/api)$",
     "it takes an exploded object apart wrongly": "^POST /anything/headers/simple",
     "it casts a parameter of JSON content before it parses it": "^PUT /anything$",
     "it looks for %20 in a value that is decoded already": "/query/spaceDelimited",
@@ -89,12 +90,16 @@ def as_request(template, method, target, headers, body):
     return request
 
 
-def misread(arguments, result):
+def misread(arguments, result, schema):
     """The arguments that the judge has read as something else."""
     places = result.parameters
     read = {**places.path, **places.query, **places.header, **places.cookie, "body": result.body}
     # It gives a multipart body's fields as bytes.
     read = json.loads(json.dumps(read, default=bytes.decode))
+    for name, value in arguments.items():
+        # Of a parameter that is a string or a list, it reads one item as the string.
+        if isinstance(value, list) and read.get(name) in value and "oneOf" in schema["properties"][name]:
+            read[name] = value
     return [name for name, value in arguments.items() if value not in ([], {}) and read.get(name, value) != value]
 
 
@@ -114,7 +119,8 @@ def judge_requests(start_gate, recorder, folder, document, tries):
                 continue
             result = judge.unmarshal_request(as_request(route.split(" ", 1)[1], *recorder.last))
             count += 1
-            if wrong := [str(error.__cause__ or error) for error in result.errors] or misread(arguments, result):
+            errors = [str(error.__cause__ or error) for error in result.errors]
+            if wrong := errors or misread(arguments, result, tool["parameters"]):
                 faults.append((document.name, route, arguments, wrong))
     gate.kill()
     return count, faults
