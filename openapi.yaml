@@ -1432,7 +1432,7 @@ paths:
       tags:
       - Tools
       summary: Read the changes to tools
-      description: "Newest first: every registration, replacement, deletion, accepted change of an MCP server, and reset of a breaker."
+      description: "Newest first: every registration, replacement, deletion, accepted change of an MCP server, reset of a breaker, and reload."
       operationId: list_changes
       parameters:
       - name: name
@@ -1467,6 +1467,35 @@ paths:
             application/json:
               schema:
                 $ref: "#/components/schemas/ChangePage"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+      security:
+      - key:
+        - admin
+  /v1/reload:
+    post:
+      tags:
+      - Service
+      summary: Reload the configuration
+      description: >-
+        This replica reads its config file, tool files, API documents and secret files
+        again, and puts all of it in force or none.
+      operationId: reload
+      responses:
+        "200":
+          description: It is in force
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Reloaded"
+        "422":
+          description: "`INVALID_CONFIGURATION`, with `faults`. Nothing has changed."
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
@@ -2242,6 +2271,8 @@ components:
       - replaced
       - deleted
       - breaker_reset
+      - reloaded
+      - reload_refused
     ChangePage:
       type: object
       required:
@@ -2947,6 +2978,13 @@ components:
           - $ref: "#/components/schemas/CallError"
             description: What is wrong with an edit.
           - type: "null"
+        faults:
+          type:
+          - array
+          - "null"
+          items:
+            type: string
+          description: What is wrong with a configuration.
     ProblemCode:
       type: string
       description: Stable, for programs to act on.
@@ -2978,6 +3016,7 @@ components:
       - INVALID_EXECUTOR
       - INVALID_EDIT
       - INVALID_RULE
+      - INVALID_CONFIGURATION
       - CANNOT_REMEMBER
       - IDEMPOTENCY_KEY_REUSED
       - INTERNAL_ERROR
@@ -3019,6 +3058,33 @@ components:
           description: >-
             Up to 200 other held calls of the same agent, tool and session, newest first.
             Without a session, of the same user.
+    Reloaded:
+      type: object
+      description: What a reload has done.
+      required:
+      - changed
+      - needs_restart
+      - warnings
+      properties:
+        changed:
+          type: array
+          items:
+            type: string
+          description: >-
+            What was added, changed or removed, such as `keys.alice`, `rules.refunds` or
+            `tools.send_mail`.
+        needs_restart:
+          type: array
+          items:
+            type: string
+          description: >-
+            Settings that differ from those at start, and keep their old values until a
+            restart.
+        warnings:
+          type: array
+          items:
+            type: string
+          description: What `toolgate check` would warn of.
     Repair:
       type: object
       description: One change made to the arguments.
@@ -3429,13 +3495,13 @@ components:
           - string
           - "null"
           description: >-
-            The name of the key. Null for a tool file, and for an MCP server's first
-            listing.
+            The name of the key. Null for files that were read at start, on a signal or by
+            `watch`, and for an MCP server's first listing.
         action:
           $ref: "#/components/schemas/ChangeAction"
         name:
           type: string
-          description: The tool.
+          description: The tool; or `rules/NAME`, `upstreams/NAME` or `config/reload`.
         version:
           type: integer
           format: int64
@@ -3444,9 +3510,9 @@ components:
           $ref: "#/components/schemas/SourceKind"
         definition:
           $ref: "#/components/schemas/Json"
-          description: >-
-            The new definition, without its secrets. For an MCP server's tool, as the
-            server listed it.
+          description: |-
+            The new definition, without its secrets. For an MCP server's tool, as the server listed it. For a reload, its
+            `trigger`, and what has `changed` and `needs_restart`, or its `faults`.
     ToolDefinition:
       type: object
       description: Every field is optional. An unknown field is refused.

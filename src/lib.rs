@@ -12,6 +12,7 @@ mod app;
 mod audit;
 mod grants;
 mod pipeline;
+mod setup;
 mod tools;
 
 mod notify;
@@ -20,11 +21,11 @@ mod upstream;
 mod telemetry;
 mod validation;
 
-mod policy;
 mod registry;
 
 mod dispatch;
 mod identity;
+mod policy;
 mod provider;
 mod store;
 

@@ -1,28 +1,34 @@
 //! The running gate: its parts, how they are wired, and the order in which they start and stop.
 
+mod configure;
+mod reload;
 mod sweep;
+mod watch;
 
-use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::ops::Deref;
 use std::sync::Arc;
 
-use serde_json::json;
+pub use reload::{ReloadError, Reloaded, Trigger};
+
+use configure::Parts;
+use reload::Reloader;
 
 use crate::audit::Audit;
 use crate::config::Settings;
 use crate::dispatch::{DestinationError, Dispatcher, WebhookSettings};
 use crate::grants::Grants;
-use crate::identity::Access;
 use crate::model::Wording;
 use crate::notify::Notifier;
 use crate::pipeline::{Dependencies, Joiner, Pipeline};
-use crate::policy::Policy;
-use crate::registry::{ListingSizes, Registry, Tool, ToolSource};
+use crate::registry::{Catalog, Registry};
 use crate::runtime::{Budget, CpuLimiter, Tasks};
 use crate::schema::Schemas;
-use crate::store::{Declaration, Fault, Health, OpenError, Store, StoreError};
+use crate::setup::{Setup, Source};
+use crate::store::{Fault, Health, OpenError, Store, StoreError};
 use crate::telemetry::{Gauges, Metrics, UpstreamGauges};
 use crate::tools::Tools;
-use crate::upstream::{Upstream, Upstreams};
+use crate::upstream::Upstreams;
 use crate::validation::Validator;
 
 #[derive(Debug, thiserror::Error)]
@@ -39,12 +45,12 @@ pub enum StartError {
 
 /// The public fields are what handlers may use. The store and the registry are not among them.
 pub struct Services {
+    /// As at start. See [`Self::reloaded_settings`] for the tables that a reload changes.
     pub settings: Settings,
     pub wording: Wording,
     pub tasks: Tasks,
     pub budget: Arc<Budget>,
     pub cpu: Arc<CpuLimiter>,
-    pub access: Arc<Access>,
     pub validator: Arc<Validator>,
     pub pipeline: Arc<Pipeline>,
     pub joiner: Joiner,
@@ -52,6 +58,7 @@ pub struct Services {
     pub audit: Audit,
     pub grants: Grants,
     pub upstreams: Upstreams,
+    reloader: Reloader,
     notifier: Arc<Notifier>,
     metrics: Arc<Metrics>,
     registry: Arc<Registry>,
@@ -60,58 +67,49 @@ pub struct Services {
 
 impl Services {
     /// Opens the store, settles what the last run left in flight, and starts the background work.
+    /// `address` is what `listen` has come to, with a real port for the links in notifications.
     pub async fn start(
-        settings: Settings,
+        source: Source,
+        setup: Setup,
         schemas: Schemas,
-        from_files: Vec<Tool>,
-        policy: Policy,
+        address: SocketAddr,
     ) -> Result<Arc<Self>, StartError> {
+        let settings = Settings {
+            listen: address.to_string(),
+            ..setup.settings.clone()
+        };
         let (tasks, cpu) = (Tasks::default(), Arc::new(CpuLimiter::default()));
-        let access = Arc::new(Access::new(&settings));
         let validator = Arc::new(Validator::new(schemas, cpu.clone()));
         let budget = Arc::new(Budget::new(&settings.limits));
         let dispatcher = Arc::new(Dispatcher::new(&settings, budget.clone()));
         let store = Arc::new(Store::open(&settings, budget.clone()).await?);
-
-        let upstreams: BTreeMap<_, _> = (settings.upstreams.iter())
-            .map(|(name, own)| (name.clone(), Arc::new(Upstream::new(name, own))))
-            .collect();
-        let sources = (upstreams.iter())
-            .map(|(name, upstream)| (name.clone(), upstream.clone() as Arc<dyn ToolSource>))
-            .collect();
         let webhooks = WebhookSettings::new(&settings);
-        let rules = (settings.rules.iter())
-            .map(|(name, own)| Declaration::settings("rules", name, &json!(own)));
-        let declared = (settings.upstreams.iter())
-            .map(|(name, own)| Declaration::settings("upstreams", name, &own.tool_settings()))
-            .chain(rules)
-            .collect();
-        let sizes = ListingSizes::new(&settings, from_files.iter().map(|tool| tool.name.as_str()));
-        let registry = Registry::open(
-            store.clone(),
-            webhooks,
-            from_files,
-            sources,
-            declared,
-            sizes,
-        );
-        let registry = Arc::new(registry.await?);
+        let registry = Arc::new(Registry::new(store.clone(), webhooks));
         let metrics = Arc::new(Metrics::new(registry.clone())?);
-        for rule in policy.rules() {
-            metrics.declare_rule(&rule.name, rule.is_enforced());
-        }
-        let notifier = Arc::new(Notifier::start(
+        let notifier = Notifier::new(
             &settings,
             store.clone(),
-            &dispatcher,
+            dispatcher.clone(),
             metrics.clone(),
-        )?);
+        );
+        let notifier = Arc::new(notifier);
+        let upstreams = Upstreams::new(
+            registry.clone(),
+            dispatcher.clone(),
+            validator.clone(),
+            cpu.clone(),
+        );
+        let parts = Parts {
+            registry: &registry,
+            notifier: &notifier,
+            upstreams: &upstreams,
+            metrics: &metrics,
+        };
+        (parts.configure::<StartError>(&setup.settings, setup.tools, setup.policy, None)).await?;
 
         let dependencies = Dependencies {
-            access: access.clone(),
             registry: registry.clone(),
             validator: validator.clone(),
-            policy: policy.into(),
             store: store.clone(),
             dispatcher: dispatcher.clone(),
             notifier: notifier.clone(),
@@ -135,17 +133,17 @@ impl Services {
             audit: Audit::new(
                 &settings.limits,
                 store.clone(),
-                access.clone(),
+                registry.clone(),
                 cpu.clone(),
                 tasks.clone(),
             ),
             grants: Grants::new(store.clone()),
-            upstreams: Upstreams::start(upstreams, registry.clone(), &dispatcher, &validator, &cpu),
+            reloader: Reloader::new(source, setup.settings, setup.files),
+            upstreams,
             settings,
             tasks,
             budget,
             cpu,
-            access,
             validator,
             pipeline,
             notifier,
@@ -154,7 +152,13 @@ impl Services {
             store,
         });
         sweep::start(&services);
+        watch::start(&services);
         Ok(services)
+    }
+
+    /// The keys, rules and tools of this moment, for a short look.
+    pub fn in_force(&self) -> impl Deref<Target = Arc<Catalog>> + use<> {
+        self.registry.catalog()
     }
 
     /// Finishes the calls in flight, and then stops what they needed. The next process need not wait
@@ -191,7 +195,8 @@ impl Services {
             tokio::join!(self.store.held_count(None), self.notifier.pending());
         let render = || {
             let catalog = self.registry.snapshot();
-            let upstreams = self.upstreams.all().map(|upstream| UpstreamGauges {
+            let upstreams = self.upstreams.all();
+            let upstreams = upstreams.iter().map(|upstream| UpstreamGauges {
                 name: &upstream.name,
                 is_connected: upstream.is_connected(),
                 changes: upstream.changes(&catalog).len(),

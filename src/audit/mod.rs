@@ -13,9 +13,9 @@ pub use replay::{Recent, ReplayError};
 pub use rule_impact::RuleImpact;
 
 use crate::config::Limits;
-use crate::identity::{Access, Caller};
+use crate::identity::Caller;
 use crate::model::{Call, CallHead, Change};
-use crate::registry::Catalog;
+use crate::registry::{Catalog, Registry};
 use crate::runtime::{CpuLimiter, Stage, Tasks};
 use crate::store::{AuditFilter, CallQuery, Cursor, Page, Store, StoreError, Summary};
 
@@ -23,7 +23,7 @@ const INBOX_PAGE: usize = 50;
 
 pub struct Audit {
     store: Arc<Store>,
-    access: Arc<Access>,
+    registry: Arc<Registry>,
     cpu: Arc<CpuLimiter>,
     tasks: Tasks,
     impact_timeout: Duration,
@@ -42,14 +42,14 @@ impl Audit {
     pub fn new(
         limits: &Limits,
         store: Arc<Store>,
-        access: Arc<Access>,
+        registry: Arc<Registry>,
         cpu: Arc<CpuLimiter>,
         tasks: Tasks,
     ) -> Self {
         let impact_timeout = Duration::from_millis(limits.impact_ms.into());
         Self {
             store,
-            access,
+            registry,
             cpu,
             tasks,
             impact_timeout,

@@ -106,7 +106,7 @@ impl Audit {
             return Some(Vec::new());
         }
         // Its groups may be newer than the call.
-        let key = self.access.today(&call.agent);
+        let key = self.registry.catalog().access.today(&call.agent);
         let evaluate = |arguments: schema::Node| {
             let facts = Facts {
                 tool,

@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::CommandResult;
-use super::setup::{ConfigFile, Findings};
+use super::setup::ConfigFile;
+use crate::setup::Findings;
 
 /// Check settings and tool files without starting
 #[derive(clap::Args)]
@@ -39,12 +40,15 @@ impl Check {
             path.metadata()
                 .map_err(|error| format!("{}: {error}", path.display()))?;
         }
-        let Findings {
-            setup,
-            mut errors,
-            missing_secrets,
-            listing,
-        } = self.file.examine(json!({}), &self.tools);
+        let (
+            Findings {
+                setup,
+                mut errors,
+                missing_secrets,
+                listing,
+            },
+            _,
+        ) = self.file.examine(json!({}), &self.tools);
         if !self.skip_secrets {
             errors.extend(missing_secrets);
         }

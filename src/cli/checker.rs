@@ -8,13 +8,14 @@ use serde::Serialize;
 use tokio::runtime::Runtime;
 
 use super::call_lines::CallTooLarge;
-use super::setup::Setup;
 use crate::config::Role;
 use crate::identity::{Access, Scope};
 use crate::model::{Call, Context, ContextError, ErrorCode, Json, Need, State, printable};
 use crate::pipeline::DryRun;
 use crate::registry::Catalog;
+use crate::schema::Schemas;
 use crate::schema::{self, RequestError};
+use crate::setup::Setup;
 use crate::validation::{ValidationResult, Validator};
 
 /// Whose calls they are.
@@ -70,7 +71,7 @@ pub enum NotACall {
 }
 
 impl Checker {
-    pub fn new(mut setup: Setup, asker: &Asker) -> Result<Self, Box<dyn Error>> {
+    pub fn new(mut setup: Setup, schemas: Schemas, asker: &Asker) -> Result<Self, Box<dyn Error>> {
         if asker.agent.is_none() {
             setup.settings.keys.clear();
         }
@@ -80,7 +81,7 @@ impl Checker {
         let caller = caller.ok_or("--agent: the config has no agent's key of that name")?;
         let scope = access.scope(Arc::clone(caller), asker.filter.as_deref());
         let form = asker.context.as_deref().unwrap_or_default();
-        let validator = Arc::new(Validator::new(setup.schemas, Arc::default()));
+        let validator = Arc::new(Validator::new(schemas, Arc::default()));
         let is_dry_run =
             !setup.policy.rules().is_empty() || asker.agent.is_some() || asker.context.is_some();
         let runtime = is_dry_run.then(|| {
@@ -88,12 +89,13 @@ impl Checker {
                 .worker_threads(1)
                 .build()
         });
-        let dry_run = DryRun::new(Arc::clone(&access), Arc::clone(&validator), setup.policy);
+        let dry_run = DryRun::new(Arc::clone(&validator));
+        let catalog = Catalog::from_iter(setup.tools).under(access, setup.policy.into());
         Ok(Self {
             scope: scope.ok_or("--filter: the config has no filter of that name")?,
             context: Context::from_form(form.as_bytes())
                 .map_err(|why| format!("--context: {why}"))?,
-            catalog: setup.tools.into_iter().collect(),
+            catalog,
             dry_run: runtime.transpose()?.map(|runtime| (runtime, dry_run)),
             validator,
         })

@@ -1,15 +1,13 @@
 //! The commands, and the wiring of the layers below.
 
-mod apis;
 mod call_lines;
 mod check;
 mod checker;
 mod healthcheck;
 mod hook;
-mod locate;
 mod serve;
 mod setup;
-mod tool_files;
+mod signals;
 mod validate;
 
 use std::io::Write;

@@ -14,10 +14,13 @@ use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::prelude::*;
 
 use super::CommandResult;
-use super::setup::{ConfigFile, Setup};
+use super::setup::ConfigFile;
+use super::signals;
 use crate::app::Services;
 use crate::config::{LogFormat, Settings};
 use crate::http;
+use crate::schema::Schemas;
+use crate::setup::{Setup, Source};
 
 const BACKLOG: u32 = 4096;
 /// For the last checkpoint, once the grace period is over.
@@ -31,6 +34,8 @@ const CLOSE_TIMEOUT: Duration = Duration::from_secs(3);
   TOOLGATE_ADMIN_TOKEN=... toolgate serve --listen 0.0.0.0:8470
 
 Settings come from the defaults, then the file, then TOOLGATE_* variables, then flags.
+
+SIGHUP reloads the configuration.
 
 Exit codes: 0 after SIGTERM or Ctrl-C; 2 if it cannot start.")]
 pub struct Serve {
@@ -66,13 +71,18 @@ impl Serve {
             .into_iter()
             .filter_map(|(name, value)| Some((name.to_owned(), value?.into())))
             .collect();
-        let setup = self.file.setup(Value::Object(given))?;
+        let flags = Value::Object(given);
+        let (mut findings, schemas) = self.file.examine(flags.clone(), &[]);
+        if let Some(faults) = findings.take_faults() {
+            return Err(faults.into());
+        }
+        let (source, setup) = (self.file.source(flags), findings.setup);
         let address = setup.settings.address().ok_or("listen: not an address")?;
         start_logging(&setup.settings);
         let runtime = tokio::runtime::Builder::new_multi_thread()
             .enable_all()
             .build()?;
-        let outcome = runtime.block_on(serve(setup, address));
+        let outcome = runtime.block_on(serve(source, setup, schemas, address));
         // Whatever is still running has had its grace period.
         runtime.shutdown_background();
         outcome
@@ -98,18 +108,13 @@ fn start_logging(settings: &Settings) {
 }
 
 async fn serve(
-    Setup {
-        mut settings,
-        schemas,
-        tools,
-        policy,
-        warnings,
-    }: Setup,
+    source: Source,
+    setup: Setup,
+    schemas: Schemas,
     address: SocketAddr,
 ) -> CommandResult {
-    warnings
-        .iter()
-        .for_each(|warning| tracing::warn!("{warning}"));
+    let settings = &setup.settings;
+    (setup.warnings.iter()).for_each(|warning| tracing::warn!("{warning}"));
     if settings.keys.is_empty() {
         tracing::warn!(
             "no keys are set: every caller holds all roles and can approve its own calls"
@@ -120,13 +125,12 @@ async fn serve(
     {
         tracing::warn!(%error, "the limit on open files could not be raised");
     }
-    let stop = stop_signal()?;
+    let (stop, hangups) = (signals::stop()?, signals::Hangups::catch()?);
     // Bound first: a second start by mistake must not touch any call.
     let listener =
         listen(address).map_err(|error| format!("cannot listen on {address}: {error}"))?;
-    // Port 0 has become a real one, for the links in notifications.
-    settings.listen = listener.local_addr()?.to_string();
-    let services = Services::start(settings, schemas, tools, policy).await?;
+    let services = Services::start(source, setup, schemas, listener.local_addr()?).await?;
+    (services.tasks).spawn_until_draining(hangups.reload(Arc::clone(&services)));
     tracing::info!(
         tools = services.tools.catalog().len(),
         "listening on http://{}",
@@ -165,26 +169,4 @@ fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
-}
-
-#[cfg(unix)]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    // Once caught, a limit on file size fails the write, as a full disk does, instead of killing.
-    drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
-    let (mut terminate, mut interrupt) = (
-        signal(SignalKind::terminate())?,
-        signal(SignalKind::interrupt())?,
-    );
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }

@@ -14,10 +14,11 @@ use serde_json::json;
 use super::CommandResult;
 use super::call_lines::CallLines;
 use super::checker::{Action, Asker, Checked, Checker, NotACall};
-use super::setup::{ConfigFile, Findings};
+use super::setup::ConfigFile;
 use crate::config::ConfigErrors;
 use crate::http::{RulesView, VerdictView};
 use crate::model::Wording;
+use crate::setup::Findings;
 
 /// Validate calls against tool files and rules, offline
 #[derive(clap::Args)]
@@ -129,7 +130,7 @@ impl Validate {
     }
 
     fn job(&self) -> Result<Job, Box<dyn Error>> {
-        let Findings { setup, errors, .. } = self.file.examine(json!({}), &self.tools);
+        let (Findings { setup, errors, .. }, schemas) = self.file.examine(json!({}), &self.tools);
         if !errors.is_empty() {
             return Err(ConfigErrors(errors).into());
         }
@@ -139,7 +140,7 @@ impl Validate {
         Ok(Job {
             wording: Wording::new(&setup.settings),
             max_bytes: setup.settings.limits.request_bytes,
-            checker: Checker::new(setup, &self.asker)?,
+            checker: Checker::new(setup, schemas, &self.asker)?,
         })
     }
 

@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::{ImportFilter, Secret};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Api {
     pub document: Option<PathBuf>,

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::{Role, Settings, read_text};
+use super::{Files, Role, Settings};
 
 const PREFIX: &str = "TOOLGATE_";
 pub const CONFIG_VARIABLE: &str = "TOOLGATE_CONFIG";
@@ -23,11 +23,18 @@ pub struct Environment {
 }
 
 enum Target {
-    Setting { name: String, default: Value },
-    Token(Role),
+    Setting {
+        name: String,
+        default: Value,
+    },
+    /// A key's role, and its field.
+    Token(Role, &'static str),
 }
 
-pub fn read(variables: impl IntoIterator<Item = (String, String)>) -> Environment {
+pub fn read(
+    variables: impl IntoIterator<Item = (String, String)>,
+    files: &mut Files,
+) -> Environment {
     let targets = targets();
     let mut environment = Environment::default();
     for (variable, text) in variables {
@@ -42,7 +49,7 @@ pub fn read(variables: impl IntoIterator<Item = (String, String)>) -> Environmen
             .and_then(|plain| targets.get(plain));
         let (target, text) = match (targets.get(&variable), in_file) {
             (Some(target), _) => (target, Ok(text)),
-            (None, Some(target)) => (target, read_text(Path::new(&text))),
+            (None, Some(target)) => (target, files.read_text(Path::new(&text))),
             (None, None) => {
                 environment.note_unknown(&variable, targets.keys());
                 continue;
@@ -94,10 +101,10 @@ fn targets() -> BTreeMap<String, Target> {
         }
     }
     for role in Role::ALL {
-        targets.insert(
-            format!("{PREFIX}{}_TOKEN", role.name().to_uppercase()),
-            Target::Token(role),
-        );
+        for field in ["token", "previous_token"] {
+            let variable = format!("{PREFIX}{}_{field}", role.name()).to_uppercase();
+            targets.insert(variable, Target::Token(role, field));
+        }
     }
     targets
 }
@@ -105,9 +112,9 @@ fn targets() -> BTreeMap<String, Target> {
 impl Target {
     fn layer(&self, text: &str) -> (String, Value) {
         let (name, value) = match self {
-            Self::Token(role) => (
+            Self::Token(role, field) => (
                 format!("keys.{}", role.name()),
-                json!({ "role": role, "token": text }),
+                json!({ "role": role, *field: text }),
             ),
             Self::Setting { name, default } => (name.clone(), typed_like(default, text)),
         };

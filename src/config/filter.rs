@@ -7,7 +7,7 @@ use wildmatch::WildMatch;
 
 /// A tool passes when it meets every condition that is given. With `IMPORTED`, it judges the names
 /// that a server or a document gives, which may have spaces, slashes and braces.
-#[derive(Clone, Debug, Default, Deserialize, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Filter<const IMPORTED: bool = false> {
     #[serde(default)]
@@ -57,7 +57,7 @@ impl<const IMPORTED: bool> Filter<IMPORTED> {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 struct Pattern<const IMPORTED: bool>(WildMatch);
 
@@ -87,7 +87,7 @@ impl<const IMPORTED: bool> TryFrom<String> for Pattern<IMPORTED> {
 }
 
 /// Tools' names, and patterns of them.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "Vec<Pattern<IMPORTED>>")]
 pub struct Names<const IMPORTED: bool = false> {
     exact: BTreeSet<String>,

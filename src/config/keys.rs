@@ -27,11 +27,13 @@ impl Role {
     }
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Key {
     pub role: Role,
     pub token: Secret,
+    /// Works too, while the key is rotated.
+    pub previous_token: Option<Secret>,
     pub filter: Option<String>,
     #[serde(default)]
     pub groups: Vec<String>,
@@ -41,6 +43,12 @@ pub struct Key {
     /// Whether a call may bring the definition of a tool that the agent runs itself.
     #[serde(default)]
     pub own_tools: bool,
+}
+
+impl Key {
+    pub fn tokens(&self) -> impl Iterator<Item = &str> {
+        (std::iter::once(&self.token).chain(&self.previous_token)).map(Secret::expose)
+    }
 }
 
 /// At most `calls` in a burst, refilled evenly over `per_ms`.

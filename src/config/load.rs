@@ -9,13 +9,14 @@ use serde_json::{Value, json};
 use tracing_subscriber::filter::{EnvFilter, LevelFilter};
 
 use super::{
-    NAME_RULE, ParseError, ReadError, Settings, environment, is_name, parse_toml, read_text,
+    Files, NAME_RULE, ParseError, ReadError, Settings, environment, is_name, parse_toml,
     resolve_secrets, strict,
 };
 
 const SECRET_PATHS: &[&str] = &[
     "database_url",
     "keys.*.token",
+    "keys.*.previous_token",
     "notifications.*.url",
     "notifications.*.secret",
     "upstreams.*.url",
@@ -46,6 +47,7 @@ pub struct Loaded {
     /// Secrets that could not be read. These are errors, except for a command that uses no secret.
     pub missing_secrets: Vec<String>,
     pub warnings: Vec<String>,
+    pub files: Files,
 }
 
 /// `flags` is a table in the shape of the file.
@@ -54,10 +56,11 @@ pub fn load(
     variables: impl IntoIterator<Item = (String, String)>,
     flags: Value,
 ) -> Loaded {
-    let environment = environment::read(variables);
+    let mut files = Files::default();
+    let environment = environment::read(variables, &mut files);
     let mut errors = environment.errors;
     let mut document = file
-        .map_or(Ok(json!({})), read_file)
+        .map_or(Ok(json!({})), |path| read_file(path, &mut files))
         .unwrap_or_else(|error| {
             errors.push(error.to_string());
             json!({})
@@ -70,7 +73,7 @@ pub fn load(
     variable_of.retain(|name, _| flags.get(name).is_none());
     strict::merge(&mut document, flags);
     let folder = file.and_then(Path::parent).unwrap_or(Path::new(""));
-    let unresolved = resolve_secrets(&mut document, SECRET_PATHS, folder);
+    let unresolved = resolve_secrets(&mut document, SECRET_PATHS, folder, &mut files);
     errors.extend(unresolved.malformed.iter().map(ToString::to_string));
 
     let (mut settings, field_errors): (Settings, _) = strict::read_all(document);
@@ -99,6 +102,7 @@ pub fn load(
         errors,
         missing_secrets: unresolved.missing.iter().map(ToString::to_string).collect(),
         warnings: environment.warnings,
+        files,
     }
 }
 
@@ -110,8 +114,8 @@ enum ConfigFileError {
     Parse { path: PathBuf, cause: ParseError },
 }
 
-fn read_file(path: &Path) -> Result<Value, ConfigFileError> {
-    parse_toml(&read_text(path)?).map_err(|cause| ConfigFileError::Parse {
+fn read_file(path: &Path, files: &mut Files) -> Result<Value, ConfigFileError> {
+    parse_toml(&files.read_text(path)?).map_err(|cause| ConfigFileError::Parse {
         path: path.to_owned(),
         cause,
     })
@@ -209,19 +213,21 @@ impl Settings {
         }
         let mut owners = HashMap::new();
         for (name, key) in &self.keys {
-            let (place, token) = (format!("keys.{name}"), key.token.expose());
+            let place = format!("keys.{name}");
             require(is_name(name), &place, NAME_RULE);
-            require(
-                !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()),
-                &place,
-                "the token must be printable ASCII without spaces, and not empty",
-            );
-            if let Some(other) = owners.insert(token, name) {
+            for token in key.tokens() {
                 require(
-                    false,
+                    !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()),
                     &place,
-                    &format!("has the same token as keys.{other}"),
+                    "the token must be printable ASCII without spaces, and not empty",
                 );
+                if let Some(other) = owners.insert(token, name).filter(|other| *other != name) {
+                    require(
+                        false,
+                        &place,
+                        &format!("has the same token as keys.{other}"),
+                    );
+                }
             }
         }
         for (name, notification) in &self.notifications {

@@ -5,11 +5,13 @@ mod apis;
 mod by_name;
 mod document;
 mod environment;
+mod files;
 mod filter;
 mod keys;
 mod limits;
 mod load;
 mod notifications;
+mod reloading;
 mod rules;
 mod secret;
 mod server;
@@ -30,17 +32,19 @@ pub use document::{
     ParseError, ReadError, line_at, parse_json, parse_large_yaml, parse_toml, parse_yaml, read_text,
 };
 pub use environment::CONFIG_VARIABLE;
+pub use files::Files;
 pub use filter::{Filter, ImportFilter, Names};
 pub use keys::{Key, RateLimit, Role};
 pub use limits::Limits;
 pub use load::{ConfigErrors, Loaded, load};
 pub use notifications::{Notification, NotificationFormat, Trigger};
+pub use reloading::differing;
 pub use rules::{Effect, Rule};
 pub use secret::{Secret, resolve_secrets};
 pub use server::Http;
 pub use upstreams::{Mcp, Upstream};
 
-#[derive(Debug, Deserialize, Serialize)]
+#[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub listen: String,
@@ -65,6 +69,8 @@ pub struct Settings {
     pub handover_ms: u32,
     pub shutdown_grace_ms: u32,
     pub tool_files: Vec<PathBuf>,
+    /// Whether a change of the files reloads them.
+    pub watch: bool,
     pub http: Http,
     pub limits: Limits,
     pub executors: Executors,
@@ -104,6 +110,7 @@ impl Default for Settings {
             // Longer than a tool's default deadline, so that calls in flight can finish.
             shutdown_grace_ms: 35_000,
             tool_files: Vec::new(),
+            watch: false,
             http: Http::default(),
             limits: Limits::default(),
             executors: Executors::default(),

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::Secret;
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Notification {
     /// A secret, because anyone who has a chat webhook's URL can post to it.
@@ -25,7 +25,7 @@ pub struct Notification {
     pub include_arguments: bool,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum NotificationFormat {
     #[default]
@@ -33,7 +33,7 @@ pub enum NotificationFormat {
     Slack,
 }
 
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Trigger {
     Held,

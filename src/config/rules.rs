@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::Names;
 
 /// Holds or denies the calls that it applies to.
-#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Rule {
     /// Names, with `*` and `?` as wildcards. All tools if left out.
@@ -50,7 +50,7 @@ impl Rule {
 }
 
 /// Makes a rule apply only when a sum over recent calls is too high.
-#[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TotalLimit {
     /// A CEL expression for what a call adds; 1 if left out.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::{ReadError, read_text};
+use super::{Files, ReadError};
 
 /// Prints and serialises as a placeholder; reading the value takes a deliberate call.
 #[derive(Clone, PartialEq, Deserialize, ToSchema)]
@@ -81,11 +81,16 @@ pub struct Unresolved {
 /// Replaces `{ env = "NAME" }` and `{ file = "path" }` with their values at `places`: dotted paths
 /// in which `*` is any key. Use this only on local files. On API input, it would let a client read
 /// the server's files and environment.
-pub fn resolve_secrets(document: &mut Value, places: &[&str], folder: &Path) -> Unresolved {
+pub fn resolve_secrets(
+    document: &mut Value,
+    places: &[&str],
+    folder: &Path,
+    files: &mut Files,
+) -> Unresolved {
     let mut unresolved = Unresolved::default();
     for place in places {
         let steps: Vec<&str> = place.split('.').collect();
-        resolve_at(document, &steps, "", folder, &mut unresolved);
+        resolve_at(document, &steps, "", folder, files, &mut unresolved);
     }
     unresolved
 }
@@ -95,13 +100,14 @@ fn resolve_at(
     steps: &[&str],
     path: &str,
     folder: &Path,
+    files: &mut Files,
     unresolved: &mut Unresolved,
 ) {
     let Value::Object(members) = value else {
         return;
     };
     let Some((step, rest)) = steps.split_first() else {
-        let cause = match fetch(members, folder) {
+        let cause = match fetch(members, folder, files) {
             Ok(text) => return *value = text.trim().into(),
             Err(cause) => cause,
         };
@@ -118,7 +124,14 @@ fn resolve_at(
         .iter_mut()
         .filter(|(key, _)| *step == "*" || key == step)
     {
-        resolve_at(member, rest, &format!("{path}.{key}"), folder, unresolved);
+        resolve_at(
+            member,
+            rest,
+            &format!("{path}.{key}"),
+            folder,
+            files,
+            unresolved,
+        );
     }
 }
 
@@ -133,7 +146,11 @@ fn placeholder_for(path: &str) -> &str {
     }
 }
 
-fn fetch(reference: &Map<String, Value>, folder: &Path) -> Result<String, FetchError> {
+fn fetch(
+    reference: &Map<String, Value>,
+    folder: &Path,
+    files: &mut Files,
+) -> Result<String, FetchError> {
     let only = |key| {
         reference
             .get(key)
@@ -144,7 +161,7 @@ fn fetch(reference: &Map<String, Value>, folder: &Path) -> Result<String, FetchE
         (Some(name), _) => {
             std::env::var(name).map_err(|_| FetchError::UnsetVariable(name.to_owned()))
         }
-        (None, Some(file)) => Ok(read_text(&folder.join(file))?),
+        (None, Some(file)) => Ok(files.read_text(&folder.join(file))?),
         (None, None) => Err(FetchError::MalformedReference),
     }
 }

@@ -29,7 +29,7 @@ impl Default for Mcp {
 }
 
 /// An MCP server whose tools the gate imports.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Upstream {
     /// A secret, because its path or query may hold a credential.
@@ -64,6 +64,13 @@ impl Upstream {
     /// What goes before each tool's name, if the upstream is called `name`.
     pub fn prefix(&self, name: &str) -> String {
         self.prefix.clone().unwrap_or_else(|| format!("{name}_"))
+    }
+
+    /// Whether one connection can serve both: they differ at most in the tools that they give.
+    pub fn has_same_server(&self, other: &Self) -> bool {
+        (&self.url, &self.headers) == (&other.url, &other.headers)
+            && (&self.command, &self.env) == (&other.command, &other.env)
+            && (self.timeout_ms, self.forward_context) == (other.timeout_ms, other.forward_context)
     }
 
     /// The settings that choose and shape its tools. They hold no secret.

@@ -26,13 +26,14 @@ pub fn authorize(
     headers: &HeaderMap,
     role: Option<Role>,
 ) -> Result<Arc<Caller>, Problem> {
-    if let Some(anonymous) = app.access.anonymous() {
+    let access = &app.in_force().access;
+    if let Some(anonymous) = access.anonymous() {
         return Ok(Arc::clone(anonymous));
     }
     let token = bearer_token(headers).ok_or_else(|| {
         ProblemCode::Unauthorized.because("send a key in the header `Authorization: Bearer KEY`")
     })?;
-    let caller = app.access.authenticate(token);
+    let caller = access.authenticate(token);
     let caller =
         caller.ok_or_else(|| ProblemCode::Unauthorized.because("this key is not known"))?;
     match role.filter(|role| !caller.acts_as(*role)) {

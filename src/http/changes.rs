@@ -1,4 +1,4 @@
-//! The audit trail of tools.
+//! The audit trail of tools and of the configuration.
 
 use axum::extract::State;
 use axum::response::Response;
@@ -33,15 +33,16 @@ pub struct ChangesQuery {
 pub struct ChangeView<'a> {
     id: &'a str,
     at: Timestamp,
-    /// The name of the key. Null for a tool file, and for an MCP server's first listing.
+    /// The name of the key. Null for files that were read at start, on a signal or by `watch`, and for an MCP server's first listing.
     by: Option<&'a str>,
     action: ChangeAction,
-    /// The tool.
+    /// The tool; or `rules/NAME`, `upstreams/NAME` or `config/reload`.
     name: &'a str,
     /// The tool's version after the change; for a deletion, its last.
     version: i64,
     source: SourceKind,
-    /// The new definition, without its secrets. For an MCP server's tool, as the server listed it.
+    /// The new definition, without its secrets. For an MCP server's tool, as the server listed it. For a reload, its
+    /// `trigger`, and what has `changed` and `needs_restart`, or its `faults`.
     definition: Option<&'a Json>,
 }
 
@@ -69,7 +70,7 @@ pub struct ChangePage<'a> {
 
 /// Read the changes to tools
 ///
-/// Newest first: every registration, replacement, deletion, accepted change of an MCP server, and reset of a breaker.
+/// Newest first: every registration, replacement, deletion, accepted change of an MCP server, reset of a breaker, and reload.
 #[utoipa::path(get, path = "/v1/changes", tag = "Tools", security(("key" = ["admin"])), params(ChangesQuery),
     responses((status = 200, description = "One page", body = ChangePage)))]
 pub async fn list_changes(

@@ -67,7 +67,10 @@ pub fn scope(app: &App, caller: Arc<Caller>, filter: Option<&str>) -> Result<Sco
             filter.unwrap_or_default()
         ))
     };
-    app.access.scope(caller, filter).ok_or_else(unknown)
+    app.in_force()
+        .access
+        .scope(caller, filter)
+        .ok_or_else(unknown)
 }
 
 pub fn request_meta(

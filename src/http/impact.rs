@@ -117,7 +117,7 @@ pub async fn rule_impact(
             ProblemCode::TooLarge.because(format!("give at most {MAX_PROPOSED_RULES} rules"))
         );
     }
-    let (catalog, settings) = (app.tools.catalog(), &app.settings);
+    let (catalog, settings) = (app.tools.catalog(), &app.reloaded_settings());
     let prepare = || {
         let (policy, errors) = Policy::compile(&rules, &settings.limits);
         if let Some(error) = errors.first() {

@@ -26,24 +26,32 @@ pub enum Shape {
 pub async fn get(app: &App, scope: &Scope, shape: Shape) -> Result<(Bytes, Room), Problem> {
     app.upstreams.await_first_tools().await;
     let caller = &scope.caller;
-    // All that decides what a list holds.
-    let view = (
-        shape,
-        caller.acts_as(Role::Admin),
-        &caller.principal.filter,
-        scope.filter_name(),
-        scope.executors_only,
-    );
     let build = |catalog: Arc<Catalog>| async move {
-        let text = build(app, &catalog, scope, shape).await;
+        // Others will be given this text, so it must not follow a filter from before a reload.
+        let today = (catalog.access.scope_today(scope))
+            .filter(|today| view_of(today, shape) == view_of(scope, shape))
+            .ok_or_else(|| ProblemCode::Unavailable.because("the key has just been changed"))?;
+        let text = build(app, &catalog, &today, shape).await;
         text.map_err(|error| ProblemCode::InternalError.because(error))
     };
-    let text = app.tools.listing(format!("{view:?}"), build).await?;
+    let text = app.tools.listing(view_of(scope, shape), build).await?;
     let room = app
         .budget
         .take(caller.account(Stage::Row), text.len())
         .await?;
     Ok((text, room))
+}
+
+/// All that decides what a list holds, besides the catalog.
+fn view_of(scope: &Scope, shape: Shape) -> String {
+    let view = (
+        shape,
+        scope.caller.acts_as(Role::Admin),
+        &scope.caller.principal.filter,
+        scope.filter_name(),
+        scope.executors_only,
+    );
+    format!("{view:?}")
 }
 
 async fn build(

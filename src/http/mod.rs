@@ -17,6 +17,7 @@ mod mcp;
 mod origin;
 mod paging;
 mod problem;
+mod reload;
 mod reports;
 mod response;
 mod review;
@@ -75,6 +76,7 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(tools::get_breaker, tools::reset_breaker))
         .routes(routes!(impact::tool_impact))
         .routes(routes!(changes::list_changes))
+        .routes(routes!(reload::reload))
         .routes(routes!(mcp::serve_mcp))
         .routes(routes!(upstreams::list_upstreams))
         .routes(routes!(upstreams::accept_changes))

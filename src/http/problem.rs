@@ -6,6 +6,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::app::ReloadError;
 use crate::audit::ReplayError;
 use crate::config::strict::FieldError;
 use crate::model::{CallError, ContextError, printable};
@@ -50,6 +51,7 @@ pub enum ProblemCode {
     InvalidExecutor,
     InvalidEdit,
     InvalidRule,
+    InvalidConfiguration,
     CannotRemember,
     IdempotencyKeyReused,
     InternalError,
@@ -86,6 +88,7 @@ impl ProblemCode {
             | Self::InvalidExecutor
             | Self::InvalidEdit
             | Self::InvalidRule
+            | Self::InvalidConfiguration
             | Self::CannotRemember
             | Self::IdempotencyKeyReused => StatusCode::UNPROCESSABLE_ENTITY,
             Self::InternalError => StatusCode::INTERNAL_SERVER_ERROR,
@@ -102,6 +105,7 @@ impl ProblemCode {
             detail: printable(&detail.to_string(), DETAIL_CHARS),
             pointer: None,
             error: None,
+            faults: None,
         }
     }
 }
@@ -121,6 +125,10 @@ pub struct Problem {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<CallError>)]
     error: Option<Box<CallError>>,
+    /// What is wrong with a configuration.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<String>>)]
+    faults: Option<Box<[String]>>,
 }
 
 impl Problem {
@@ -247,6 +255,20 @@ impl From<AcceptError> for Problem {
         match error {
             AcceptError::Store(error) => error.into(),
             refused => ProblemCode::ChangeRefused.because(refused),
+        }
+    }
+}
+
+impl From<ReloadError> for Problem {
+    fn from(error: ReloadError) -> Self {
+        match error {
+            ReloadError::Faults(faults) => Self {
+                faults: Some(faults.into()),
+                ..ProblemCode::InvalidConfiguration
+                    .because("the configuration is not valid, so nothing has changed")
+            },
+            ReloadError::Unavailable(error) => error.into(),
+            ReloadError::Store(error) => error.into(),
         }
     }
 }

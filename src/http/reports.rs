@@ -99,11 +99,12 @@ pub async fn report_result(
 
 /// Found before the body is read, so that a stranger cannot have the gate read one.
 async fn credential(app: &App, headers: &HeaderMap, id: &str) -> Result<Credential, Problem> {
-    let no_key = bearer_token(headers).filter(|token| app.access.authenticate(token).is_none());
+    let no_key =
+        bearer_token(headers).filter(|token| app.in_force().access.authenticate(token).is_none());
     if let Some(token) = no_key.map(|token| Credential::Token(token.into())) {
         match app.pipeline.reportable(&token, id).await {
             // A gate without keys ignores whatever key an agent sends.
-            Err(PipelineError::UnknownToken) if app.access.anonymous().is_some() => {}
+            Err(PipelineError::UnknownToken) if app.in_force().access.anonymous().is_some() => {}
             found => return Ok(found.map(|_| token)?),
         }
     }

@@ -72,7 +72,9 @@ pub struct UpstreamList<'a> {
 pub async fn list_upstreams(State(app): State<App>, _: Admin) -> Response {
     let render = || {
         let (catalog, upstreams) = (app.tools.catalog(), app.upstreams.all());
-        let views = upstreams.map(|upstream| UpstreamView::new(upstream, &catalog));
+        let views = upstreams
+            .iter()
+            .map(|upstream| UpstreamView::new(upstream, &catalog));
         json(&UpstreamList {
             upstreams: views.collect(),
         })
@@ -105,6 +107,6 @@ pub async fn accept_changes(
     let upstream =
         upstream.ok_or_else(|| ProblemCode::NotFound.because("there is no such upstream"))?;
     let Acceptance { changes } = strict::read(&body.value(&app).await?)?;
-    app.upstreams.accept(&caller, upstream, &changes).await?;
-    Ok(json(&UpstreamView::new(upstream, &app.tools.catalog())))
+    app.upstreams.accept(&caller, &upstream, &changes).await?;
+    Ok(json(&UpstreamView::new(&upstream, &app.tools.catalog())))
 }

@@ -16,6 +16,7 @@ use crate::runtime::RateLimiter;
 /// The one caller of a server without keys.
 const ANONYMOUS: &str = "anonymous";
 
+#[derive(Default)]
 pub struct Access {
     by_name: HashMap<String, Arc<Caller>>,
     by_token: HashMap<TokenDigest, Arc<Caller>>,
@@ -25,6 +26,11 @@ pub struct Access {
 
 impl Access {
     pub fn new(settings: &Settings) -> Self {
+        Self::default().reloaded(settings)
+    }
+
+    /// What follows this one. A key keeps what it has used of an unchanged rate limit.
+    pub fn reloaded(&self, settings: &Settings) -> Self {
         let filters = settings.filters.iter();
         let mut access = Self {
             by_name: HashMap::new(),
@@ -42,9 +48,14 @@ impl Access {
                 filter: key.filter.clone(),
                 issuer: None,
             };
-            if let Some(caller) = access.caller(principal.into(), Some(key)) {
-                let token = TokenDigest::of(key.token.expose().as_bytes());
-                access.by_token.insert(token, Arc::clone(&caller));
+            if let Some(mut caller) = access.caller(principal.into(), Some(key)) {
+                if let (Some(new), Some(old)) = (Arc::get_mut(&mut caller), self.key(name)) {
+                    new.rate_limiter.continue_from(&old.rate_limiter);
+                }
+                for token in key.tokens() {
+                    let token = TokenDigest::of(token.as_bytes());
+                    access.by_token.insert(token, Arc::clone(&caller));
+                }
                 access.by_name.insert(name.clone(), caller);
             }
         }
@@ -113,6 +124,14 @@ impl Access {
             None => self.key(&principal.name).cloned(),
             Some(_) => self.caller(Arc::clone(principal), None),
         }
+    }
+
+    /// `scope` under these keys and filters; none if one of its own is gone.
+    pub fn scope_today(&self, scope: &Scope) -> Option<Scope> {
+        Some(Scope {
+            executors_only: scope.executors_only,
+            ..self.scope(self.today(&scope.caller.principal)?, scope.filter_name())?
+        })
     }
 
     /// What the agent of a stored call sees today; none if its key or a filter is gone.

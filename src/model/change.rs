@@ -1,4 +1,4 @@
-//! The record of a change to a tool.
+//! The record of a change to a tool or to the configuration.
 
 use std::sync::Arc;
 
@@ -14,6 +14,8 @@ pub enum ChangeAction {
     Replaced,
     Deleted,
     BreakerReset,
+    Reloaded,
+    ReloadRefused,
 }
 
 /// Where a tool is defined.
@@ -29,7 +31,7 @@ pub enum SourceKind {
 pub struct Change {
     pub id: String,
     pub at: Timestamp,
-    /// None for what the gate did by itself: reading a tool file, or an upstream's first listing.
+    /// None for what no key asked for: reading the files at start or on a signal, or an upstream's first listing.
     pub by: Option<Arc<Principal>>,
     pub action: ChangeAction,
     pub tool: String,

@@ -8,7 +8,9 @@ mod sender;
 
 use std::sync::Arc;
 
-use tokio::sync::Notify;
+use arc_swap::ArcSwap;
+use tokio::sync::{Mutex, Notify};
+use tokio_util::sync::CancellationToken;
 
 use crate::config::{self, Filter, Settings, Trigger};
 use crate::dispatch::{DestinationError, Dispatcher, Receiver};
@@ -29,6 +31,10 @@ struct Subscription {
     receiver: Receiver,
     /// Wakes its sender.
     stored: Notify,
+    /// Ends its sender.
+    stop: CancellationToken,
+    /// Held by its sender, and then by that of the subscription which replaces it.
+    turn: Arc<Mutex<()>>,
 }
 
 impl Subscription {
@@ -48,65 +54,89 @@ impl Subscription {
     }
 }
 
+/// The receivers of one configuration.
+pub struct Subscriptions(Vec<Arc<Subscription>>);
+
 pub struct Notifier {
-    subscriptions: Vec<Arc<Subscription>>,
+    subscriptions: ArcSwap<Vec<Arc<Subscription>>>,
     inbox_url: String,
     wording: Wording,
     retention_ms: u64,
     store: Arc<Store>,
+    dispatcher: Arc<Dispatcher>,
     metrics: Arc<Metrics>,
     /// Apart from the calls' tasks, so that the calls that end during a shutdown are still told of.
     senders: Tasks,
 }
 
 impl Notifier {
-    /// Starts sending, beginning with whatever an earlier run left in the store.
-    pub fn start(
+    pub fn new(
         settings: &Settings,
         store: Arc<Store>,
-        dispatcher: &Arc<Dispatcher>,
+        dispatcher: Arc<Dispatcher>,
         metrics: Arc<Metrics>,
-    ) -> Result<Self, DestinationError> {
-        let (mut subscriptions, senders) = (Vec::new(), Tasks::default());
-        for (name, own) in &settings.notifications {
-            let filter = own
-                .filter
-                .as_ref()
-                .and_then(|name| settings.filters.get(name));
-            let subscription = Arc::new(Subscription {
-                name: name.clone(),
-                settings: own.clone(),
-                filter: filter.cloned().unwrap_or_default(),
-                receiver: Receiver::new(own, &dispatcher.clients.allow_list)?,
-                stored: Notify::new(),
-            });
-            let sender = Sender {
-                subscription: Arc::clone(&subscription),
-                store: Arc::clone(&store),
-                dispatcher: Arc::clone(dispatcher),
-                metrics: Arc::clone(&metrics),
-                holder: fastrand::i64(..),
-            };
-            senders.spawn(sender.run(senders.draining.clone()));
-            subscriptions.push(subscription);
-        }
-        Ok(Self {
-            subscriptions,
+    ) -> Self {
+        Self {
+            subscriptions: ArcSwap::default(),
             inbox_url: settings.inbox_url(),
             wording: Wording::new(settings),
             retention_ms: settings.retention_ms.max(MIN_RETENTION_MS),
             store,
+            dispatcher,
             metrics,
-            senders,
-        })
+            senders: Tasks::default(),
+        }
+    }
+
+    /// The receivers that `settings` name. Those that are unchanged are the ones at work.
+    pub fn prepare(&self, settings: &Settings) -> Result<Subscriptions, DestinationError> {
+        let current = self.subscriptions.load();
+        let subscription = |(name, own): (&String, &config::Notification)| {
+            let filter = (own.filter.as_ref()).and_then(|name| settings.filters.get(name));
+            let filter = filter.cloned().unwrap_or_default();
+            let old = current.iter().find(|old| old.name == *name);
+            if let Some(old) = old.filter(|old| old.settings == *own && old.filter == filter) {
+                return Ok(Arc::clone(old));
+            }
+            Ok(Arc::new(Subscription {
+                name: name.clone(),
+                settings: own.clone(),
+                filter,
+                receiver: Receiver::new(own, &self.dispatcher.clients.allow_list)?,
+                stored: Notify::new(),
+                stop: self.senders.draining.child_token(),
+                turn: old.map(|old| Arc::clone(&old.turn)).unwrap_or_default(),
+            }))
+        };
+        let subscriptions = settings.notifications.iter().map(subscription);
+        subscriptions.collect::<Result<_, _>>().map(Subscriptions)
+    }
+
+    /// Sends to these from now on, beginning with whatever the store has for them.
+    pub fn start(&self, Subscriptions(new): Subscriptions) {
+        let old = self.subscriptions.swap(new.clone().into());
+        let lacks = |list: &[Arc<Subscription>], one| !list.iter().any(|it| Arc::ptr_eq(it, one));
+        for gone in old.iter().filter(|it| lacks(&new, it)) {
+            gone.stop.cancel();
+        }
+        for added in new.iter().filter(|it| lacks(&old, it)) {
+            let sender = Sender {
+                subscription: Arc::clone(added),
+                store: Arc::clone(&self.store),
+                dispatcher: Arc::clone(&self.dispatcher),
+                metrics: Arc::clone(&self.metrics),
+                holder: fastrand::i64(..),
+            };
+            self.senders.spawn(sender.run());
+        }
     }
 
     /// What to store with `transitions`: one notification for each receiver that wants one.
     pub fn notifications_for(&self, transitions: &[Transition]) -> Vec<Notification> {
-        let mut notifications = Vec::new();
+        let (mut notifications, subscriptions) = (Vec::new(), self.subscriptions.load());
         for transition in transitions {
             let call = &transition.call;
-            let interested = self.subscriptions.iter().filter(|it| it.wants(transition));
+            let interested = subscriptions.iter().filter(|it| it.wants(transition));
             notifications.extend(interested.map(|subscription| Notification {
                 id: IdKind::Notification.generate().0,
                 receiver: subscription.name.clone(),
@@ -119,7 +149,7 @@ impl Notifier {
 
     /// Has `stored` sent now, rather than at the senders' next poll.
     pub fn wake(&self, stored: &[Notification]) {
-        for subscription in &self.subscriptions {
+        for subscription in self.subscriptions.load().iter() {
             if stored.iter().any(|it| it.receiver == subscription.name) {
                 subscription.stored.notify_one();
             }
@@ -127,11 +157,11 @@ impl Notifier {
     }
 
     /// How many wait for each receiver.
-    pub async fn pending(&self) -> Result<Vec<(&str, i64)>, StoreError> {
+    pub async fn pending(&self) -> Result<Vec<(String, i64)>, StoreError> {
         let mut counts = Vec::new();
-        for subscription in &self.subscriptions {
-            let name = subscription.name.as_str();
-            counts.push((name, self.store.count_notifications(name).await?));
+        for subscription in self.subscriptions.load_full().iter() {
+            let count = self.store.count_notifications(&subscription.name).await?;
+            counts.push((subscription.name.clone(), count));
         }
         Ok(counts)
     }

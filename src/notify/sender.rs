@@ -9,7 +9,6 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::time::{Instant, MissedTickBehavior, interval_at, sleep, timeout};
-use tokio_util::sync::CancellationToken;
 
 use super::Subscription;
 use crate::dispatch::{DeliveryError, Dispatcher};
@@ -58,7 +57,8 @@ impl Progress {
 }
 
 impl Sender {
-    pub async fn run(self, stop: CancellationToken) {
+    pub async fn run(self) {
+        let (_turn, stop) = (self.subscription.turn.lock().await, &self.subscription.stop);
         let (receiver, mut progress) = (&self.subscription.name, Progress::default());
         let work = async {
             loop {
@@ -81,7 +81,7 @@ impl Sender {
             tracing::warn!(
                 receiver,
                 id,
-                "a notification was not delivered before the shutdown, and stays stored"
+                "a notification was not delivered before the shutdown or reload, and stays stored"
             );
         }
         // If this fails, the lease runs out by itself, and the last notifications are repeated.

@@ -72,7 +72,7 @@ impl Pipeline {
         };
         // A key that was taken away may have been stolen, so it makes up no part of a quorum.
         (call.review.approvals)
-            .retain(|earlier| self.deps.access.still_approves(&earlier.by, &call.name));
+            .retain(|earlier| catalog.access.still_approves(&earlier.by, &call.name));
         if !call.review.approve(vote.clone()) {
             return Err(PipelineError::AlreadyApproved);
         }

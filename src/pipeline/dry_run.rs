@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use super::assess::{Assessor, Snapshot};
-use crate::identity::Access;
 use crate::model::{Call, State, Transition};
-use crate::policy::Policy;
 use crate::registry::Catalog;
 use crate::validation::{ValidationResult, Validator};
 
@@ -16,9 +14,9 @@ pub struct DryRun {
 }
 
 impl DryRun {
-    pub fn new(access: Arc<Access>, validator: Arc<Validator>, policy: Policy) -> Self {
+    pub fn new(validator: Arc<Validator>) -> Self {
         Self {
-            assessor: Assessor::new(access, validator, policy.into()),
+            assessor: Assessor::new(validator),
             snapshot: Snapshot::default(),
         }
     }

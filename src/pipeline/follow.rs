@@ -91,6 +91,12 @@ impl Pipeline {
         self.wait_until(caller, seen, mode, stop).await.call
     }
 
+    /// After a wait, during which a reload may have removed or narrowed the caller's key.
+    pub(super) fn may_still_read(&self, caller: &Caller, call: &Call) -> bool {
+        let today = self.deps.registry.catalog().access.today(&caller.principal);
+        today.is_some_and(|caller| caller.may_read(call))
+    }
+
     /// It never fails. If the call cannot be read, or has been hidden from `caller` meanwhile, the
     /// answer is the call as it was before.
     async fn wait_until(
@@ -113,7 +119,11 @@ impl Pipeline {
             // Its caller has been promised an answer, so this is not refused for want of room.
             let account = caller.account(Stage::Row).patient();
             let later = self.deps.store.call(&latest.id, account).await;
-            whole = (later.ok().flatten().filter(|call| caller.may_read(call))).or(whole);
+            whole = (later
+                .ok()
+                .flatten()
+                .filter(|call| self.may_still_read(caller, call)))
+            .or(whole);
         }
         Followed {
             is_whole: whole.is_some(),

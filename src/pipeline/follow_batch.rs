@@ -83,7 +83,8 @@ impl Pipeline {
     ) -> Result<Vec<Call>, PipelineError> {
         let account = caller.account(Stage::Row).patient();
         let calls = (self.deps.store.first_calls(heads, PART_BYTES, account)).await?;
-        let calls = calls.filter(|calls| calls.iter().all(|call| caller.may_read(call)));
+        let calls =
+            calls.filter(|calls| calls.iter().all(|call| self.may_still_read(caller, call)));
         let calls = calls.ok_or(PipelineError::NoSuchBatch)?;
         Ok(calls.into_iter().map(Call::into_batch_view).collect())
     }

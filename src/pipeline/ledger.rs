@@ -24,7 +24,8 @@ impl Pipeline {
         }
         for scope in scopes {
             let mut grants = Box::pin(deps.store.grants_in_scope(scope)).await?;
-            grants.retain(|grant| deps.access.still_approves(&grant.by, &grant.tool));
+            let catalog = deps.registry.catalog();
+            grants.retain(|grant| catalog.access.still_approves(&grant.by, &grant.tool));
             snapshot.grants.insert(scope.to_owned(), grants);
         }
         Ok(snapshot)

@@ -51,10 +51,8 @@ pub use waiting::WaitMode;
 
 use crate::config::Settings;
 use crate::dispatch::Dispatcher;
-use crate::identity::Access;
 use crate::model::{CallError, Wording};
 use crate::notify::Notifier;
-use crate::policy::Policy;
 use crate::registry::{Registry, ToolError};
 use crate::runtime::{Budget, CpuLimiter, NoRoom, Tasks, Unavailable};
 use crate::store::{Store, StoreError};
@@ -136,10 +134,8 @@ pub enum PipelineError {
 
 /// The other parts of the gate that a call passes through.
 pub struct Dependencies {
-    pub access: Arc<Access>,
     pub registry: Arc<Registry>,
     pub validator: Arc<Validator>,
-    pub policy: Arc<Policy>,
     pub store: Arc<Store>,
     pub dispatcher: Arc<Dispatcher>,
     pub notifier: Arc<Notifier>,
@@ -169,11 +165,7 @@ impl Pipeline {
     /// Settles what the last run left in flight.
     pub async fn start(settings: &Settings, deps: Dependencies) -> Arc<Self> {
         let pipeline = Arc::new(Self {
-            assessor: Assessor::new(
-                Arc::clone(&deps.access),
-                Arc::clone(&deps.validator),
-                Arc::clone(&deps.policy),
-            ),
+            assessor: Assessor::new(Arc::clone(&deps.validator)),
             waiters: waiting::Waiters::start(
                 settings.http.max_long_polls,
                 &deps.store,

@@ -200,7 +200,7 @@ impl Pipeline {
     }
 
     /// The one loop through which every call changes. `plan` reads and assesses, and writes nothing.
-    /// If a precondition fails at the commit, it runs again.
+    /// If a precondition fails at the commit, or a reload came between, it runs again.
     pub(super) async fn assess_and_commit<T, F>(
         self: &Arc<Self>,
         mut plan: impl FnMut(Arc<Catalog>) -> F,
@@ -209,14 +209,17 @@ impl Pipeline {
         F: Future<Output = Result<Plan<T>, PipelineError>>,
     {
         for _ in 0..MAX_ATTEMPTS {
+            let catalog = self.deps.registry.snapshot();
             let Plan {
                 answer,
                 batch,
                 transitions,
                 rejections,
-            } = plan(self.deps.registry.snapshot()).await?;
+            } = plan(Arc::clone(&catalog)).await?;
+            // A plan may have waited long for a busy tool, and a reload must apply to it too.
+            let is_current = catalog.has_same_configuration(&self.deps.registry.catalog());
             if (batch.is_none() && transitions.is_empty())
-                || self.commit(batch, &transitions, &rejections).await?
+                || (is_current && self.commit(batch, &transitions, &rejections).await?)
             {
                 return Ok(answer);
             }

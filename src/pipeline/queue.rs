@@ -78,7 +78,7 @@ impl Pipeline {
     /// rolling update. A tool that was deleted through the API is gone for all.
     pub(super) fn lacks(&self, route: &Route, catalog: &Catalog) -> bool {
         self.deps.store.is_shared()
-            && (!(self.deps.access).knows(&route.agent, route.filter.as_deref())
+            && (!(catalog.access).knows(&route.agent, route.filter.as_deref())
                 || (route.tool.as_ref())
                     .is_some_and(|name| catalog.get(name).is_none() && !catalog.is_deleted(name)))
     }

@@ -108,7 +108,12 @@ mod tests {
     async fn a_claim_made_after_its_call_was_listed_as_overdue_keeps_its_lease() {
         let (settings, _folder) = testing::settings();
         let schemas = Schemas::new(&settings.limits);
-        let services = Services::start(settings, schemas, Vec::new(), Default::default())
+        let address = settings.address().unwrap();
+        let setup = crate::setup::Setup {
+            settings,
+            ..Default::default()
+        };
+        let services = Services::start(Default::default(), setup, schemas, address)
             .await
             .unwrap();
         let (pipeline, store) = (&services.pipeline, &services.pipeline.deps.store);

@@ -1,15 +1,17 @@
-//! The tools at one revision. Its maps share structure with earlier ones, so a change costs the
-//! same however many tools there are.
+//! The tools at one revision, with the keys and rules that were in force with them. Its maps share
+//! structure with earlier ones, so a change costs the same however many tools there are.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rpds::RedBlackTreeMapSync;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::Tool;
-use crate::identity::Scope;
+use super::{Tool, ToolSource};
+use crate::identity::{Access, Scope};
 use crate::model::alias;
+use crate::policy::Policy;
 
 /// A stored tool that this version cannot read. It is not in force, and can be replaced or deleted.
 #[derive(Serialize, ToSchema)]
@@ -24,6 +26,11 @@ pub struct UnreadableTool {
 #[derive(Clone, Default)]
 pub struct Catalog {
     pub revision: i64,
+    /// Here, so that no call is judged by the tools of one configuration and the rules of another.
+    pub access: Arc<Access>,
+    pub policy: Arc<Policy>,
+    /// By the upstreams' names.
+    pub(super) sources: Arc<BTreeMap<String, Arc<dyn ToolSource>>>,
     tools: RedBlackTreeMapSync<String, Arc<Tool>>,
     /// The spellings that providers are given for names which they forbid.
     names_by_alias: RedBlackTreeMapSync<String, String>,
@@ -41,6 +48,19 @@ impl FromIterator<Tool> for Catalog {
 }
 
 impl Catalog {
+    pub fn under(self, access: Arc<Access>, policy: Arc<Policy>) -> Self {
+        Self {
+            access,
+            policy,
+            ..self
+        }
+    }
+
+    /// False if a reload lies between the two.
+    pub fn has_same_configuration(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.policy, &other.policy)
+    }
+
     pub fn get(&self, name: &str) -> Option<&Arc<Tool>> {
         self.tools.get(name)
     }
@@ -99,6 +119,15 @@ impl Catalog {
             self.names_by_alias.insert_mut(alias, tool.name.clone());
         }
         self.tools.insert_mut(tool.name.clone(), Arc::new(tool));
+    }
+
+    /// Gives each tool of a catalog that nobody has seen yet its breaker and limits in `earlier`.
+    pub(super) fn keep_admissions(&mut self, earlier: &Self) {
+        for old in earlier.all() {
+            if let Some(new) = self.tools.get_mut(&old.name).and_then(Arc::get_mut) {
+                new.keep_admission(old);
+            }
+        }
     }
 
     pub(super) fn remove(&mut self, name: &str) {

@@ -7,6 +7,7 @@
 mod admission;
 mod breaker;
 mod catalog;
+mod configure;
 mod listing_sizes;
 mod listings;
 mod namespace;
@@ -17,7 +18,7 @@ mod tool;
 mod unknown;
 mod url_use;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::sync::{Arc, MutexGuard, PoisonError};
 
 use arc_swap::{ArcSwap, Guard};
@@ -28,6 +29,7 @@ use tokio::sync::broadcast::error::RecvError;
 pub use admission::Permit;
 pub use breaker::{BreakerReport, BreakerState};
 pub use catalog::{Catalog, UnreadableTool};
+pub use configure::Configuration;
 pub use listing_sizes::ListingSizes;
 pub use namespace::qualified;
 pub use register::{ChangeError, Naming, Registered};
@@ -36,8 +38,8 @@ pub use unknown::{Offer, is_wrapper};
 
 use crate::config::strict::FieldError;
 use crate::dispatch::WebhookSettings;
-use crate::model::{Change, ChangeAction, printable};
-use crate::store::{Declaration, Hint, Store, StoreError, StoredTool, ToolWrite};
+use crate::model::printable;
+use crate::store::{Hint, Store, StoreError, StoredTool, ToolWrite};
 
 const REASON_CHARS: usize = 500;
 
@@ -74,57 +76,21 @@ pub struct Registry {
     changing: Mutex<()>,
     listings: listings::Listings,
     listing_sizes: std::sync::Mutex<ListingSizes>,
-    /// By the upstreams' names.
-    sources: BTreeMap<String, Arc<dyn ToolSource>>,
     store: Arc<Store>,
     webhooks: WebhookSettings,
 }
 
 impl Registry {
-    /// Loads the stored tools. One of `from_files` hides a stored tool of its name. Changes to those
-    /// tools and to `settings` since the last start are recorded. `listing_sizes` has counted `from_files`.
-    pub async fn open(
-        store: Arc<Store>,
-        webhooks: WebhookSettings,
-        from_files: Vec<Tool>,
-        sources: BTreeMap<String, Arc<dyn ToolSource>>,
-        settings: Vec<Declaration>,
-        listing_sizes: ListingSizes,
-    ) -> Result<Self, StoreError> {
-        let tools = (from_files.iter()).map(|tool| Declaration::tool(&tool.name, &tool.definition));
-        let mut declared = tools.collect::<Result<Vec<_>, _>>()?;
-        declared.extend(settings);
-        let (versions, removed) = store.record_declarations(&declared).await?;
-        let catalog = from_files
-            .into_iter()
-            .zip(versions)
-            .map(|(tool, version)| Tool { version, ..tool })
-            .collect();
-        let registry = Self {
-            catalog: ArcSwap::from_pointee(catalog),
+    /// It has no tools until it is [configured](Self::configure).
+    pub fn new(store: Arc<Store>, webhooks: WebhookSettings) -> Self {
+        Self {
+            catalog: ArcSwap::default(),
             changing: Mutex::new(()),
             listings: Default::default(),
-            listing_sizes: listing_sizes.into(),
-            sources,
+            listing_sizes: Default::default(),
             store,
             webhooks,
-        };
-        registry.refresh().await?;
-        // A stored tool that a file no longer hides has come into force.
-        let catalog = registry.snapshot();
-        for tool in removed.iter().filter_map(|name| catalog.get(name)) {
-            let change = Change {
-                definition: Some(tool.definition.redacted()?),
-                ..Change::new(
-                    ChangeAction::Created,
-                    &tool.name,
-                    tool.version,
-                    tool.origin.kind(),
-                )
-            };
-            registry.store.record_change_at_start(&change).await?;
         }
-        Ok(registry)
     }
 
     /// For a short look; use [`Self::snapshot`] across an `await`.
@@ -196,23 +162,35 @@ impl Registry {
             return;
         }
         let mut catalog = Catalog::clone(&self.catalog());
+        let changes = self.apply_rows(&mut catalog, rows, revision);
+        let warnings = self.listing_sizes().update(&changes);
+        (warnings.iter()).for_each(|warning| tracing::warn!("{warning}"));
+        self.catalog.store(Arc::new(catalog));
+    }
+
+    /// Tells for each row whether a tool has come (1) or gone (-1).
+    fn apply_rows(
+        &self,
+        catalog: &mut Catalog,
+        rows: Vec<StoredTool>,
+        revision: i64,
+    ) -> Vec<(String, isize)> {
         catalog.revision = revision;
         let upstreams: HashSet<_> = rows.iter().filter_map(|row| row.upstream.clone()).collect();
         let mut changes = Vec::with_capacity(rows.len());
         for row in rows {
             let name = row.name.clone();
             let count = |catalog: &Catalog| isize::from(catalog.get(&name).is_some());
-            let before = count(&catalog);
-            self.apply_row(&mut catalog, row);
-            let change = count(&catalog) - before;
+            let before = count(catalog);
+            self.apply_row(catalog, row);
+            let change = count(catalog) - before;
             changes.push((name, change));
         }
-        let warnings = self.listing_sizes().update(&changes);
-        (warnings.iter()).for_each(|warning| tracing::warn!("{warning}"));
-        for source in upstreams.iter().filter_map(|name| self.sources.get(name)) {
-            source.adjust(&mut catalog);
+        let sources = Arc::clone(&catalog.sources);
+        for source in upstreams.iter().filter_map(|name| sources.get(name)) {
+            source.adjust(catalog);
         }
-        self.catalog.store(Arc::new(catalog));
+        changes
     }
 
     fn apply_row(&self, catalog: &mut Catalog, row: StoredTool) {
@@ -225,7 +203,7 @@ impl Registry {
             }
             return;
         }
-        match self.read(&row) {
+        match self.read(&row, catalog) {
             Ok(Some(tool)) => {
                 catalog.insert(Tool { version, ..tool }.replacing(previous.as_deref()))
             }
@@ -248,7 +226,7 @@ impl Registry {
     }
 
     /// None for a deleted tool, and for an upstream's that today's settings leave out.
-    fn read(&self, row: &StoredTool) -> Result<Option<Tool>, ReadError> {
+    fn read(&self, row: &StoredTool, catalog: &Catalog) -> Result<Option<Tool>, ReadError> {
         let Some(text) = row.definition.as_ref().map_err(Clone::clone)? else {
             return Ok(None);
         };
@@ -262,7 +240,7 @@ impl Registry {
                     &self.webhooks,
                 )))
             }
-            Some(upstream) => match self.sources.get(upstream) {
+            Some(upstream) => match catalog.sources.get(upstream) {
                 Some(source) => source.tool(&row.name, text),
                 None => Ok(None),
             },

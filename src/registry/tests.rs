@@ -12,6 +12,17 @@ struct Fixture {
     _folder: TempDir,
 }
 
+async fn open(store: Arc<Store>, webhooks: WebhookSettings, tools: Vec<Tool>) -> Registry {
+    let registry = Registry::new(store, webhooks);
+    let configuration = Configuration {
+        tools,
+        ..Configuration::default()
+    };
+    let recorded = registry.configure(configuration, None).await;
+    recorded.unwrap().put_in_force();
+    registry
+}
+
 impl Fixture {
     /// It has one tool from a file, `filed`.
     async fn new() -> Self {
@@ -20,16 +31,8 @@ impl Fixture {
         let webhooks = WebhookSettings::new(&settings);
         let origin = Origin::File("tools.json".into());
         let filed = Tool::new("filed".into(), origin, definition(json!({})), &webhooks);
-        let registry = Registry::open(
-            store,
-            webhooks,
-            vec![filed],
-            BTreeMap::new(),
-            Vec::new(),
-            ListingSizes::default(),
-        );
         Self {
-            registry: registry.await.unwrap(),
+            registry: open(store, webhooks, vec![filed]).await,
             scope: Access::new(&settings).anonymous().cloned().unwrap().into(),
             _folder: folder,
         }
@@ -40,15 +43,7 @@ impl Fixture {
         let Registry {
             store, webhooks, ..
         } = &self.registry;
-        let opened = Registry::open(
-            store.clone(),
-            webhooks.clone(),
-            Vec::new(),
-            BTreeMap::new(),
-            Vec::new(),
-            ListingSizes::default(),
-        );
-        opened.await.unwrap()
+        open(store.clone(), webhooks.clone(), Vec::new()).await
     }
 
     /// Stores `text` as it is, as another release might.

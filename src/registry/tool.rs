@@ -254,26 +254,19 @@ impl Tool {
         matches!(self.origin, Origin::File(_))
     }
 
+    pub fn replacing(mut self, previous: Option<&Tool>) -> Self {
+        if let Some(previous) = previous {
+            self.keep_admission(previous);
+        }
+        self
+    }
+
     /// Carries over the breaker and limits of `previous`, unless they or the executor have changed.
-    pub fn replacing(self, previous: Option<&Tool>) -> Self {
-        let limits = |tool: &Tool| {
-            (
-                tool.definition.breaker,
-                tool.definition.rate_limit,
-                tool.definition.max_in_flight,
-            )
-        };
-        match previous {
-            Some(old)
-                if limits(old) == limits(&self)
-                    && old.definition.executor == self.definition.executor =>
-            {
-                Self {
-                    admission: Arc::clone(&old.admission),
-                    ..self
-                }
-            }
-            _ => self,
+    pub(super) fn keep_admission(&mut self, previous: &Tool) {
+        let (old, new) = (&previous.definition, &self.definition);
+        let limits = |it: &ToolDefinition| (it.breaker, it.rate_limit, it.max_in_flight);
+        if limits(old) == limits(new) && old.executor == new.executor {
+            self.admission = Arc::clone(&previous.admission);
         }
     }
 }

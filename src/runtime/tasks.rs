@@ -30,8 +30,11 @@ impl Tasks {
     }
 
     /// A shutdown cancels `work`.
-    pub fn spawn_until_draining(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.spawn(self.draining.clone().run_until_cancelled_owned(work));
+    pub fn spawn_until_draining(
+        &self,
+        work: impl Future<Output = ()> + Send + 'static,
+    ) -> JoinHandle<Option<()>> {
+        self.spawn(self.draining.clone().run_until_cancelled_owned(work))
     }
 
     /// Runs `work` to its end even if the caller stops waiting for it.

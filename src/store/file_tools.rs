@@ -43,12 +43,17 @@ struct FileTool {
 }
 
 impl Store {
-    /// Records how `declared` differs from the previous start's. Returns the version of each, and
-    /// the names that are no longer declared.
+    /// Records how `declared` differs from the previous start's or reload's, and `reload` with it.
+    /// Returns the version of each, and the names that are no longer declared.
     pub async fn record_declarations(
         &self,
         declared: &[Declaration],
+        reload: Option<&Change>,
     ) -> Result<(Vec<i64>, Vec<String>), StoreError> {
+        let change = |action, name: &str, version| Change {
+            by: reload.and_then(|reload| reload.by.clone()),
+            ..Change::new(action, name, version, SourceKind::File)
+        };
         loop {
             let mut known = self.file_tools().await?;
             let (mut versions, mut changed) = (Vec::new(), BTreeMap::new());
@@ -68,18 +73,18 @@ impl Store {
                 };
                 let change = Change {
                     definition: Some(shown.clone()),
-                    ..Change::new(action, name, version, SourceKind::File)
+                    ..change(action, name, version)
                 };
                 changed.insert(name, statements(&old, digest, &change)?);
             }
             known.retain(|_, old| old.in_force);
             for (name, old) in &known {
-                let change =
-                    Change::new(ChangeAction::Deleted, name, old.version, SourceKind::File);
+                let change = change(ChangeAction::Deleted, name, old.version);
                 changed.insert(name, statements(old, &old.digest, &change)?);
             }
             // In the order of their names, so that replicas that start together cannot deadlock.
-            let statements: Vec<_> = changed.into_values().flatten().collect();
+            let mut statements: Vec<_> = changed.into_values().flatten().collect();
+            statements.extend(reload.map(changes::insert).transpose()?);
             // It fails only if such a replica wrote first.
             if statements.is_empty() || self.database.write_or_defer(statements).await? {
                 return Ok((versions, known.into_keys().collect()));
@@ -88,7 +93,7 @@ impl Store {
     }
 
     /// For a change that follows from the declarations.
-    pub async fn record_change_at_start(&self, change: &Change) -> Result<(), StoreError> {
+    pub async fn record_change_or_defer(&self, change: &Change) -> Result<(), StoreError> {
         let insert = changes::insert(change)?;
         self.database.write_or_defer(vec![insert]).await.map(drop)
     }

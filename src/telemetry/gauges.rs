@@ -14,7 +14,7 @@ pub struct Gauges<'a> {
     /// None on PostgreSQL.
     pub database: Option<Health>,
     /// By receiver.
-    pub pending_notifications: Vec<(&'a str, i64)>,
+    pub pending_notifications: Vec<(String, i64)>,
     pub cache: CacheStats,
     pub upstreams: Vec<UpstreamGauges<'a>>,
     pub budget: BudgetStats,
@@ -133,7 +133,7 @@ impl Gauges<'_> {
             "toolgate_notifications_pending",
             "Notifications waiting to be sent, on all replicas.",
             "receiver",
-            &mut self.pending_notifications.iter().copied(),
+            &mut (self.pending_notifications.iter()).map(|(name, count)| (name.as_str(), *count)),
         )?;
         labelled(
             "toolgate_upstream_up",

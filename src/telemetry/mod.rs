@@ -9,7 +9,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use prometheus::core::{Collector, MetricVec, MetricVecBuilder};
-use prometheus::{HistogramOpts, HistogramVec, IntCounter, IntCounterVec, Opts, TextEncoder};
+use prometheus::{
+    HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge, Opts, TextEncoder,
+};
 
 pub use gauges::{Gauges, UpstreamGauges};
 
@@ -35,6 +37,8 @@ pub struct Metrics {
     notifications: IntCounterVec,
     rules: IntCounterVec,
     rule_errors: IntCounterVec,
+    reloads: IntCounterVec,
+    is_reload_refused: IntGauge,
 }
 
 fn registered<C: Collector + Clone + 'static>(
@@ -66,7 +70,21 @@ impl Metrics {
             "Verdicts given by /v1/validate.",
             &["ok"],
         )?;
+        let reloads = counter(
+            "toolgate_reloads_total",
+            "Reloads of the configuration that were applied or refused.",
+            &["outcome"],
+        )?;
+        for is_applied in [true, false] {
+            reloads.get_metric_with_label_values(&[reload_outcome(is_applied)])?;
+        }
+        let is_reload_refused = IntGauge::new(
+            "toolgate_last_reload_refused",
+            "1 if the last reload was refused, so that the files are not what is in force.",
+        );
         Ok(Self {
+            reloads,
+            is_reload_refused: registered(&registry, is_reload_refused)?,
             calls: counter(
                 "toolgate_calls_total",
                 "Calls that ended.",
@@ -210,6 +228,12 @@ impl Metrics {
             .inc();
     }
 
+    pub fn count_reload(&self, is_applied: bool) {
+        let outcome = reload_outcome(is_applied);
+        self.reloads.with_label_values(&[outcome]).inc();
+        self.is_reload_refused.set((!is_applied).into());
+    }
+
     pub fn time_executor(&self, tool: &str, elapsed: Duration) {
         self.executor_seconds
             .with_label_values(&[tool])
@@ -236,6 +260,10 @@ impl Metrics {
         let gauges = gauges.register(&self.tools.snapshot())?;
         TextEncoder.encode_to_string(&[self.registry.gather(), gauges.gather()].concat())
     }
+}
+
+fn reload_outcome(is_applied: bool) -> &'static str {
+    if is_applied { "applied" } else { "refused" }
 }
 
 fn mode(is_enforced: bool) -> &'static str {

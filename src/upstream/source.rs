@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use arc_swap::{ArcSwap, ArcSwapOption};
 use serde_json::{Map, json};
+use tokio::time::Instant;
 
 use super::layers::{DefinitionError, LayerError, Layers, verify};
 use super::names::Naming;
@@ -43,6 +44,8 @@ pub struct Upstream {
     pub name: String,
     pub settings: config::Upstream,
     pub server: Arc<McpServer>,
+    /// When these settings were read.
+    pub(super) since: Instant,
     /// The latest listing, filtered, by the gate's names. None before the first.
     pub(super) offers: ArcSwapOption<BTreeMap<String, Offer>>,
     /// The server's own names in that listing, before the filter.
@@ -55,10 +58,20 @@ pub struct Upstream {
 impl Upstream {
     pub fn new(name: &str, settings: &config::Upstream) -> Self {
         let timeout = Duration::from_millis(settings.timeout_ms.get().into());
+        let server = McpServer::new(timeout, settings.forward_context);
+        Self::on_server(name, settings, server.into())
+    }
+
+    pub(super) fn on_server(
+        name: &str,
+        settings: &config::Upstream,
+        server: Arc<McpServer>,
+    ) -> Self {
         Self {
             name: name.to_owned(),
             settings: settings.clone(),
-            server: Arc::new(McpServer::new(timeout, settings.forward_context)),
+            server,
+            since: Instant::now(),
             offers: ArcSwapOption::empty(),
             listed: ArcSwap::default(),
             left_out: ArcSwap::default(),

@@ -62,7 +62,12 @@ impl Supervisor {
     /// Returns why the connection failed or ended.
     async fn stay_connected(&self) -> Result<Infallible, McpError> {
         let server = &self.upstream.server;
-        let connection = Arc::new(self.connect().await?);
+        let state = server.state.borrow().clone();
+        let connection = match state {
+            // From before a reload.
+            ConnectionState::Connected(connection) => connection,
+            _ => Arc::new(self.connect().await?),
+        };
         let connected = ConnectionState::Connected(Arc::clone(&connection));
         self.list_tools(&connection).await?;
         server.state.send_replace(connected);

@@ -39,6 +39,7 @@ mod openapi;
 mod outbound;
 mod policy;
 mod problems;
+mod reloading;
 mod repeated_calls;
 mod reports;
 mod rest;

@@ -42,7 +42,7 @@ impl Assessor {
         call: &Call,
         catalog: &Catalog,
     ) -> Result<(Arc<Tool>, Scope), Box<CallError>> {
-        let Some(scope) = self.access.scope_of(call) else {
+        let Some(scope) = catalog.access.scope_of(call) else {
             return Err(CallError::new(ErrorCode::UnknownTool).into());
         };
         let tool = match look_up(call, catalog, &scope) {
@@ -74,7 +74,7 @@ impl Assessor {
         call: &Call,
         catalog: &Catalog,
     ) -> Result<(), PipelineError> {
-        let scope = self.access.scope_of(call);
+        let scope = catalog.access.scope_of(call);
         match scope.map(|scope| look_up(call, catalog, &scope)) {
             Some(Lookup::Clash(_)) => Err(PipelineError::HasExecutor),
             Some(Lookup::Own(own)) => (self.validator.verify_own_tool(&call.name, own).await)

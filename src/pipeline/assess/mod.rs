@@ -1,6 +1,6 @@
 //! The one assessment: what happens next to a call. It writes nothing.
 //!
-//! [`Assessor::assess`] does the work that needs only the call, one catalog and the rules.
+//! [`Assessor::assess`] does the work that needs only the call and one catalog.
 //! [`Assessment::apply`] weighs that against a [`Snapshot`] of the totals and grants that it names.
 
 mod lookup;
@@ -16,9 +16,9 @@ use std::sync::Arc;
 
 pub use snapshot::Snapshot;
 
-use crate::identity::{Access, Scope};
+use crate::identity::Scope;
 use crate::model::{Call, Grant, Json, Need, State, Transition};
-use crate::policy::{self, Facts, Finding, Policy, Rule};
+use crate::policy::{self, Facts, Finding, Rule};
 use crate::registry::{Catalog, Tool};
 use crate::schema::Schema;
 use crate::validation::{ValidationResult, Validator};
@@ -46,18 +46,12 @@ impl Assessment {
 }
 
 pub struct Assessor {
-    access: Arc<Access>,
     validator: Arc<Validator>,
-    policy: Arc<Policy>,
 }
 
 impl Assessor {
-    pub fn new(access: Arc<Access>, validator: Arc<Validator>, policy: Arc<Policy>) -> Self {
-        Self {
-            access,
-            validator,
-            policy,
-        }
+    pub fn new(validator: Arc<Validator>) -> Self {
+        Self { validator }
     }
 
     pub async fn assess(&self, call: &Call, catalog: &Catalog) -> Assessment {
@@ -84,7 +78,7 @@ impl Assessor {
         let verdict = self.validator.check_arguments(tool, text, repair).await;
         let mut assessment = without_findings(Some(Arc::clone(tool)), verdict);
 
-        let rules = self.policy.rules_for(&tool.name);
+        let rules = catalog.policy.rules_for(&tool.name);
         if !rules.is_empty() && !call.was_released() {
             Box::pin(self.judge(&mut assessment, call, tool, &scope, &rules)).await;
         }

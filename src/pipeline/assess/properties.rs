@@ -6,7 +6,9 @@ use serde_json::{Map, Value, json};
 use super::*;
 use crate::config::Settings;
 use crate::dispatch::WebhookSettings;
+use crate::identity::Access;
 use crate::model::{Context, Principal, Timestamp, ToolDefinition, Total, Vote, admits};
+use crate::policy::Policy;
 use crate::registry::Origin;
 use crate::schema::Schemas;
 
@@ -123,13 +125,14 @@ async fn adding_a_rule_never_lets_a_call_through() {
         Schemas::new(&settings.limits),
         Arc::default(),
     ));
-    let assessor = |rules: &Map<String, Value>| {
+    let assessor = Assessor::new(validator);
+    let under = |catalog: &Catalog, rules: &Map<String, Value>| {
         let (policy, errors) = Policy::compile(
             &serde_json::from_value(json!(rules)).unwrap(),
             &settings.limits,
         );
         assert!(errors.is_empty(), "{errors:?}");
-        Assessor::new(access.clone(), validator.clone(), policy.into())
+        catalog.clone().under(access.clone(), policy.into())
     };
     let random = &mut Rng::with_seed(SEED);
     let (mut stopped, mut approved) = (0, 0);
@@ -137,9 +140,10 @@ async fn adding_a_rule_never_lets_a_call_through() {
         let mut rules: Map<_, _> = (0..random.usize(..4))
             .map(|at| (format!("m{at}"), rule(random)))
             .collect();
-        let (before, added, catalog) = (assessor(&rules), rule(random), tool(random, &settings));
+        let (added, catalog) = (rule(random), tool(random, &settings));
+        let before = under(&catalog, &rules);
         rules.insert(pick(random, &["a", "z"]).into(), added.clone());
-        let after = assessor(&rules);
+        let after = under(&catalog, &rules);
         for _ in 0..CALLS {
             let agent = Principal::named(pick(random, &["agent", "trainee"]).into());
             let call = Call {
@@ -158,8 +162,8 @@ async fn adding_a_rule_never_lets_a_call_through() {
             let mut people: Vec<_> = (0..4).map(person).map(Arc::new).collect();
             people.truncate(random.usize(..=4));
             let spent = pick(random, &[0, 30, 100]);
-            let (old, ran) = outcome(&before, &catalog, call.clone(), &people, spent).await;
-            let (new, runs) = outcome(&after, &catalog, call, &people, spent).await;
+            let (old, ran) = outcome(&assessor, &before, call.clone(), &people, spent).await;
+            let (new, runs) = outcome(&assessor, &after, call, &people, spent).await;
 
             let case = || format!("{rules:?}\nadded {added}\n{old:?}\n{new:?}\n{people:?}");
             assert!(ran || !runs, "{}", case());

@@ -3,6 +3,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::config::Settings;
 use crate::dispatch::WebhookSettings;
+use crate::identity::Access;
 use crate::model::{Choice, Decision, Principal, Review, Timestamp, ToolDefinition};
 use crate::registry::Origin;
 use crate::schema::Schemas;
@@ -37,12 +38,9 @@ async fn assess(fields: Value, call: Call) -> Transition {
     let tool = Tool::new("pay".into(), Origin::Api, definition, &webhooks);
     let mut catalog = Catalog::from_iter([Tool { version: 3, ..tool }]);
     catalog.revision = 7;
+    catalog.access = Access::new(&settings).into();
     let validator = Validator::new(Schemas::new(&settings.limits), Arc::default());
-    let assessor = Assessor::new(
-        Access::new(&settings).into(),
-        validator.into(),
-        Arc::default(),
-    );
+    let assessor = Assessor::new(validator.into());
     let assessment = assessor.assess(&call, &catalog).await;
     assessment.apply(Transition::create(call), &mut Snapshot::default())
 }

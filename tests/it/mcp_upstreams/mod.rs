@@ -9,6 +9,7 @@ mod names;
 mod overrides;
 mod pins;
 mod refusals;
+mod reloading;
 mod server;
 mod stdio;
 

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::locate;
 use crate::config::{
-    NAME_RULE, ParseError, ReadError, Settings, is_name, parse_json, parse_toml, parse_yaml,
+    Files, NAME_RULE, ParseError, ReadError, Settings, is_name, parse_json, parse_toml, parse_yaml,
     read_text, resolve_secrets, strict,
 };
 use crate::dispatch::WebhookSettings;
@@ -122,6 +122,7 @@ struct ToolFile {
 pub struct Reader<'a> {
     pub errors: &'a mut Vec<String>,
     pub missing_secrets: &'a mut Vec<String>,
+    pub files: &'a mut Files,
 }
 
 impl Reader<'_> {
@@ -140,7 +141,7 @@ impl Reader<'_> {
             .flat_map(|path| files_at(path))
             .filter(|file| seen.insert(file.canonicalize().unwrap_or_else(|_| file.clone())))
             .map(|file| {
-                let document = parse(&file);
+                let document = parse(&file, self.files);
                 (file, document)
             });
         let mut found = Vec::new();
@@ -186,7 +187,12 @@ impl Reader<'_> {
             self.errors.len(),
             place.file.parent().unwrap_or(&place.file),
         );
-        let unresolved = resolve_secrets(&mut fields, ToolDefinition::SECRET_PLACES, folder);
+        let unresolved = resolve_secrets(
+            &mut fields,
+            ToolDefinition::SECRET_PLACES,
+            folder,
+            self.files,
+        );
         self.missing_secrets.extend(
             unresolved
                 .missing
@@ -261,8 +267,8 @@ pub fn files_at(path: &Path) -> Vec<PathBuf> {
     files
 }
 
-fn parse(file: &Path) -> Result<Value, ToolFileError> {
-    let text = read_text(file)?;
+fn parse(file: &Path, files: &mut Files) -> Result<Value, ToolFileError> {
+    let text = files.read_text(file)?;
     let document = match syntax_of(file) {
         _ if text.trim().is_empty() => Err(ContentError::Empty),
         Some((parse, _)) => parse(&text),
