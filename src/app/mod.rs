@@ -26,7 +26,7 @@ use crate::runtime::{Budget, CpuLimiter, Tasks};
 use crate::schema::Schemas;
 use crate::setup::{Setup, Source};
 use crate::store::{Fault, Health, OpenError, Store, StoreError};
-use crate::telemetry::{Gauges, Metrics, UpstreamGauges};
+use crate::telemetry::{ExportError, Gauges, Metrics, Tracer, UpstreamGauges};
 use crate::tools::Tools;
 use crate::upstream::Upstreams;
 use crate::validation::Validator;
@@ -41,6 +41,8 @@ pub enum StartError {
     Receiver(#[from] DestinationError),
     #[error("cannot set up the metrics: {0}")]
     Metrics(#[from] prometheus::Error),
+    #[error("cannot set up traces: {0}")]
+    Traces(#[from] ExportError),
 }
 
 /// The public fields are what handlers may use. The store and the registry are not among them.
@@ -58,6 +60,7 @@ pub struct Services {
     pub audit: Audit,
     pub grants: Grants,
     pub upstreams: Upstreams,
+    pub tracer: Option<Arc<Tracer>>,
     reloader: Reloader,
     notifier: Arc<Notifier>,
     metrics: Arc<Metrics>,
@@ -107,7 +110,10 @@ impl Services {
         };
         (parts.configure::<StartError>(&setup.settings, setup.tools, setup.policy, None)).await?;
 
+        let tracer = settings.traces.as_ref().map(Tracer::start);
+        let tracer = tracer.transpose()?.map(Arc::new);
         let dependencies = Dependencies {
+            tracer: tracer.clone(),
             registry: registry.clone(),
             validator: validator.clone(),
             store: store.clone(),
@@ -146,6 +152,7 @@ impl Services {
             cpu,
             validator,
             pipeline,
+            tracer,
             notifier,
             metrics,
             registry,

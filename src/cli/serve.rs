@@ -156,6 +156,9 @@ async fn serve(
             tracing::warn!("the database could not be closed in time");
         }
     }
+    if let Some(tracer) = &services.tracer {
+        tracer.shut_down().await;
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -57,7 +57,8 @@ pub fn load(
     flags: Value,
 ) -> Loaded {
     let mut files = Files::default();
-    let environment = environment::read(variables, &mut files);
+    let variables: Vec<_> = variables.into_iter().collect();
+    let mut environment = environment::read(variables.iter().cloned(), &mut files);
     let mut errors = environment.errors;
     let mut document = file
         .map_or(Ok(json!({})), |path| read_file(path, &mut files))
@@ -77,6 +78,7 @@ pub fn load(
     errors.extend(unresolved.malformed.iter().map(ToString::to_string));
 
     let (mut settings, field_errors): (Settings, _) = strict::read_all(document);
+    settings.traces = super::traces::read(&variables, &mut environment.warnings);
     for path in &mut settings.tool_files {
         *path = folder.join(&*path);
     }

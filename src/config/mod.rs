@@ -17,6 +17,7 @@ mod secret;
 mod server;
 pub mod strict;
 pub mod tls;
+mod traces;
 mod upstreams;
 
 use std::collections::BTreeMap;
@@ -42,6 +43,7 @@ pub use reloading::differing;
 pub use rules::{Effect, Rule};
 pub use secret::{Secret, resolve_secrets};
 pub use server::Http;
+pub use traces::{Sampling, Traces};
 pub use upstreams::{Mcp, Upstream};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -75,6 +77,9 @@ pub struct Settings {
     pub limits: Limits,
     pub executors: Executors,
     pub mcp: Mcp,
+    /// From the `OTEL_*` variables alone.
+    #[serde(skip)]
+    pub traces: Option<Traces>,
     #[serde(skip_serializing)]
     pub keys: BTreeMap<String, Key>,
     #[serde(skip_serializing)]
@@ -115,6 +120,7 @@ impl Default for Settings {
             limits: Limits::default(),
             executors: Executors::default(),
             mcp: Mcp::default(),
+            traces: None,
             keys: BTreeMap::new(),
             filters: BTreeMap::new(),
             rules: BTreeMap::new(),

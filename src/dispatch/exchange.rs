@@ -15,28 +15,20 @@ use super::redaction::Redaction;
 use super::retry_after::retry_after;
 use super::{Attempt, Dispatcher, reply_account};
 use crate::config::Secret;
-use crate::model::{Call, CallError, CallbackToken, Context, ErrorCode, Json, Outcome};
+use crate::model::{
+    Call, CallError, CallbackToken, Context, ErrorCode, Json, Outcome, TraceContext,
+};
 use crate::runtime::{BodyBuffer, BodyError};
 use crate::schema;
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
 const CONTEXT: HeaderName = HeaderName::from_static(Context::HEADER);
-const TRACEPARENT: HeaderName = HeaderName::from_static("traceparent");
-
-/// Adds the headers that tell an executor which call a request is for.
-pub fn call_headers(mut request: Builder, call: &Call, forward_context: bool) -> Builder {
-    if let Some(traceparent) = &call.traceparent {
-        request = request.header(TRACEPARENT, traceparent);
-    }
-    if let Some(context) = call.context.as_ref().filter(|_| forward_context) {
-        request = request.header(CONTEXT, context.to_form());
-    }
-    request.header(IDEMPOTENCY_KEY, &call.id)
-}
 
 pub(super) struct Exchange<'a> {
     pub dispatcher: &'a Dispatcher,
     pub call: &'a Call,
+    /// What the executor continues.
+    pub trace: &'a TraceContext,
     pub idempotent: bool,
     pub deadline: Instant,
     /// What the tool's settings say, for messages.
@@ -44,6 +36,17 @@ pub(super) struct Exchange<'a> {
 }
 
 impl Exchange<'_> {
+    /// Adds the headers that tell an executor which call a request is for.
+    pub fn call_headers(&self, mut request: Builder, forward_context: bool) -> Builder {
+        for (name, value) in self.trace.fields() {
+            request = request.header(HeaderName::from_static(name), value);
+        }
+        if let Some(context) = self.call.context.as_ref().filter(|_| forward_context) {
+            request = request.header(CONTEXT, context.to_form());
+        }
+        request.header(IDEMPOTENCY_KEY, &self.call.id)
+    }
+
     /// With a `token`, the executor may call back.
     pub async fn send(
         &self,

@@ -33,6 +33,7 @@ const NOT_FROM_ARGUMENTS: &[&str] = &[
     "host",
     "proxy-authorization",
     "te",
+    "tracestate",
     "x-http-method",
     "x-http-method-override",
     "x-method-override",

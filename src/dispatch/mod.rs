@@ -14,12 +14,12 @@ mod signing;
 mod webhook;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tokio::time::{Instant, sleep};
 
 pub use addresses::AllowList;
-pub use client::{Clients, cause};
+pub use client::{Clients, OWN_NAME, cause};
 pub use destination::DestinationError;
 pub use headers::{is_open_header, is_same_header};
 pub use mcp::{
@@ -33,7 +33,7 @@ use exchange::Exchange;
 use rest::Rest;
 
 use crate::config::Settings;
-use crate::model::{Call, CallError, CallbackToken, ErrorCode, Outcome, Wording};
+use crate::model::{Call, CallError, CallbackToken, ErrorCode, Outcome, SpanRef, Wording};
 use crate::runtime::{Account, Budget, Room, Stage};
 
 /// Sends of one idempotent call within its deadline.
@@ -85,6 +85,29 @@ enum Attempt {
     Unanswered(String),
 }
 
+/// One send of a call that has a span.
+pub struct Attempted {
+    /// What the executor was given as its parent.
+    pub span: SpanRef,
+    /// From 1, over all claims.
+    pub number: i64,
+    pub started_at: SystemTime,
+    pub error: Option<ErrorCode>,
+}
+
+impl Attempt {
+    fn error_code(&self) -> Option<ErrorCode> {
+        match self {
+            Self::Answered { outcome, .. } => outcome.error.as_ref().map(|error| error.code),
+            Self::Accepted => None,
+            Self::NotSent(_) | Self::Withheld(_) | Self::Refused(_) => {
+                Some(ErrorCode::ExecutionFailure)
+            }
+            Self::Unanswered(_) => Some(ErrorCode::OutcomeUnknown),
+        }
+    }
+}
+
 pub struct Delivery {
     /// None if the executor will call back.
     pub outcome: Option<Outcome>,
@@ -122,6 +145,7 @@ impl Dispatcher {
     }
 
     /// Sends a claimed call: once, or, if it is `idempotent`, until it works or `deadline` is near.
+    /// With `on_attempt`, each send has a span of its own; without, the caller's is passed on.
     pub async fn deliver(
         &self,
         target: &Target,
@@ -129,17 +153,22 @@ impl Dispatcher {
         token: Option<&CallbackToken>,
         idempotent: bool,
         deadline: Instant,
+        on_attempt: Option<impl Fn(Attempted)>,
     ) -> Delivery {
         let (mut retries, mut may_have_run) = (0, call.attempts > 1);
-        let exchange = Exchange {
-            dispatcher: self,
-            call,
-            idempotent,
-            deadline,
-            timeout: target.timeout(),
-        };
         let (mut earlier, mut was_answered) = (None, false);
         loop {
+            let traced = (on_attempt.as_ref().zip(call.span))
+                .map(|(record, own)| (record, own.child(), SystemTime::now()));
+            let trace = traced.map(|(_, span, _)| call.trace.under(span));
+            let exchange = Exchange {
+                dispatcher: self,
+                call,
+                trace: trace.as_ref().unwrap_or(&call.trace),
+                idempotent,
+                deadline,
+                timeout: target.timeout(),
+            };
             let attempt = match target {
                 // A process that was paused past its lease has lost the call.
                 _ if Instant::now() >= deadline => {
@@ -147,11 +176,17 @@ impl Dispatcher {
                 }
                 Target::Webhook(webhook) => webhook.send(&exchange, token).await,
                 Target::Rest(rest) => Box::pin(rest.send(&exchange)).await,
-                Target::Mcp(server, tool) => {
-                    Box::pin(server.send(self, tool, call, idempotent, deadline)).await
-                }
+                Target::Mcp(server, tool) => Box::pin(server.send(&exchange, tool)).await,
                 Target::Refused(why) => Attempt::NotSent(why.clone()),
             };
+            if let Some((record, span, started_at)) = traced {
+                record(Attempted {
+                    span,
+                    number: call.attempts + i64::from(retries),
+                    started_at,
+                    error: attempt.error_code(),
+                });
+            }
             let unknown = |why| {
                 CallError::because(ErrorCode::OutcomeUnknown, why)
                     .retryable(idempotent)

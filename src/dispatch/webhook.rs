@@ -9,12 +9,12 @@ use serde_json::json;
 
 use super::client::cause;
 use super::destination::{Destination, DestinationError};
-use super::exchange::{Exchange, call_headers};
+use super::exchange::Exchange;
 use super::headers::executor_headers;
 use super::redaction::Redaction;
 use super::{AllowList, Attempt};
 use crate::config::Settings;
-use crate::model::{Call, CallbackToken, Completion, Context, Executor, Json, WebhookBody};
+use crate::model::{CallbackToken, Completion, Context, Executor, Json, WebhookBody};
 
 /// The settings that an executor is checked against.
 #[derive(Clone)]
@@ -70,9 +70,10 @@ impl Webhook {
 
     fn request(
         &self,
-        call: &Call,
+        exchange: &Exchange<'_>,
         token: Option<&CallbackToken>,
     ) -> hyper::http::Result<Request<Full<Bytes>>> {
+        let call = exchange.call;
         let (id, name, agent) = (&call.id, &call.name, &call.agent.name);
         let arguments = call.arguments.as_ref().map_or("{}", Json::as_str);
         let body = match self.body {
@@ -96,7 +97,7 @@ impl Webhook {
             WebhookBody::Arguments => arguments.to_owned(),
         };
         (self.destination).request(id, body, |request| {
-            call_headers(request, call, self.forward_context)
+            exchange.call_headers(request, self.forward_context)
         })
     }
 
@@ -105,7 +106,7 @@ impl Webhook {
         exchange: &Exchange<'_>,
         token: Option<&CallbackToken>,
     ) -> Attempt {
-        match self.request(exchange.call, token) {
+        match self.request(exchange, token) {
             Ok(request) => exchange.send(request, token, Redaction::NONE).await,
             Err(error) => Attempt::NotSent(cause(error)),
         }

@@ -13,7 +13,7 @@ use super::problem::{Problem, ProblemCode};
 use super::seconds::WithdrawAfter;
 use crate::config::strict::FieldError;
 use crate::identity::{Caller, Scope};
-use crate::model::{Context, ContextError};
+use crate::model::{Context, ContextError, TraceContext};
 use crate::pipeline::{RepeatKey, RequestMeta};
 use crate::runtime::Room;
 
@@ -82,7 +82,7 @@ pub fn request_meta(
     Ok(RequestMeta {
         scope,
         key: idempotency_key(headers)?.map(RepeatKey::Given),
-        traceparent: traceparent(headers),
+        trace: trace(headers).unwrap_or_default(),
         context: context(headers)?,
         withdraw_after: withdraw_after.map(|seconds| seconds.0),
         room,
@@ -132,14 +132,8 @@ pub fn idempotency_key(headers: &HeaderMap) -> Result<Option<String>, Problem> {
     })
 }
 
-/// A malformed one is dropped, as W3C Trace Context asks.
-fn traceparent(headers: &HeaderMap) -> Option<String> {
-    let text = headers.get("traceparent")?.to_str().ok()?;
-    let is_hex = text
-        .bytes()
-        .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f' | b'-'));
-    let has_shape = is_hex && text.split('-').map(str::len).eq([2, 32, 16, 2]);
-    let mut ids = text.split('-').skip(1).take(2);
-    let is_void = text.starts_with("ff") || ids.any(|id| id.bytes().all(|byte| byte == b'0'));
-    (has_shape && !is_void).then(|| text.to_owned())
+fn trace(headers: &HeaderMap) -> Option<TraceContext> {
+    let parent = headers.get(TraceContext::TRACEPARENT)?.to_str().ok()?;
+    let lines = headers.get_all(TraceContext::TRACESTATE).iter();
+    TraceContext::read(parent, lines.filter_map(|line| line.to_str().ok()))
 }

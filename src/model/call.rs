@@ -16,7 +16,8 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::{
-    CallError, Context, IdKind, Json, OwnTool, Principal, Reporting, Review, Timestamp, printable,
+    CallError, Context, IdKind, Json, OwnTool, Principal, Reporting, Review, SpanRef, Timestamp,
+    TraceContext, printable,
 };
 use crate::runtime::Room;
 use crate::schema::Repair;
@@ -180,7 +181,10 @@ pub struct Call {
     /// Whether its client sees only tools that have an executor.
     pub executors_only: bool,
     pub batch: Option<BatchPosition>,
-    pub traceparent: Option<String>,
+    /// Its caller's place in a trace.
+    pub trace: TraceContext,
+    /// Its own span, if traces were on when it arrived.
+    pub span: Option<SpanRef>,
     pub context: Option<Context>,
     pub own_tool: Option<Arc<OwnTool>>,
     /// How long it stays held once its agent is no longer seen.
@@ -198,6 +202,8 @@ pub struct Call {
     pub arguments: Option<Json>,
     pub repairs: Vec<Repair>,
     pub tool_version: Option<i64>,
+    /// When its latest hold began.
+    pub held_at: Option<Timestamp>,
     pub expires_at: Option<Timestamp>,
     pub review: Review,
     /// The groups whose approvers may see it; empty for all.
@@ -228,7 +234,8 @@ impl Call {
             filter: None,
             executors_only: false,
             batch: None,
-            traceparent: None,
+            trace: TraceContext::default(),
+            span: None,
             context: None,
             own_tool: None,
             withdraw_after_ms: None,
@@ -240,6 +247,7 @@ impl Call {
             arguments: None,
             repairs: Vec::new(),
             tool_version: None,
+            held_at: None,
             expires_at: None,
             review: Review::default(),
             audience: Vec::new(),

@@ -20,6 +20,7 @@ mod review;
 mod time;
 mod tool;
 mod total;
+mod trace;
 mod transition;
 mod viewer;
 
@@ -47,6 +48,7 @@ pub use tool::{
     Approval, BreakerSettings, Completion, Executor, ToolDefinition, UnknownArguments, WebhookBody,
 };
 pub use total::{Total, TotalEntry};
+pub use trace::{SpanRef, TraceContext};
 pub use transition::{IdempotencyKey, Precondition, Release, Transition};
 pub use viewer::{Viewer, admits};
 

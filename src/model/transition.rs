@@ -108,6 +108,9 @@ impl Transition {
 
     pub fn hold(mut self, timeout_ms: u64) -> Self {
         self.call.decision = None;
+        if self.from != Some(State::Held) {
+            self.call.held_at = Some(Timestamp::now());
+        }
         self.call.expires_at = Some(Timestamp::now().plus(timeout_ms));
         self.enter(State::Held, Some(Duration::from_millis(timeout_ms)))
     }
@@ -125,6 +128,7 @@ impl Transition {
 
     /// Takes back a hold that was never stored, so that nobody has been asked.
     pub fn unhold(mut self) -> Self {
+        self.call.held_at = None;
         self.call.expires_at = None;
         self.call.review.needs.clear();
         self

@@ -105,7 +105,7 @@ impl Pipeline {
         let mut begun = Vec::new();
         let calls = (0..).zip(&turn.calls).zip(tools).zip(allowances);
         for (((position, request), tool), allowance) in calls {
-            let mut new = Transition::create(meta.new_call(request));
+            let mut new = Transition::create(meta.new_call(request, self.deps.tracer.as_deref()));
             new.call.batch = Some(BatchPosition {
                 batch_id: id.clone(),
                 position,

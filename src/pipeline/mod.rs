@@ -56,7 +56,7 @@ use crate::notify::Notifier;
 use crate::registry::{Registry, ToolError};
 use crate::runtime::{Budget, CpuLimiter, NoRoom, Tasks, Unavailable};
 use crate::store::{Store, StoreError};
-use crate::telemetry::Metrics;
+use crate::telemetry::{Metrics, Tracer};
 use crate::validation::Validator;
 
 /// An error of the calling program, or of the server. What a model should read is a [`Call`].
@@ -140,6 +140,7 @@ pub struct Dependencies {
     pub dispatcher: Arc<Dispatcher>,
     pub notifier: Arc<Notifier>,
     pub metrics: Arc<Metrics>,
+    pub tracer: Option<Arc<Tracer>>,
     pub budget: Arc<Budget>,
     pub cpu: Arc<CpuLimiter>,
     pub tasks: Tasks,

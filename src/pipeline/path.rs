@@ -163,7 +163,7 @@ impl Pipeline {
                 return Ok(Plan::answer(Stored::Other(earlier.into())));
             }
         }
-        let new = Transition::create(meta.new_call(request));
+        let new = Transition::create(meta.new_call(request, self.deps.tracer.as_deref()));
         let (mut transition, claim) = match *allowance.get_or_init(|| caller.rate_limiter.take()) {
             Err(wait) => (new.reject(CallError::rate_limited(wait)), None),
             Ok(()) => {
@@ -264,6 +264,9 @@ impl Pipeline {
     fn after_commit(self: &Arc<Self>, transition: &Transition) {
         let call = &transition.call;
         self.deps.metrics.count_rules(transition.new_rules());
+        if let Some(tracer) = &self.deps.tracer {
+            tracer.record_transition(transition);
+        }
         if call.is_claimed() {
             return;
         }

@@ -7,9 +7,10 @@ use ring::digest::{self, SHA256};
 
 use super::PipelineError;
 use crate::identity::Scope;
-use crate::model::{Call, Context, IdempotencyKey, Json, OwnTool};
+use crate::model::{Call, Context, IdempotencyKey, Json, OwnTool, TraceContext};
 use crate::runtime::{CpuLimiter, Room};
 use crate::schema::{self, Arguments};
+use crate::telemetry::Tracer;
 
 /// One call as a model wrote it.
 pub struct ToolCall {
@@ -26,7 +27,7 @@ pub struct ToolCall {
 pub struct RequestMeta {
     pub scope: Scope,
     pub key: Option<RepeatKey>,
-    pub traceparent: Option<String>,
+    pub trace: TraceContext,
     pub context: Option<Context>,
     /// How long a call stays held once its agent is no longer seen.
     pub withdraw_after: Option<Duration>,
@@ -45,12 +46,13 @@ pub enum RepeatKey {
 }
 
 impl RequestMeta {
-    pub(super) fn new_call(&self, request: &ToolCall) -> Call {
+    pub(super) fn new_call(&self, request: &ToolCall, tracer: Option<&Tracer>) -> Call {
         let agent = Arc::clone(&self.scope.caller.principal);
         Call {
             filter: self.scope.filter_name().map(String::from),
             executors_only: self.scope.executors_only,
-            traceparent: self.traceparent.clone(),
+            trace: self.trace.clone(),
+            span: tracer.map(|tracer| tracer.new_span(&self.trace)),
             context: self.context.clone(),
             own_tool: request.own_tool.clone(),
             withdraw_after_ms: (self.withdraw_after).and_then(|it| it.as_millis().try_into().ok()),

@@ -75,9 +75,11 @@ impl Pipeline {
         };
         let idempotent = tool.definition.idempotent;
         let dispatcher = &self.deps.dispatcher;
+        let on_attempt = (self.deps.tracer.as_ref())
+            .map(|tracer| |attempt| tracer.record_attempt(&call, attempt));
         let delivery = tokio::select! {
             biased;
-            done = dispatcher.deliver(target, &call, token.as_ref(), idempotent, deadline) => done,
+            done = dispatcher.deliver(target, &call, token.as_ref(), idempotent, deadline, on_attempt) => done,
             never = self.keep_lease(&call, deadline) => match never {},
         };
         permit.finish(delivery.is_failure);

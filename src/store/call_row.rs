@@ -6,7 +6,7 @@ use super::StoreError;
 use super::presence::{self, HELD};
 use super::row::{Cell, Row, Stored};
 use super::sized::{SizedTable, bytes_of};
-use crate::model::{BatchPosition, Call, Json, Principal, Review, short_digest};
+use crate::model::{BatchPosition, Call, Json, Principal, Review, SpanRef, short_digest};
 use crate::runtime::Room;
 
 pub struct Column {
@@ -43,7 +43,16 @@ pub const FIXED: &[Column] = &[
     field!("name", name),
     field!("filter_name", filter),
     field!("executors_only", executors_only),
-    field!("traceparent", traceparent),
+    field!("traceparent", trace.traceparent),
+    field!("tracestate", trace.tracestate),
+    Column {
+        name: "span",
+        write: |call| call.span.map(|span| span.to_string()).to_cell(),
+        read: |call, row| {
+            call.span = (row.get::<Option<String>>("span")?).and_then(|it| SpanRef::parse(&it));
+            Ok(())
+        },
+    },
     field!("context", context),
     field!("own_tool", own_tool),
     field!("withdraw_after_ms", withdraw_after_ms),
@@ -96,6 +105,7 @@ pub const CHANGING: &[Column] = &[
     field!("row_version", row_version),
     field!("repairs", repairs),
     field!("tool_version", tool_version),
+    field!("held_at", held_at),
     field!("expires_at", expires_at),
     field!("decision", decision),
     field!("audience", audience),
@@ -245,7 +255,16 @@ mod tests {
                 position: 3,
                 sequential: true,
             }),
-            traceparent: Some("trace".into()),
+            trace: crate::model::TraceContext {
+                traceparent: Some("trace".into()),
+                tracestate: Some("state".into()),
+            },
+            span: Some(SpanRef {
+                trace_id: 17,
+                span_id: 18,
+                flags: 1,
+            }),
+            held_at: Some(Timestamp(19)),
             raw_arguments: text("raw"),
             raw_arguments_bytes: Some(16),
             created_at: Timestamp(4),

@@ -1,8 +1,9 @@
-//! Prometheus metrics, and each call's line in the log.
+//! Prometheus metrics, each call's line in the log, and its spans.
 //!
 //! Labels hold the names of registered tools and of rules, and words from fixed sets, never a model's text.
 
 mod gauges;
+mod traces;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ use prometheus::{
 };
 
 pub use gauges::{Gauges, UpstreamGauges};
+pub use traces::{ExportError, Tracer};
 
 use crate::model::{AppliedRule, Call, CallError, ErrorCode};
 use crate::registry::{Catalog, Registry};
@@ -183,10 +185,8 @@ impl Metrics {
             status,
             code,
             elapsed_ms = u64::try_from(elapsed.as_millis()).ok(),
-            trace_id = call
-                .traceparent
-                .as_ref()
-                .and_then(|text| text.split('-').nth(1)),
+            trace_id = (call.span.or_else(|| call.trace.parent()))
+                .map(|span| format!("{:032x}", span.trace_id)),
             "call ended"
         );
     }

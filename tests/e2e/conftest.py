@@ -53,7 +53,7 @@ class Gate:
             (folder / "toolgate.toml").write_text(config)
             self.command += ["--config", folder / "toolgate.toml"]
         env = {
-            **{name: value for name, value in os.environ.items() if not name.startswith("TOOLGATE_")},
+            **{name: value for name, value in os.environ.items() if not name.startswith(("TOOLGATE_", "OTEL_"))},
             **{f"TOOLGATE_{role.upper()}_TOKEN": token for role, token in TOKENS.items()},
             "TOOLGATE_LISTEN": f"127.0.0.1:{self.port}",
             "TOOLGATE_DATABASE_URL": f"sqlite:{folder}/toolgate.db",

@@ -46,6 +46,7 @@ mod rest;
 mod results;
 mod schemas;
 mod tools;
+mod traces;
 mod turns;
 mod ui;
 mod unknown_tools;

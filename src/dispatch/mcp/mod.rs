@@ -30,8 +30,8 @@ use arguments::Outgoing;
 use intake::Intake;
 use refusal::Refusal;
 
-use super::{Attempt, Dispatcher};
-use crate::model::{Call, Json};
+use super::{Attempt, Exchange};
+use crate::model::Json;
 use crate::runtime::{Room, TreeError};
 
 const CONTEXT_KEY: &str = "toolgate/context";
@@ -109,14 +109,14 @@ impl McpServer {
     }
 
     /// `tool` is the server's own name for it.
-    pub(super) async fn send(
-        &self,
-        dispatcher: &Dispatcher,
-        tool: &str,
-        call: &Call,
-        idempotent: bool,
-        deadline: Instant,
-    ) -> Attempt {
+    pub(super) async fn send(&self, exchange: &Exchange<'_>, tool: &str) -> Attempt {
+        let &Exchange {
+            dispatcher,
+            call,
+            idempotent,
+            deadline,
+            ..
+        } = exchange;
         let Ok(Some(connection)) = timeout_at(deadline, self.connection()).await else {
             return Attempt::NotSent("its MCP server is not connected".into());
         };
@@ -154,6 +154,10 @@ impl McpServer {
         if let Some(context) = call.context.as_ref().filter(|_| self.forward_context) {
             let meta = params.meta.get_or_insert_default();
             meta.insert(CONTEXT_KEY.into(), context.entries().collect());
+        }
+        for (name, value) in exchange.trace.fields() {
+            let meta = params.meta.get_or_insert_default();
+            meta.insert(name.into(), value.into());
         }
         let intake = Intake::new(account, &dispatcher.budget, pauses);
         let number = (connection.unwritten).add(&mut params, (outgoing, Arc::clone(&intake)));

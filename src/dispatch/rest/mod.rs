@@ -27,11 +27,11 @@ use draft::Draft;
 
 use super::client::cause;
 use super::destination::{Destination, DestinationError};
-use super::exchange::{Exchange, call_headers};
+use super::exchange::Exchange;
 use super::headers::executor_headers;
 use super::redaction::Redaction;
 use super::{AllowList, Attempt};
-use crate::model::{Call, Completion, Executor, Json, Method};
+use crate::model::{Completion, Executor, Json, Method};
 use crate::schema::{self, Issue, MAX_NESTING};
 
 pub struct Rest {
@@ -116,7 +116,11 @@ impl Rest {
         (drafted.unwrap_or_else(|issue| Err(vec![issue]))).map_err(|issues| Unsendable { issues })
     }
 
-    fn request(&self, call: &Call, draft: Draft) -> hyper::http::Result<Request<Full<Bytes>>> {
+    fn request(
+        &self,
+        exchange: &Exchange<'_>,
+        draft: Draft,
+    ) -> hyper::http::Result<Request<Full<Bytes>>> {
         let mut uri = self.destination.uri.clone().into_parts();
         uri.path_and_query = Some(draft.target.try_into()?);
         let mut headers = self.destination.headers.clone();
@@ -138,14 +142,16 @@ impl Rest {
             request = request.header(CONTENT_LENGTH, 0);
         }
         if self.destination.signs() {
-            request = self.destination.stamp(request, &call.id, &body);
+            request = self.destination.stamp(request, &exchange.call.id, &body);
         }
-        call_headers(request, call, self.forward_context).body(body.into())
+        exchange
+            .call_headers(request, self.forward_context)
+            .body(body.into())
     }
 
     pub(super) async fn send(&self, exchange: &Exchange<'_>) -> Attempt {
         let arguments = exchange.call.arguments.as_ref().map_or("{}", Json::as_str);
-        match self.with_draft(arguments, |draft| self.request(exchange.call, draft)) {
+        match self.with_draft(arguments, |draft| self.request(exchange, draft)) {
             Ok(Ok(request)) => exchange.send(request, None, &self.redaction).await,
             Ok(Err(error)) => Attempt::Withheld(cause(error)),
             Err(_) => Attempt::Withheld("its arguments do not fit its request".into()),

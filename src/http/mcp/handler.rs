@@ -20,7 +20,7 @@ use crate::http::batch_answer::results;
 use crate::http::listings::{self, Shape};
 use crate::http::problem::Problem;
 use crate::identity::Scope;
-use crate::model::{ErrorCode, Json, Wording};
+use crate::model::{ErrorCode, Json, TraceContext, Wording};
 use crate::pipeline::{Joined, McpRequest, PipelineError, RequestMeta, ToolCall};
 use crate::provider::Format;
 
@@ -72,10 +72,16 @@ impl ServerHandler for Handler {
         params: CallToolRequestParams,
         client: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some((meta, arguments)) = self.call.lock().ok().and_then(|mut call| call.take()) else {
+        let Some((mut meta, arguments)) = self.call.lock().ok().and_then(|mut call| call.take())
+        else {
             let message = "`method`, `params`, `name` and `arguments` may each be given once";
             return Err(ErrorData::invalid_params(message, None));
         };
+        // Before the headers, which may name only the span of the HTTP request.
+        let field = |name: &str| client.meta.get(name).and_then(Value::as_str);
+        let trace = field(TraceContext::TRACEPARENT)
+            .and_then(|parent| TraceContext::read(parent, field(TraceContext::TRACESTATE)));
+        meta.trace = trace.unwrap_or(meta.trace);
         let request = ToolCall {
             name: params.name.into_owned(),
             namespace: None,

@@ -12,6 +12,7 @@ mod refusals;
 mod reloading;
 mod server;
 mod stdio;
+mod traces;
 
 use crate::mcp_server::{call, text};
 use crate::support::*;

@@ -102,7 +102,7 @@ impl Setup {
         self.folder.path().join(name)
     }
 
-    /// The binary, in this folder, with no other `TOOLGATE_*` or `PG*` variables than these.
+    /// The binary, in this folder, with no other `TOOLGATE_*`, `PG*` or `OTEL_*` variables than these.
     pub fn command(&self) -> Command {
         let mut command = Command::new(binary());
         if let Some(bytes) = self.file_size_limit {
@@ -110,7 +110,11 @@ impl Setup {
             command = Command::new("sh");
             command.args(["-c", &script]).arg(binary());
         }
-        let is_read = |name: &str| name.starts_with("TOOLGATE_") || name.starts_with("PG");
+        let is_read = |name: &str| {
+            ["TOOLGATE_", "PG", "OTEL_"]
+                .iter()
+                .any(|start| name.starts_with(start))
+        };
         for (name, _) in std::env::vars().filter(|(name, _)| is_read(name)) {
             command.env_remove(name);
         }
