@@ -88,7 +88,7 @@ def free_port() -> int:
 def running(
     command: Sequence[object], core: int, port: int, probe: str, folder: str | None = None, **variables: str
 ) -> Iterator[Server]:
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("TOOLGATE_")}
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("TOOLGATE_", "OTEL_"))}
     with tempfile.TemporaryDirectory() as scratch, Path(scratch, "log").open("wb") as log:
         started = time.monotonic()
         pinned = ["taskset", "-c", str(core), *map(str, command)]

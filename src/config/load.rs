@@ -166,6 +166,12 @@ impl Settings {
         matches!(url.scheme(), "http" | "https").then_some(url)
     }
 
+    /// The path under which a proxy serves the gate, without a closing slash.
+    pub fn public_path(&self) -> String {
+        let path = |url: url::Url| url.path().trim_end_matches('/').to_owned();
+        self.public_url().map(path).unwrap_or_default()
+    }
+
     /// The errors that deserialization does not catch, each as a setting's name and a message.
     fn errors(&self) -> Vec<(String, String)> {
         let mut errors = Vec::new();

@@ -141,7 +141,7 @@ fn placeholder_for(path: &str) -> &str {
     match path.rsplit('.').next() {
         Some("database_url") => "sqlite:",
         Some("url" | "base_url") => "https://unread.invalid/",
-        Some("secret") => "whsec_AAAA",
+        Some("secret") => "whsec_AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA",
         _ => path,
     }
 }

@@ -11,8 +11,10 @@ pub struct Http {
     pub allowed_origins: Vec<String>,
     pub max_connections: u32,
     pub max_long_polls: u32,
-    /// Also closes idle connections, since they are waiting for the next request's header.
+    /// From a request's first byte, or from connecting.
     pub header_timeout_ms: u32,
+    /// Between requests. It is never less than `header_timeout_ms`, and only that at `max_connections`.
+    pub idle_timeout_ms: u32,
     /// For a whole request body, and for a client that stops reading its answer.
     pub body_timeout_ms: u32,
     /// Serves `/metrics` without a key.
@@ -27,6 +29,8 @@ impl Default for Http {
             max_connections: 8192,
             max_long_polls: 4096,
             header_timeout_ms: 15_000,
+            // Longer than the 60 s for which load balancers commonly keep a connection.
+            idle_timeout_ms: 75_000,
             body_timeout_ms: 15_000,
             open_metrics: false,
         }

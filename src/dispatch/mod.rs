@@ -27,6 +27,7 @@ pub use mcp::{
     Unusable,
 };
 pub use receiver::{DeliveryError, Receiver};
+pub use signing::weak_secret_warning;
 pub use webhook::{Webhook, WebhookSettings};
 
 use exchange::Exchange;

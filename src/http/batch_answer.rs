@@ -11,8 +11,9 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::App;
+use super::location::accepted;
 use super::problem::{Problem, ProblemCode};
-use super::response::{accepted, in_room, json_text, keeping};
+use super::response::{in_room, json_text, keeping};
 use super::views::CallView;
 use crate::identity::Caller;
 use crate::model::{Batch, Call, CallHead, State, Unhandled, Wording};
@@ -78,7 +79,7 @@ pub async fn answer(
     Ok(if is_done {
         response
     } else {
-        accepted(response, "batches", &id)
+        accepted(app, response, "batches", &id)
     })
 }
 

@@ -68,7 +68,7 @@ impl Sites {
             || self.hosts.iter().any(|allowed| allowed.matches(name));
         if !is_known && !PROBES.contains(&request.uri().path()) {
             return Err(ProblemCode::HostNotAllowed.because(format!(
-                "the host `{name}` is not in the setting http.allowed_hosts"
+                "the host `{name}` is neither that of the setting public_url nor in http.allowed_hosts"
             )));
         }
         let is_allowed = |origin: &str| {
@@ -82,7 +82,7 @@ impl Sites {
         };
         match header(ORIGIN).filter(|origin| !is_allowed(origin)) {
             Some(origin) => Err(ProblemCode::OriginNotAllowed.because(format!(
-                "the origin `{origin}` is not in the setting http.allowed_origins"
+                "the origin `{origin}` is neither that of the setting public_url nor in http.allowed_origins"
             ))),
             None => Ok(()),
         }

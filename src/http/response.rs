@@ -1,8 +1,8 @@
 //! JSON answers, and the room that they keep.
 
 use axum::body::{Body, Bytes, HttpBody};
-use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::HeaderValue;
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use http_body_util::BodyExt;
 use hyper::body::Frame;
@@ -55,14 +55,4 @@ pub fn in_room(mut response: Response, room: &Room) -> Response {
     let room = room.clone();
     let keep = move |frame: Frame<Bytes>| frame.map_data(|bytes| keeping(bytes, room.clone()));
     response.map(|body| Body::new(body.map_frame(keep)))
-}
-
-/// 202, with the place to ask again.
-pub fn accepted(response: Response, collection: &str, id: &str) -> Response {
-    (
-        StatusCode::ACCEPTED,
-        [(LOCATION, format!("/v1/{collection}/{id}"))],
-        response,
-    )
-        .into_response()
 }

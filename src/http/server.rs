@@ -2,23 +2,27 @@
 
 use std::pin::pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use axum::http::HeaderValue;
 use axum::http::header::X_CONTENT_TYPE_OPTIONS;
 use hyper::server::conn::http1;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
 use tokio::io::BufWriter;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::sleep;
 use tokio_io_timeout::TimeoutWriter;
+use tokio_util::io::InspectReader;
 use tokio_util::task::TaskTracker;
 use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::set_header::SetResponseHeaderLayer;
 
+use super::keep_alive::{HeadTimer, KeepAlive};
+use super::location::without_public_path;
 use super::origin::{SameSite, Sites};
 use super::{App, problem, router};
 
@@ -35,6 +39,7 @@ const BUFFER_BYTES: usize = 32 * 1024;
 pub async fn serve(listener: TcpListener, app: App) {
     let http = &app.settings.http;
     let sites = Arc::new(Sites::new(&app.settings));
+    let public_path: Arc<str> = app.settings.public_path().into();
     let service = ServiceBuilder::new()
         .layer(SetResponseHeaderLayer::overriding(
             X_CONTENT_TYPE_OPTIONS,
@@ -45,12 +50,13 @@ pub async fn serve(listener: TcpListener, app: App) {
             inner,
             sites: Arc::clone(&sites),
         })
+        .map_request(move |request| without_public_path(request, &public_path))
         .service(router(Arc::clone(&app)));
+    let keep_alive = Arc::new(KeepAlive::new(http));
     let mut builder = http1::Builder::new();
     builder
-        .timer(TokioTimer::new())
         .max_buf_size(BUFFER_BYTES)
-        .header_read_timeout(Duration::from_millis(http.header_timeout_ms.into()));
+        .header_read_timeout(keep_alive.header_timeout);
     let permits = Arc::new(Semaphore::new(http.max_connections as usize));
     // Apart from the calls' tasks, so that a slow client does not keep the database.
     let connections = TaskTracker::new();
@@ -58,9 +64,12 @@ pub async fn serve(listener: TcpListener, app: App) {
     while let Some(Some((stream, permit))) = app
         .tasks
         .draining
-        .run_until_cancelled(accept(&listener, &permits))
+        .run_until_cancelled(accept(&listener, &permits, &keep_alive.is_full))
         .await
     {
+        let timer = HeadTimer::new(Arc::clone(&keep_alive));
+        builder.timer(timer.clone());
+        let stream = InspectReader::new(stream, move |bytes| timer.note_read(bytes));
         let mut stream = TimeoutWriter::new(BufWriter::with_capacity(SHORT_REPLY_BYTES, stream));
         stream.set_timeout(Some(Duration::from_millis(http.body_timeout_ms.into())));
         let connection = builder.serve_connection(
@@ -90,8 +99,11 @@ pub async fn serve(listener: TcpListener, app: App) {
 async fn accept(
     listener: &TcpListener,
     permits: &Arc<Semaphore>,
+    is_full: &AtomicBool,
 ) -> Option<(TcpStream, OwnedSemaphorePermit)> {
+    is_full.store(permits.available_permits() == 0, Relaxed);
     let permit = Arc::clone(permits).acquire_owned().await.ok()?;
+    is_full.store(false, Relaxed);
     loop {
         match listener
             .accept()

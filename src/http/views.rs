@@ -7,7 +7,8 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::App;
-use super::response::{accepted, in_room, json};
+use super::location::accepted;
+use super::response::{in_room, json};
 use super::review::{ApprovalsView, RulesView};
 use crate::model::{
     Call, CallError, Choice, Context, Decision, Json, OwnTool, Resolution, State, Status,
@@ -30,7 +31,7 @@ pub async fn call_response(app: &App, call: &Call, with_history: bool) -> Respon
     if call.state.has_ended() {
         response
     } else {
-        accepted(response, "calls", &call.id)
+        accepted(app, response, "calls", &call.id)
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::admission::Admission;
 use super::url_use::UrlUse;
 use crate::dispatch::rest::Rest;
-use crate::dispatch::{Target, Webhook, WebhookSettings};
+use crate::dispatch::{Target, Webhook, WebhookSettings, weak_secret_warning};
 use crate::identity::Scope;
 use crate::model::{Json, McpTool, OwnTool, SourceKind, ToolDefinition, UnknownArguments};
 use crate::provider;
@@ -60,6 +60,7 @@ pub struct Sources {
     pub output: Option<Source>,
     pub unless: Option<Source>,
     url: Option<UrlUse>,
+    secret_warning: Option<String>,
 }
 
 impl Sources {
@@ -79,6 +80,8 @@ impl Sources {
             .and_then(|approval| approval.unless.as_ref());
         Self {
             url: definition.executor.as_ref().and_then(UrlUse::of),
+            secret_warning: (definition.executor.as_ref())
+                .and_then(|executor| weak_secret_warning(executor.secret.as_ref()?)),
             parameters: Source::new(
                 definition.parameters.as_ref().map_or("null", Json::as_str),
                 Options {
@@ -128,6 +131,10 @@ impl Sources {
         if let (Some(url), Ok(schema)) = (&self.url, schemas.compile(&self.parameters)) {
             warnings.extend(url.warnings(&schema));
         }
+        warnings.extend(self.secret_warning.clone().map(|message| Warning {
+            path: "/executor/secret".into(),
+            message,
+        }));
         Ok(warnings)
     }
 

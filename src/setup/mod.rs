@@ -12,7 +12,7 @@ use apis::Apis;
 use tool_files::{Reader, files_at};
 
 use crate::config::{self, ConfigErrors, Files, Loaded, NotificationFormat, Settings};
-use crate::dispatch::{Receiver, WebhookSettings};
+use crate::dispatch::{Receiver, WebhookSettings, weak_secret_warning};
 use crate::model::{Completion, printable};
 use crate::policy::Policy;
 use crate::registry::{ListingSizes, Tool};
@@ -95,6 +95,8 @@ impl Source {
             errors.extend(
                 error.map(|error| format!("notifications.{name}.{}: {error}", error.field())),
             );
+            let weak = notification.secret.as_ref().and_then(weak_secret_warning);
+            warnings.extend(weak.map(|text| format!("notifications.{name}.secret: {text}")));
             if let (NotificationFormat::Webhook, None) = (notification.format, &notification.secret)
             {
                 warnings.push(format!(

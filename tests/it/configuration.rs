@@ -7,7 +7,7 @@ fn example(config: &str) -> Setup {
     Setup::new()
         .config(config)
         .file("tools/create_file.yaml", tools)
-        .env("WEBHOOK_SECRET", "whsec_c2VjcmV0")
+        .env("WEBHOOK_SECRET", &secret(SIGNING_KEY))
 }
 
 #[tokio::test]
@@ -140,4 +140,25 @@ async fn tools_from_files_are_the_files_to_change() {
     gate.restart().await;
     assert_eq!(gate.agent().get("/v1/tools/from_json").await["version"], 2);
     assert_eq!(gate.agent().get("/v1/tools/inline").await["version"], 1);
+}
+
+#[tokio::test]
+async fn a_short_signing_secret_draws_a_warning() {
+    let executor = Executor::start().await;
+    let (url, short, enough) = (executor.url("/"), secret(&[1; 23]), secret(&[1; 24]));
+    let config = format!(
+        "tools.weak.executor = {{ url = '{url}', secret = '{short}' }}
+        tools.sound.executor = {{ url = '{url}', secret = '{enough}' }}
+        notifications.weak = {{ url = '{url}', secret = 'whsec_YQ==' }}
+        notifications.sound = {{ url = '{url}', secret = '{enough}' }}"
+    );
+    let gate = Setup::new().config(&config).start().await;
+    let log = gate.log();
+    assert_eq!(log.matches("fewer than 24 bytes").count(), 2, "{log}");
+    assert!(log.contains("notifications.weak.secret") && !log.contains("sound"));
+    assert!(!log.contains(&short));
+
+    let tool = json!({"executor": {"url": url, "secret": short}});
+    let registered = gate.admin().put("/v1/tools/new", tool).await;
+    assert_eq!(registered["warnings"][0]["path"], "/executor/secret");
 }

@@ -103,7 +103,10 @@ async fn nothing_that_another_site_can_send_decides_or_cancels_a_call() {
 
 #[tokio::test]
 async fn silent_idle_and_dripping_clients_are_closed_but_a_long_poll_is_not() {
-    let gate = start("http = { header_timeout_ms = 1000, body_timeout_ms = 1000 }").await;
+    let gate = start(
+        "http = { header_timeout_ms = 1000, idle_timeout_ms = 1500, body_timeout_ms = 1000 }",
+    )
+    .await;
     let post = "POST /v1/calls?wait=2 HTTP/1.1\r\nauthorization: Bearer agent-token\r\ncontent-type: application/json\r\n";
     let said = async |text: &str, drip| until_closed(connect(&gate, text).await, drip).await;
     let (unfinished, whole) = (
@@ -167,4 +170,71 @@ async fn long_polls_past_their_cap_are_answered_at_once_and_leave_room_for_the_a
     for poll in waiting {
         assert_eq!(poll.await.gist(), (200, "cleared"));
     }
+}
+
+/// Sends a request on a connection that stays open, and reads its whole answer.
+async fn ask(stream: &mut TcpStream) {
+    let request = HEALTH.replace("GET", "HEAD");
+    stream.write_all(request.as_bytes()).await.unwrap();
+    let mut answer = Vec::new();
+    while !answer.ends_with(b"\r\n\r\n") {
+        answer.push(stream.read_u8().await.unwrap());
+    }
+}
+
+#[tokio::test]
+async fn an_idle_connection_outlasts_the_header_timeout_and_its_next_slow_header_does_not() {
+    let gate = start("http = { header_timeout_ms = 500, idle_timeout_ms = 600000 }").await;
+    let mut kept = connect(&gate, "").await;
+    ask(&mut kept).await;
+    // It is closed once the header timeout has passed for both.
+    until_closed(connect(&gate, "").await, "").await;
+    ask(&mut kept).await;
+    kept.write_all(b"GET /healthz HTTP/1.1\r\nx: ")
+        .await
+        .unwrap();
+    assert_eq!(until_closed(kept, "a").await, "");
+}
+
+#[tokio::test]
+async fn at_the_cap_an_idle_connection_gives_up_its_place() {
+    let gate =
+        start("http = { max_connections = 2, header_timeout_ms = 500, idle_timeout_ms = 600000 }")
+            .await;
+    let mut kept = Vec::new();
+    for _ in 0..3 {
+        let mut stream = connect(&gate, "").await;
+        timeout(TIME_LIMIT, ask(&mut stream)).await.unwrap();
+        kept.push(stream);
+    }
+}
+
+#[tokio::test]
+async fn location_and_the_openapi_document_have_the_public_path() {
+    let gate = start("public_url = 'https://ops.example/a/gate/'").await;
+    let (agent, call) = (gate.agent(), json!({"name": "guarded"}));
+    for (path, body) in [
+        ("/v1/calls", call.clone()),
+        ("/v1/batches", json!({"calls": [call]})),
+    ] {
+        let held = agent.post(&format!("{path}?wait=0"), body).await;
+        let location = held.headers["location"].to_str().unwrap();
+        assert_eq!(location, format!("/a/gate{path}/{}", held.id()));
+        // A sidecar's agent does not come through the proxy.
+        assert_eq!(
+            agent.get(&format!("{location}?wait=0")).await.id(),
+            held.id()
+        );
+        assert_eq!(
+            agent.post(&format!("{location}/cancel"), "").await.status,
+            404
+        );
+    }
+    assert_eq!(agent.get("/a/gate/v1/tools").await.status, 404);
+    let url = "https://ops.example/a/gate";
+    assert_eq!(
+        agent.get("/openapi.json").await["servers"],
+        json!([{"url": url}])
+    );
+    assert!(agent.get("/openapi.yaml").await.text.contains(url));
 }

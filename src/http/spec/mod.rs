@@ -2,11 +2,13 @@
 
 mod schemas;
 
+use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 
+use super::App;
 use super::problem::{Problem, ProblemCode};
 use crate::model::ToolDefinition;
 
@@ -68,6 +70,19 @@ pub fn document() -> Value {
     document
 }
 
+/// With the address of this gate, if it has a public one.
+fn served(app: &App) -> Value {
+    let mut document = document();
+    if let Some(url) = app.settings.public_url() {
+        let (origin, path) = (
+            url.origin().ascii_serialization(),
+            app.settings.public_path(),
+        );
+        document["servers"] = json!([{ "url": origin + &path }]);
+    }
+    document
+}
+
 /// A parameter follows the same rules on every route that takes it, unless it gives its own.
 fn complete_parameter(parameter: &mut Value) {
     let pattern = match (parameter["in"].as_str(), parameter["name"].as_str()) {
@@ -88,8 +103,8 @@ fn complete_parameter(parameter: &mut Value) {
 /// This document
 #[utoipa::path(get, path = "/openapi.yaml", tag = "Service", security(()),
     responses((status = 200, description = "OpenAPI 3.1", content_type = "application/yaml")))]
-pub async fn openapi_yaml() -> Result<Response, Problem> {
-    let text = serde_saphyr::to_string(&Plain(&document()))
+pub async fn openapi_yaml(State(app): State<App>) -> Result<Response, Problem> {
+    let text = serde_saphyr::to_string(&Plain(&served(&app)))
         .map_err(|error| ProblemCode::InternalError.because(error))?;
     Ok(([(CONTENT_TYPE, "application/yaml")], text).into_response())
 }
@@ -97,8 +112,8 @@ pub async fn openapi_yaml() -> Result<Response, Problem> {
 /// This document, as JSON
 #[utoipa::path(get, path = "/openapi.json", tag = "Service", security(()),
     responses((status = 200, description = "OpenAPI 3.1", body = Object)))]
-pub async fn openapi_json() -> Response {
-    super::response::json(&document())
+pub async fn openapi_json(State(app): State<App>) -> Response {
+    super::response::json(&served(&app))
 }
 
 /// A value whose numbers any format can write: serde_json's exact ones suit JSON alone.

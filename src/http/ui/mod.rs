@@ -40,6 +40,13 @@ pub fn routes() -> Router<App> {
         .route("/ui", file(HTML, include_str!("inbox.html")))
         .route("/ui/", redirect("../ui"))
         .route("/docs", file(HTML, include_str!("docs.html")))
+        .route(
+            "/ui/unloaded.js",
+            file(
+                "text/javascript; charset=utf-8",
+                include_str!("unloaded.js"),
+            ),
+        )
         .route("/docs/", redirect("../docs"));
     assets
         .into_iter()

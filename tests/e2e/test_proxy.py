@@ -1,0 +1,58 @@
+"""The pages behind a proxy that serves the gate under a path, and sends its own `Host`, as nginx does."""
+
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from inbox_support import browser, new_page
+
+__all__ = ["browser", "new_page"]
+
+
+class Proxy(BaseHTTPRequestHandler):
+    def do_GET(self):
+        if not self.path.startswith("/gate/"):
+            return self.send_error(404)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        headers = [(name, value) for name, value in self.headers.items() if name.lower() != "host"]
+        url = self.server.gate.url + self.path.removeprefix("/gate")
+        reply = httpx.request(self.command, url, headers=headers, content=body, trust_env=False)
+        self.send_response_only(reply.status_code)
+        for name, value in reply.headers.items():
+            self.send_header(name, value)
+        self.send_header("Connection", "close")
+        self.end_headers()
+        self.wfile.write(reply.content)
+
+    do_POST = do_GET
+
+
+@pytest.fixture
+def proxy():
+    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}/gate/"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_the_pages_name_public_url_until_it_is_set(new_page, start_gate, proxy):
+    page = new_page()
+    proxy.gate = start_gate()
+    for path in ("ui", "docs"):
+        page.goto(proxy.url + path)
+        expect(page.locator("#unloaded")).to_contain_text(f"Set public_url to {proxy.url} ")
+        expect(page.locator("#unloaded")).to_be_in_viewport()
+
+    proxy.gate = start_gate(TOOLGATE_PUBLIC_URL=proxy.url)
+    for path, part in (("ui", "#sign-in"), ("docs", "#create_call")):
+        page.goto(proxy.url + path)
+        expect(page.locator(part)).to_be_visible()
+        expect(page.locator("#unloaded")).to_have_count(0)
+
+    page.route("**/ui/dom.js", lambda route: route.abort())
+    page.goto(proxy.url + "ui")
+    expect(page.locator("#unloaded")).to_contain_text("Reload")
