@@ -1714,6 +1714,29 @@ paths:
       security:
       - key:
         - admin
+  /v1/status:
+    get:
+      tags:
+      - Service
+      summary: Read the gate's status
+      description: >-
+        The database, breakers, upstreams, the backlog and unknown calls. It answers
+        200 while the database is down, with what it knows.
+      operationId: get_status
+      responses:
+        "200":
+          description: The status, good or bad
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/GateStatus"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+      security:
+      - key:
+        - admin
   /openapi.yaml:
     get:
       tags:
@@ -1943,6 +1966,11 @@ components:
           oneOf:
           - $ref: "#/components/schemas/Resolution"
           - type: "null"
+        restored:
+          type: boolean
+          description: >-
+            It was open in a backup that the database was restored from, so it may have run
+            without a record.
         description:
           type:
           - string
@@ -1969,6 +1997,44 @@ components:
           - string
           - "null"
           description: Null on the last page.
+    Backlog:
+      type: object
+      required:
+      - held
+      - queued
+      - running
+      - truncated
+      - notifications
+      properties:
+        held:
+          type: integer
+          format: int64
+        oldest_held_ms:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: The time since the oldest held call was made.
+          minimum: 0
+        queued:
+          type: integer
+          format: int64
+          description: Free to be sent, and waiting for their turn.
+        running:
+          type: integer
+          format: int64
+          description: With an executor, or waiting for their result to be reported.
+        truncated:
+          type: boolean
+          description: Whether a count of calls has stopped at 100,000.
+        notifications:
+          type: object
+          description: "By receiver: those that are not yet sent."
+          additionalProperties:
+            type: integer
+            format: int64
+          propertyNames:
+            type: string
     Batch:
       type: object
       required:
@@ -2197,6 +2263,11 @@ components:
           oneOf:
           - $ref: "#/components/schemas/Resolution"
           - type: "null"
+        restored:
+          type: boolean
+          description: >-
+            It was open in a backup that the database was restored from, so it may have run
+            without a record.
     CallError:
       type: object
       required:
@@ -2309,6 +2380,33 @@ components:
         - "null"
       propertyNames:
         type: string
+    DatabaseKind:
+      type: string
+      enum:
+      - sqlite
+      - postgres
+    DatabaseState:
+      type: string
+      enum:
+      - ok
+      - full
+      - corrupt
+      - down
+    DatabaseStatus:
+      type: object
+      required:
+      - kind
+      - state
+      properties:
+        kind:
+          $ref: "#/components/schemas/DatabaseKind"
+        state:
+          $ref: "#/components/schemas/DatabaseState"
+        error:
+          type:
+          - string
+          - "null"
+          description: Why it is not `ok`.
     Decision:
       type: object
       required:
@@ -2459,6 +2557,38 @@ components:
       enum:
       - succeeded
       - failed
+    GateStatus:
+      type: object
+      description: Breakers and upstreams are this replica's. Counts are those of all replicas.
+      required:
+      - version
+      - database
+      - breakers
+      - upstreams
+      properties:
+        version:
+          type: string
+        database:
+          $ref: "#/components/schemas/DatabaseStatus"
+        breakers:
+          type: array
+          items:
+            $ref: "#/components/schemas/TrippedBreaker"
+          description: Those that are not closed.
+        upstreams:
+          type: array
+          items:
+            $ref: "#/components/schemas/UpstreamStatus"
+        backlog:
+          oneOf:
+          - $ref: "#/components/schemas/Backlog"
+            description: Null if the database cannot be read.
+          - type: "null"
+        unknown:
+          oneOf:
+          - $ref: "#/components/schemas/UnknownCalls"
+            description: Null if the database cannot be read.
+          - type: "null"
     Grant:
       type: object
       description: Meets one rule's need in later calls of the same agent, tool, user and session.
@@ -2717,6 +2847,9 @@ components:
           items:
             type: string
           description: "For a held call of up to 64 KiB: who has approved it so far."
+        restored:
+          type: boolean
+          description: "For a held call of up to 64 KiB: it comes from a backup, and may have run since."
         expires_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
@@ -3636,6 +3769,30 @@ components:
           format: double
           minimum: 0
       additionalProperties: false
+    TrippedBreaker:
+      type: object
+      required:
+      - tool
+      - state
+      - failures
+      properties:
+        tool:
+          type: string
+        state:
+          $ref: "#/components/schemas/BreakerState"
+        failures:
+          type: integer
+          format: int64
+          description: Consecutive failures.
+          minimum: 0
+          maximum: 4294967295
+        retry_after_ms:
+          type:
+          - integer
+          - "null"
+          format: int64
+          description: "While it is open: the time until a probe is let through."
+          minimum: 0
     Unhandled:
       type: object
       description: >-
@@ -3661,6 +3818,37 @@ components:
       enum:
       - allow
       - reject
+    UnknownCall:
+      type: object
+      required:
+      - id
+      - name
+      - agent
+      properties:
+        id:
+          type: string
+        name:
+          type: string
+        agent:
+          type: string
+    UnknownCalls:
+      type: object
+      required:
+      - count
+      - truncated
+      - latest
+      properties:
+        count:
+          type: integer
+          format: int64
+        truncated:
+          type: boolean
+          description: Whether the count has stopped at 100,000.
+        latest:
+          type: array
+          items:
+            $ref: "#/components/schemas/UnknownCall"
+          description: The newest ten.
     UnreadableTool:
       type: object
       description: >-
@@ -3762,6 +3950,26 @@ components:
       - connecting
       - connected
       - down
+    UpstreamStatus:
+      type: object
+      required:
+      - name
+      - connected
+      - changes
+      properties:
+        name:
+          type: string
+        connected:
+          type: boolean
+        error:
+          type:
+          - string
+          - "null"
+          description: Why it is down or, while it is connecting, why it last was.
+        changes:
+          type: integer
+          description: How many changes to its tools wait to be accepted.
+          minimum: 0
     Verdict:
       type: object
       description: Whether arguments pass, and if not, what to tell the model.

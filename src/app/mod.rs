@@ -2,6 +2,7 @@
 
 mod configure;
 mod reload;
+mod status;
 mod sweep;
 mod watch;
 
@@ -14,13 +15,15 @@ pub use reload::{ReloadError, Reloaded, Trigger};
 use configure::Parts;
 use reload::Reloader;
 
+pub use status::GateStatus;
+
 use crate::audit::Audit;
 use crate::config::Settings;
 use crate::dispatch::{DestinationError, Dispatcher, WebhookSettings};
 use crate::grants::Grants;
 use crate::model::Wording;
 use crate::notify::Notifier;
-use crate::pipeline::{Dependencies, Joiner, Pipeline};
+use crate::pipeline::{Dependencies, Joiner, Pipeline, PipelineError};
 use crate::registry::{Catalog, Registry};
 use crate::runtime::{Budget, CpuLimiter, Tasks};
 use crate::schema::Schemas;
@@ -39,6 +42,8 @@ pub enum StartError {
     Store(#[from] StoreError),
     #[error("a receiver of notifications cannot be used: {0}")]
     Receiver(#[from] DestinationError),
+    #[error("cannot check the database for calls from a backup: {0}")]
+    Restore(#[from] PipelineError),
     #[error("cannot set up the metrics: {0}")]
     Metrics(#[from] prometheus::Error),
     #[error("cannot set up traces: {0}")]
@@ -124,7 +129,7 @@ impl Services {
             cpu: cpu.clone(),
             tasks: tasks.clone(),
         };
-        let pipeline = Pipeline::start(&settings, dependencies).await;
+        let pipeline = Pipeline::start(&settings, dependencies).await?;
         let services = Arc::new(Self {
             wording: Wording::new(&settings),
             joiner: Joiner::new(pipeline.clone(), settings.mcp.clone()),

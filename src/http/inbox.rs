@@ -42,6 +42,10 @@ pub struct InboxRow {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     approved_by: Vec<String>,
+    /// For a held call of up to 64 KiB: it comes from a backup, and may have run since.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    restored: bool,
     expires_at: Option<Timestamp>,
     /// For a held call: when its agent last read it or waited for it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,10 +63,12 @@ impl From<Summary> for InboxRow {
         let review = call
             .review
             .filter(|_| !call.state.has_ended() && call.decision.is_none());
+        let restored = review.as_ref().is_some_and(|it| it.restore.is_some());
         let votes = review.into_iter().flat_map(|review| review.approvals);
         Self {
             user: user.map(|user| printable(user, 128)),
             approved_by: votes.map(|vote| vote.by.name.clone()).collect(),
+            restored,
             id: call.id,
             name: call.name,
             agent: call.agent,

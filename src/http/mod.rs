@@ -27,6 +27,7 @@ mod seconds;
 mod server;
 mod service;
 mod spec;
+mod status;
 mod tools;
 mod ui;
 mod upstreams;
@@ -85,6 +86,7 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(service::health))
         .routes(routes!(service::readiness))
         .routes(routes!(service::metrics))
+        .routes(routes!(status::get_status))
         .routes(routes!(spec::openapi_yaml))
         .routes(routes!(spec::openapi_json))
 }

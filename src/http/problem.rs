@@ -209,7 +209,9 @@ impl From<PipelineError> for Problem {
                 .because(detail)
                 .at(&error.pointer),
             PipelineError::UnknownToken => ProblemCode::Unauthorized.because(detail),
-            PipelineError::NotCleared => ProblemCode::NotCleared.because(detail),
+            PipelineError::NotCleared | PipelineError::Restored => {
+                ProblemCode::NotCleared.because(detail)
+            }
             PipelineError::AlreadyStarted => ProblemCode::AlreadyStarted.because(detail),
             PipelineError::NotStarted => ProblemCode::NotStarted.because(detail),
             PipelineError::AlreadyEnded => ProblemCode::AlreadyEnded.because(detail),

@@ -168,6 +168,10 @@ struct History<'a> {
     ended_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     resolution: Option<&'a Resolution>,
+    /// It was open in a backup that the database was restored from, so it may have run without a record.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    restored: bool,
     #[serde(flatten)]
     rules: RulesView<'a>,
     #[serde(flatten)]
@@ -221,6 +225,7 @@ impl<'a> CallView<'a> {
             started_at: call.started_at,
             ended_at: call.ended_at,
             resolution: call.resolution.as_ref(),
+            restored: call.is_restored(),
             rules: (&call.review).into(),
             approvals: (&call.review).into(),
         };

@@ -7,7 +7,7 @@
 //!
 //! A new call enters at the first state that applies. Two steps lead back: a queued call is held if
 //! it has come to need an approval, and an idempotent one is queued again after a crash. A cleared
-//! call runs only if its agent says that it has started it.
+//! call runs only if its agent says that it has started it. A restore holds queued and cleared calls again.
 
 use std::sync::Arc;
 

@@ -151,6 +151,13 @@ impl CallError {
         )
     }
 
+    pub fn restored() -> Self {
+        Self::because(
+            ErrorCode::OutcomeUnknown,
+            "the gate's database was restored from a backup, which does not say whether the call ran",
+        )
+    }
+
     pub fn unreported() -> Self {
         Self::because(ErrorCode::OutcomeUnknown, "no result was reported in time")
     }

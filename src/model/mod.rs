@@ -16,6 +16,7 @@ mod method;
 mod own_tool;
 mod principal;
 mod report;
+mod restore;
 mod review;
 mod time;
 mod tool;
@@ -42,6 +43,7 @@ pub use method::Method;
 pub use own_tool::OwnTool;
 pub use principal::Principal;
 pub use report::{Report, Reporter, Reporting};
+pub use restore::Restore;
 pub use review::{AppliedRule, GrantUse, Need, NeedView, Remember, Review, Vote};
 pub use time::Timestamp;
 pub use tool::{

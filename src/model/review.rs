@@ -27,6 +27,9 @@ pub struct Review {
     pub edited_by: Option<String>,
     /// Whether a release has counted it toward totals, or made or used a grant. That happens once.
     pub is_counted: bool,
+    /// The id of the latest restore that found the call open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restore: Option<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]

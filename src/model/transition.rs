@@ -188,6 +188,10 @@ impl Transition {
         if self.call.attempts > 0 {
             return self.end(CallError::interrupted());
         }
+        // Nor can that be promised of a restored one, unless a person has looked into it.
+        if self.call.is_restored() && error.code != ErrorCode::ApprovalDenied {
+            return self.end(CallError::restored());
+        }
         // What an approver has seen stays whole.
         if error.code == ErrorCode::RateLimited && self.call.expires_at.is_none() {
             self.abridges = self.call.abridge();

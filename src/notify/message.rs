@@ -42,6 +42,8 @@ struct Facts<'a> {
     /// What an approval must carry, once that is more than 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     revision: Option<u32>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    restored: bool,
     #[serde(flatten)]
     details: Option<Details<'a>>,
 }
@@ -71,6 +73,7 @@ pub fn body(call: &Call, settings: &Notification, inbox_url: &str, wording: Word
         message: rule_messages(call),
         needs: is_held_by_rule.then(|| review.need_views()),
         revision: (is_held && review.revision > 0).then_some(review.revision),
+        restored: call.is_restored(),
         details: settings.include_arguments.then(|| Details {
             arguments: (call.arguments.as_ref())
                 .filter(|json| json.as_str().len() <= ARGUMENTS_BYTES),
@@ -117,10 +120,14 @@ fn slack(facts: &Facts, state: State) -> Value {
         (Some(Choice::Deny), Some(by)) => format!(", denied by `{by}`"),
         _ => String::new(),
     };
+    let caution = match (state, facts.restored) {
+        (State::Held, true) => " It was restored from a backup, and may have run already.",
+        _ => "",
+    };
     let as_code = |name: &str| format!("`{}`", escaped(name).replace('`', "'"));
     let tool = facts.name.map_or("an unknown tool".into(), as_code);
     let text = format!(
-        "A call to {tool} from `{}` {news}{decided}. <{}|Open in toolgate>",
+        "A call to {tool} from `{}` {news}{decided}.{caution} <{}|Open in toolgate>",
         facts.agent,
         escaped(&facts.url)
     );

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::{self, Filter, Settings, Trigger};
 use crate::dispatch::{DestinationError, Dispatcher, Receiver};
-use crate::model::{IdKind, State, Timestamp, Transition, Wording, admits};
+use crate::model::{Call, IdKind, State, Timestamp, Transition, Wording, admits};
 use crate::runtime::Tasks;
 use crate::store::{Notification, Store, StoreError};
 use crate::telemetry::Metrics;
@@ -51,6 +51,14 @@ impl Subscription {
         self.settings.on.iter().any(applies)
             && self.filter.passes(&call.name)
             && admits(&call.audience, &self.settings.groups)
+    }
+}
+
+/// A restored call goes through versions again that its receivers may have heard of.
+fn webhook_id(call: &Call) -> String {
+    match call.review.restore {
+        Some(restore) => format!("{}_{}_{restore}", call.id, call.row_version),
+        None => format!("{}_{}", call.id, call.row_version),
     }
 }
 
@@ -140,7 +148,7 @@ impl Notifier {
             notifications.extend(interested.map(|subscription| Notification {
                 id: IdKind::Notification.generate().0,
                 receiver: subscription.name.clone(),
-                webhook_id: format!("{}_{}", call.id, call.row_version),
+                webhook_id: webhook_id(call),
                 body: message::body(call, &subscription.settings, &self.inbox_url, self.wording),
             }));
         }

@@ -25,6 +25,7 @@ mod recovery;
 mod rejections;
 mod report;
 mod request;
+mod restore;
 mod send;
 mod uptime;
 mod waiting;
@@ -51,7 +52,7 @@ pub use waiting::WaitMode;
 
 use crate::config::Settings;
 use crate::dispatch::Dispatcher;
-use crate::model::{CallError, Wording};
+use crate::model::{CallError, Restore, Wording};
 use crate::notify::Notifier;
 use crate::registry::{Registry, ToolError};
 use crate::runtime::{Budget, CpuLimiter, NoRoom, Tasks, Unavailable};
@@ -104,6 +105,10 @@ pub enum PipelineError {
     UnknownToken,
     #[error("only a call whose status is `cleared` can be started")]
     NotCleared,
+    #[error(
+        "the database was restored from a backup, and this call may have run since; it is now held for approval"
+    )]
+    Restored,
     #[error("the call has been started already; do not run it again")]
     AlreadyStarted,
     #[error("an agent can report only on a call that it has started")]
@@ -160,11 +165,16 @@ pub struct Pipeline {
     lease_margin: Duration,
     /// How long a call is left to other replicas, when this one lacks its tool or key.
     handover: Duration,
+    /// The latest, if the database has ever been restored.
+    restore: Option<Restore>,
 }
 
 impl Pipeline {
     /// Settles what the last run left in flight.
-    pub async fn start(settings: &Settings, deps: Dependencies) -> Arc<Self> {
+    pub async fn start(
+        settings: &Settings,
+        deps: Dependencies,
+    ) -> Result<Arc<Self>, PipelineError> {
         let pipeline = Arc::new(Self {
             assessor: Assessor::new(Arc::clone(&deps.validator)),
             waiters: waiting::Waiters::start(
@@ -179,9 +189,11 @@ impl Pipeline {
             wording: Wording::new(settings),
             lease_margin: Duration::from_millis(settings.lease_margin_ms.into()),
             handover: Duration::from_millis(settings.handover_ms.into()),
+            restore: deps.store.restore_mark().await?,
             deps,
         });
+        pipeline.settle_restore().await?;
         pipeline.recover().await;
-        pipeline
+        Ok(pipeline)
     }
 }

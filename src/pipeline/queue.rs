@@ -140,6 +140,10 @@ impl Pipeline {
         let Some(call) = call.filter(|call| call.state == State::Queued) else {
             return Ok(Plan::answer(None));
         };
+        // While a start settles a restore, each change in a batch wakes that batch's next call.
+        if let Some(restore) = self.restore_of(&call) {
+            return Ok(Plan::answer(None).with(restore.recall(call)));
+        }
         let assessment = self.assessor.assess(&call, &catalog).await;
         let weigh = || async {
             let mut snapshot = self.snapshot(&[&assessment]).await?;

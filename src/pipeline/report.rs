@@ -46,9 +46,10 @@ impl Pipeline {
             let plan = |_| async {
                 let call = own(&caller, Some(pipeline.call(&caller, &id).await?))?;
                 match (call.state, call.reporter()) {
-                    (State::Cleared, _) => {
-                        Ok(Transition::update(call).start(key.clone(), timeout).into())
-                    }
+                    (State::Cleared, _) => Ok(match pipeline.restore_of(&call) {
+                        Some(restore) => restore.recall(call).into(),
+                        None => Transition::update(call).start(key.clone(), timeout).into(),
+                    }),
                     (state, Some(Reporter::Agent { start_key, .. })) => {
                         let is_repeat = key.is_some() && *start_key == key;
                         match is_repeat && state == State::Running {
@@ -59,7 +60,11 @@ impl Pipeline {
                     _ => Err(PipelineError::NotCleared),
                 }
             };
-            pipeline.assess_and_commit(plan).await
+            let call: Call = pipeline.assess_and_commit(plan).await?;
+            match call.state {
+                State::Running => Ok(call),
+                _ => Err(PipelineError::Restored),
+            }
         };
         self.deps.tasks.detach(work).await
     }

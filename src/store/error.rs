@@ -92,6 +92,8 @@ pub enum OpenError {
         "the database has format {format}, but this toolgate knows formats up to {known}; upgrade toolgate"
     )]
     NewerFormat { format: i64, known: usize },
+    #[error("this is not a database of toolgate")]
+    Foreign,
     #[error("the database's encoding is {0}; create it with ENCODING 'UTF8'")]
     Encoding(String),
     #[error(transparent)]

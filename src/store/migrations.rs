@@ -11,7 +11,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0005_policy.sql"),
     include_str!("migrations/0006_reports_and_presence.sql"),
     include_str!("migrations/0007_backlogs.sql"),
-    include_str!("migrations/0008_traces.sql"),
+    include_str!("migrations/0008_traces_restores_and_sessions.sql"),
 ];
 
 /// The scripts that bring `format` up to date, each with the format that it leads to.

@@ -11,6 +11,7 @@ mod call_row;
 mod calls;
 mod changes;
 mod commit;
+mod counts;
 mod database;
 mod error;
 mod file_tools;
@@ -25,6 +26,7 @@ mod postgres;
 mod presence;
 mod purge;
 mod query;
+mod restore;
 mod row;
 mod sized;
 mod sqlite;
@@ -36,6 +38,7 @@ mod totals;
 mod uncollected;
 mod waits;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use tokio::sync::broadcast;
@@ -43,6 +46,7 @@ use tokio::sync::broadcast;
 pub use audit_search::AuditFilter;
 pub use backlog::{Queued, Route};
 pub use commit::NewBatch;
+pub use counts::{CallCounts, MAX_COUNT};
 pub use database::Hint;
 use database::{Database, Statement};
 pub use error::{Doubt, OpenError, StoreError};
@@ -52,6 +56,7 @@ pub use listing::{PAGE_BYTES, Page};
 pub use notifications::Notification;
 pub use overdue::{Deadline, Overdue};
 pub use query::{CallQuery, Cursor, InvalidCursor};
+pub use sqlite::write_backup;
 pub use summaries::Summary;
 pub use tools::{StoredTool, ToolWrite};
 pub use waits::Wait;
@@ -65,17 +70,20 @@ pub struct Store {
     budget: Arc<Budget>,
 }
 
+/// None for PostgreSQL.
+pub fn sqlite_path(settings: &Settings) -> Option<&Path> {
+    let path = settings.database_url.expose().strip_prefix("sqlite:")?;
+    Some(path.strip_prefix("//").unwrap_or(path).as_ref())
+}
+
 impl Store {
     /// Opens the database, creating and migrating it as needed.
     pub async fn open(settings: &Settings, budget: Arc<Budget>) -> Result<Self, OpenError> {
         let (hints, _) = broadcast::channel(1024);
-        let database: Box<dyn Database> =
-            match settings.database_url.expose().strip_prefix("sqlite:") {
-                Some(path) => Box::new(sqlite::Sqlite::open(
-                    path.strip_prefix("//").unwrap_or(path).as_ref(),
-                )?),
-                None => Box::new(postgres::Postgres::open(settings, hints.clone()).await?),
-            };
+        let database: Box<dyn Database> = match sqlite_path(settings) {
+            Some(path) => Box::new(sqlite::Sqlite::open(path)?),
+            None => Box::new(postgres::Postgres::open(settings, hints.clone()).await?),
+        };
         Ok(Self {
             database,
             hints,

@@ -89,6 +89,8 @@ function draw(call) {
   fill(part("call-agent"), untrusted(call.agent));
   fill(part("call-asked"), moment(call.created_at));
   fill(part("call-id"), call.id);
+  const caution = call.restored && element("strong", "caution", say(isHeld ? "restoredCall" : "wasRestored"));
+  fill(part("restored"), caution && element("p", "banner warn", caution));
   fill(part("outcome"), !isHeld && outcome(call));
   const original = call.edited_by || call.decision?.edited || call.repairs?.length ? call.sent : undefined;
   const hasResult = !isHeld && call.status !== "running";

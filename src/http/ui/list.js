@@ -63,6 +63,7 @@ function draw(row, hasLeft) {
   const isAlone = !hasLeft && isAway(last_seen_at);
   if (!isOutdated(item, facts, isAlone, hasLeft, ownKey)) return item;
   const isWaiting = row.status === "pending_approval";
+  const caution = row.restored ? "restored" : isAlone && "nobodyWaits";
   item.classList.toggle("waiting", isWaiting && !hasLeft);
   item.classList.toggle("approved", row.approved_by?.some((name) => name === ownKey) ?? false);
   item.classList.toggle("left", isWaiting && hasLeft);
@@ -73,7 +74,7 @@ function draw(row, hasLeft) {
     drawPreview(row.preview),
     element("span", "who", untrusted(row.agent), row.decided_by && ` → ${row.decided_by}`, ...drawUser(row.user)),
     // It takes no line of its own, since no row may move.
-    isAlone && !row.approved_by && element("span", "away caution", say("nobodyWaits")),
+    caution && !row.approved_by && element("span", "away caution", say(caution)),
     row.approved_by && element("span", "votes", "✓ ", untrusted(allOf(row.approved_by))),
     row.decided_at && moment(row.decided_at, { brief: true }),
   );

@@ -122,6 +122,7 @@ interface Call {
   approvals: Vote[];
   revision: number;
   edited_by?: string;
+  restored?: boolean;
   rules: string[];
   observed_rules: string[];
   rule_errors: RuleError[];
@@ -140,6 +141,7 @@ interface Row {
   preview: string | null;
   user?: string;
   approved_by?: string[];
+  restored?: boolean;
 }
 
 interface Related {

@@ -42,6 +42,12 @@ const WORDS = /** @type {const} */ ({
   justNow: ["just now", "刚刚"],
   nobodyWaits: ["Nobody is waiting", "无人等待"],
   agentAway: ["Nobody has waited for this call since {0}. If approved, it may still run.", "自 {0} 起已无人等待此调用。批准后它仍可能执行。"],
+  restored: ["Restored", "来自备份"],
+  restoredCall: [
+    "This call was restored from a backup, and may have run since. Check its executor's records before you approve it.",
+    "此调用恢复自备份，可能在备份之后已经执行过。批准前，请先核对执行端的记录。",
+  ],
+  wasRestored: ["This call was restored from a backup, and may have run without a record.", "此调用恢复自备份，可能曾执行过而未留下记录。"],
   ownTool: ["The agent's own tool. ", "智能体自带的工具。"],
   id: ["Call", "调用"],
   left: ["{0} left", "剩余 {0}"],

@@ -155,10 +155,13 @@ impl Assessor {
     }
 }
 
-/// No grant stands in for a person where a rule could not be evaluated, or an approver has written
-/// the arguments.
+/// No grant stands in for a person where a rule could not be evaluated, an approver has written
+/// the arguments, or the call may have run before a restore.
 fn grant_scope(finding: &Finding, call: &Call, tool: &Tool) -> Option<String> {
-    let is_grantable = finding.rule.is_enforced() && finding.error.is_none() && !call.is_edited();
+    let is_grantable = finding.rule.is_enforced()
+        && finding.error.is_none()
+        && !call.is_edited()
+        && !call.is_restored();
     Grant::scope_for(
         call,
         &tool.name,

@@ -1,5 +1,6 @@
 //! Embedded SQLite: one process, one writer, a few readers.
 
+mod backup;
 mod decimals;
 mod files;
 mod monitor;
@@ -21,6 +22,7 @@ use tokio::sync::Semaphore;
 use super::database::{Database, Hint, Statement};
 use super::row::Row;
 use super::{Health, OpenError, StoreError, migrations};
+pub use backup::write_backup;
 use files::Files;
 use monitor::Monitor;
 use prepared::Prepared;
