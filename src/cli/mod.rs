@@ -1,10 +1,13 @@
 //! The commands, and the wiring of the layers below.
 
+mod backup;
 mod call_lines;
 mod check;
 mod checker;
+mod gate;
 mod healthcheck;
 mod hook;
+mod operate;
 mod serve;
 mod setup;
 mod signals;
@@ -24,6 +27,7 @@ use clap::{Parser, Subcommand};
   toolgate serve --config toolgate.toml
   toolgate check --config toolgate.toml
   toolgate validate --tools tools.json calls.jsonl
+  toolgate status
   toolgate hook claude-code --print-settings
 
 Exit codes: 0 if all is well; 1 if errors or invalid calls were found; 2 if the command could not run."
@@ -40,6 +44,10 @@ enum Command {
     Validate(validate::Validate),
     Healthcheck(healthcheck::Healthcheck),
     Hook(hook::Hook),
+    #[command(flatten)]
+    Operate(operate::Operation),
+    Backup(backup::Backup),
+    MarkRestored(backup::MarkRestored),
 }
 
 /// Runs the command that the process's arguments name.
@@ -60,11 +68,21 @@ pub fn run() -> ExitCode {
         Command::Validate(validate) => validate.run(),
         Command::Healthcheck(healthcheck) => Ok(healthcheck.run()),
         Command::Hook(hook) => hook.run(),
+        Command::Operate(operation) => operation.run(),
+        Command::Backup(backup) => backup.run(),
+        Command::MarkRestored(mark) => mark.run(),
     };
     outcome.unwrap_or_else(|error| {
         let _ = writeln!(std::io::stderr(), "error: {error}");
         ExitCode::from(2)
     })
+}
+
+/// For a command that does one thing at a time.
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
 }
 
 /// An error here means that the command could not do its work.

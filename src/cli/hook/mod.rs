@@ -11,7 +11,6 @@ mod verdict;
 
 use std::io::{IsTerminal, Write};
 use std::panic::{UnwindSafe, catch_unwind};
-use std::path::PathBuf;
 use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -19,7 +18,8 @@ use std::time::Duration;
 use tokio::runtime::Runtime;
 use tokio::time::{sleep, timeout};
 
-use super::CommandResult;
+use super::gate::{Fault, GateFlags};
+use super::{CommandResult, runtime};
 use agent::Agent;
 use client::{Call, Client};
 use event::Event;
@@ -33,9 +33,6 @@ const CANCEL_TIME: Duration = Duration::from_secs(3);
 /// The one exit code that blocks the call in every agent.
 const BLOCK: u8 = 2;
 
-/// Why there is no verdict, in words for the user and the model.
-type Fault = Box<dyn std::error::Error + Send + Sync>;
-
 /// Ask the gate about a coding agent's tool call
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -48,17 +45,8 @@ Any fault denies the call.
 Exit codes: 0 with an answer on standard output; 2 blocks the call.")]
 pub struct Hook {
     agent: Agent,
-    /// The gate's address
-    #[arg(
-        long,
-        env = "TOOLGATE_URL",
-        hide_env_values = true,
-        default_value = "http://127.0.0.1:8470"
-    )]
-    url: String,
-    /// A file that holds the agent's key [default: the key in TOOLGATE_KEY]
-    #[arg(long, value_name = "PATH")]
-    key_file: Option<PathBuf>,
+    #[command(flatten)]
+    gate: GateFlags,
     /// Deny the call after this long; keep it below the agent's own limit [default: 50; in printed settings, 900]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..=86_400))]
     timeout: Option<u32>,
@@ -111,7 +99,7 @@ impl Hook {
             cause = &mut stop => return Err(format!("{cause} before standard input ended").into()),
         };
         let event = Event::parse(&input, self.agent)?;
-        let client = Client::new(&self.url, self.key_file.as_deref())?;
+        let client = Client::new(&self.gate)?;
         let call = ended_call(&client, &event, stop).await?;
         Verdict::new(self.agent, &event, call)
     }
@@ -157,12 +145,6 @@ fn without_panic(
     ask: impl FnOnce() -> Result<Verdict, Fault> + UnwindSafe,
 ) -> Result<Verdict, Fault> {
     catch_unwind(ask).unwrap_or_else(|_| Err("the hook panicked".into()))
-}
-
-fn runtime() -> std::io::Result<Runtime> {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
 }
 
 /// Reads the event before a usage error, whose exit code blocks the call. An agent that cannot

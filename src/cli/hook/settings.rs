@@ -41,7 +41,7 @@ pub fn print(hook: &Hook) -> Result<(), Fault> {
     };
     let mut stderr = std::io::stderr();
     writeln!(stderr, "Merge this into {place}.")?;
-    if hook.key_file.is_none() {
+    if hook.gate.key_file.is_none() {
         let advice =
             "If the gate has keys, add --key-file: an agent may hide TOOLGATE_KEY from its hooks.";
         writeln!(stderr, "{advice}")?;
@@ -52,7 +52,7 @@ pub fn print(hook: &Hook) -> Result<(), Fault> {
 /// It depends on neither the agent's folder nor its environment.
 fn command(hook: &Hook, timeout: u32) -> Result<String, Fault> {
     // A faulty address or key is reported now, and not by the first tool call.
-    let client = Client::new(&hook.url, hook.key_file.as_deref())?;
+    let client = Client::new(&hook.gate)?;
     let agent = hook.agent.to_possible_value().unwrap_or_default();
     let mut command = format!(
         "{} hook {} --url {} --timeout {timeout}",
@@ -60,7 +60,7 @@ fn command(hook: &Hook, timeout: u32) -> Result<String, Fault> {
         agent.get_name(),
         quote(client.url()),
     );
-    if let Some(path) = &hook.key_file {
+    if let Some(path) = &hook.gate.key_file {
         command += &format!(" --key-file {}", quote_path(path)?);
     }
     Ok(command)
