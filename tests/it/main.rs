@@ -36,6 +36,7 @@ mod namespaces;
 mod notifications;
 mod observability;
 mod openapi;
+mod operate;
 mod outbound;
 mod policy;
 mod problems;
