@@ -11,8 +11,8 @@ use std::sync::Arc;
 use serde_json::json;
 use tokio::runtime::Runtime;
 
-use super::serve::stop_signal;
 use super::setup::ConfigFile;
+use super::signals;
 use super::{CommandResult, runtime};
 use crate::config::{ConfigErrors, Settings};
 use crate::runtime::Budget;
@@ -105,7 +105,7 @@ impl Backup {
         let runtime = scopeguard::guard(runtime()?, Runtime::shutdown_background);
         runtime.block_on(async {
             // Caught, so that no draft is left behind.
-            let interrupted = stop_signal()?;
+            let interrupted = signals::stop()?;
             let draft = Draft::create(&beside)?;
             tokio::select! {
                 done = copy(source, &draft, target) => done,
