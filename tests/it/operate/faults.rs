@@ -1,4 +1,4 @@
-//! A gate that is down, hangs or refuses, and `reload`, whose answers a stand-in gives.
+//! A gate that is down, hangs or refuses.
 
 use super::*;
 
@@ -50,45 +50,4 @@ async fn a_decision_without_an_answer_is_not_repeated() {
     let stand_in = Executor::start().await;
     (run_at(&stand_in.url(""), &words).await).says(2, &["unexpected answer", "toolgate show"]);
     assert_eq!(stand_in.deliveries().len(), 1);
-}
-
-/// Gives one answer, to `POST /v1/reload`.
-async fn reload(status: u16, answer: Value, flags: &[&str]) -> Ran {
-    use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    let serve = async {
-        let mut stream = BufReader::new(listener.accept().await.unwrap().0);
-        let mut head = String::new();
-        while !head.ends_with("\r\n\r\n") {
-            assert_ne!(stream.read_line(&mut head).await.unwrap(), 0);
-        }
-        assert!(head.starts_with("POST /v1/reload HTTP"), "{head}");
-        let response = format!("HTTP/1.1 {status} X\r\nconnection: close\r\n\r\n{answer}");
-        stream.write_all(response.as_bytes()).await.unwrap();
-    };
-    let words = [&["reload"], flags].concat();
-    tokio::join!(run_at(&url, &words), serve).0
-}
-
-#[tokio::test]
-async fn a_reload_tells_what_changed_or_what_is_wrong() {
-    let report =
-        json!({"changed": ["keys.alice"], "needs_restart": ["listen"], "warnings": ["a\u{1b}"]});
-    let told = reload(200, report.clone(), &[]).await.says(0, &[]).out;
-    assert_eq!(
-        told,
-        "changed: keys.alice\nneeds a restart: listen\nwarning: a\\u001b\n"
-    );
-    assert_eq!(
-        reload(200, report.clone(), &["--json"]).await.json_lines(),
-        [report]
-    );
-
-    let problem =
-        json!({"code": "INVALID_CONFIGURATION", "detail": "No", "faults": ["one", "two\u{1b}"]});
-    reload(422, problem, &[])
-        .await
-        .says(1, &["- one\n- two\\u001b\n"]);
 }

@@ -4,6 +4,7 @@ mod backup;
 mod deciding;
 mod faults;
 mod listing;
+mod reload;
 mod restore;
 mod status;
 
