@@ -972,6 +972,134 @@ paths:
         - approver
       - key:
         - admin
+  /v1/stats:
+    get:
+      tags:
+      - Calls
+      summary: Count calls over time
+      description: >-
+        Calls by when they were made and their present status, and how long decisions
+        took. Purged calls are not counted.
+      operationId: get_stats
+      parameters:
+      - name: since
+        in: query
+        description: The start of the period; a day before `until` unless given.
+        required: false
+        schema:
+          type: string
+          format: date-time
+        allowEmptyValue: true
+      - name: until
+        in: query
+        description: The end of the period, which is not part of it; now unless given.
+        required: false
+        schema:
+          type: string
+          format: date-time
+        allowEmptyValue: true
+      - name: buckets
+        in: query
+        description: How many equal parts to divide it into; 24 unless given.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          maximum: 200
+          minimum: 1
+        allowEmptyValue: true
+      responses:
+        "200":
+          description: The figures
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Stats"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+      security:
+      - key:
+        - admin
+  /v1/stats/mistakes:
+    get:
+      tags:
+      - Tools
+      summary: See what models get wrong
+      description: >-
+        For each tool, how many of the newest calls were invalid or repaired, at which
+        argument and keyword, with examples.
+      operationId: get_mistakes
+      parameters:
+      - name: name
+        in: query
+        description: Only this tool's calls.
+        required: false
+        schema:
+          type: string
+        allowEmptyValue: true
+      - name: since
+        in: query
+        description: Only calls made at this time or later.
+        required: false
+        schema:
+          type: string
+          format: date-time
+        allowEmptyValue: true
+      - name: limit
+        in: query
+        description: How many of the newest calls to look at; 50,000 unless given.
+        required: false
+        schema:
+          type: integer
+          format: int32
+          maximum: 1000000
+          minimum: 1
+        allowEmptyValue: true
+      responses:
+        "200":
+          description: The mistakes, and which calls were looked at
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Mistakes"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+      security:
+      - key:
+        - admin
+  /v1/rules:
+    get:
+      tags:
+      - Rules
+      summary: List the rules in force
+      description: Enforced and observed. A tool's own `approval` is part of the tool.
+      operationId: list_rules
+      parameters:
+      - name: name
+        in: query
+        description: Only the rules whose `tools` match this tool's name.
+        required: false
+        schema:
+          type: string
+        allowEmptyValue: true
+      responses:
+        "200":
+          description: The rules
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RuleList"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+      security:
+      - key:
+        - admin
   /v1/rules/impact:
     post:
       tags:
@@ -2464,6 +2592,35 @@ components:
           - "null"
           description: Makes a grant for later calls of the same session, once this one is released.
       additionalProperties: false
+    DecisionTimes:
+      type: object
+      description: Calls that expired or were cancelled have no decision, and are not counted.
+      required:
+      - count
+      - truncated
+      - median_ms
+      - p90_ms
+      - max_ms
+      properties:
+        count:
+          type: integer
+          description: How many decisions these figures are of.
+          minimum: 0
+        truncated:
+          type: boolean
+          description: Whether the period has more than these, which are its latest 10,000.
+        median_ms:
+          type: integer
+          format: int64
+          description: Half of them took no longer.
+        p90_ms:
+          type: integer
+          format: int64
+          description: Nine in ten took no longer.
+        max_ms:
+          type: integer
+          format: int64
+          description: The longest.
     Draft:
       type: string
       description: The draft of a schema that has no `$schema`.
@@ -2915,6 +3072,37 @@ components:
           description: The JSON Schema keyword that failed, or `parse`, `limit` or `request`.
         message:
           type: string
+    IssueCount:
+      description: >-
+        Calls with the same issue. `path` has `*` for each position in an array, and
+        `message` is the newest call's.
+      type: object
+      required:
+      - path
+      - keyword
+      - message
+      - calls
+      - example_ids
+      properties:
+        path:
+          type: string
+          description: A JSON Pointer into the arguments.
+        keyword:
+          type: string
+          description: The JSON Schema keyword that failed, or `parse`, `limit` or `request`.
+        message:
+          type: string
+        calls:
+          type: integer
+          format: int64
+          description: How many calls have it.
+          minimum: 0
+          maximum: 4294967295
+        example_ids:
+          type: array
+          items:
+            type: string
+          description: The newest five.
     IssueGroup:
       type: object
       description: An issue, less what differs between calls that have the same failure.
@@ -2974,6 +3162,37 @@ components:
       - PATCH
       - DELETE
       - OPTIONS
+    Mistakes:
+      type: object
+      description: What was wrong with the newest calls.
+      required:
+      - calls
+      - truncated
+      - tools
+      - tools_truncated
+      properties:
+        calls:
+          type: integer
+          format: int64
+          description: How many calls were looked at, newest first.
+          minimum: 0
+          maximum: 4294967295
+        since:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+            description: When the oldest of them was made. Null if there is none.
+          - type: "null"
+        truncated:
+          type: boolean
+          description: Whether older calls were left out, for `limit` or after `limits.impact_ms`.
+        tools:
+          type: array
+          items:
+            $ref: "#/components/schemas/ToolMistakes"
+          description: Each name that was called, with the most `invalid` calls first.
+        tools_truncated:
+          type: boolean
+          description: "Whether names were left out: those past 2,000 tools, or past 100 that belong to no tool."
     Mode:
       type: string
       description: An observed rule is recorded, and changes nothing.
@@ -3233,6 +3452,36 @@ components:
           type: string
         message:
           type: string
+    RepairCount:
+      description: >-
+        Calls with the same repair. `path` has `*` for each position in an array, and
+        `message` is the newest call's.
+      type: object
+      required:
+      - path
+      - kind
+      - message
+      - calls
+      - example_ids
+      properties:
+        path:
+          type: string
+          description: A JSON Pointer into the repaired arguments.
+        kind:
+          type: string
+        message:
+          type: string
+        calls:
+          type: integer
+          format: int64
+          description: How many calls have it.
+          minimum: 0
+          maximum: 4294967295
+        example_ids:
+          type: array
+          items:
+            type: string
+          description: The newest five.
     Repeated:
       type: object
       description: The same caller has just had the same call rejected.
@@ -3476,6 +3725,19 @@ components:
           propertyNames:
             type: string
       additionalProperties: false
+    RuleList:
+      type: object
+      description: Rules, in the shape that `POST /v1/rules/impact` takes.
+      required:
+      - rules
+      properties:
+        rules:
+          type: object
+          description: By name, as in the config file. What that leaves out is null.
+          additionalProperties:
+            $ref: "#/components/schemas/Rule"
+          propertyNames:
+            type: string
     Secret:
       type: string
       description: Shown as `[redacted]`. Sending that back keeps the stored value.
@@ -3500,6 +3762,77 @@ components:
           minimum: 1
           maximum: 4294967295
       additionalProperties: false
+    Stats:
+      type: object
+      description: Figures for a period.
+      required:
+      - bucket_ms
+      - buckets
+      - truncated
+      properties:
+        bucket_ms:
+          type: integer
+          format: int64
+          description: The length of a bucket. The last one ends with the period, so it may be shorter.
+        buckets:
+          type: array
+          items:
+            $ref: "#/components/schemas/StatsBucket"
+          description: Oldest first.
+        truncated:
+          type: boolean
+          description: Whether the oldest buckets were left out, after `limits.impact_ms`.
+        decisions:
+          oneOf:
+          - $ref: "#/components/schemas/DecisionTimes"
+            description: >-
+              The time from a call's arrival to its approval or denial. Null if the period
+              has no decision.
+          - type: "null"
+    StatsBucket:
+      type: object
+      description: The calls that were made in a stretch of time, by their present status.
+      required:
+      - since
+      - pending_approval
+      - running
+      - succeeded
+      - cleared
+      - rejected
+      - failed
+      - unknown
+      properties:
+        since:
+          $ref: "#/components/schemas/Timestamp"
+          description: When it begins.
+        pending_approval:
+          type: integer
+          format: int64
+          description: Held for approval.
+        running:
+          type: integer
+          format: int64
+          description: Queued, or waiting for a result.
+        succeeded:
+          type: integer
+          format: int64
+          description: Run, with a result.
+        cleared:
+          type: integer
+          format: int64
+          description: Left for their agent to run.
+        rejected:
+          type: integer
+          format: int64
+          description: "Never run: invalid, denied, expired, cancelled or over a limit."
+        failed:
+          type: integer
+          format: int64
+          description: Sent, and failed.
+        unknown:
+          type: integer
+          format: int64
+          description: Perhaps run, and not yet settled.
     Status:
       type: string
       description: Where a call stands.
@@ -3743,6 +4076,61 @@ components:
         warnings:
           description: Ignored, except that a `name` must be the tool's own.
       additionalProperties: false
+    ToolMistakes:
+      type: object
+      description: What was wrong with the calls of one name.
+      required:
+      - name
+      - calls
+      - invalid
+      - unknown_tool
+      - repaired
+      - issues
+      - repairs
+      - groups_truncated
+      properties:
+        name:
+          type: string
+          description: The name as the model wrote it.
+        calls:
+          type: integer
+          format: int64
+          description: Its calls among those that were looked at.
+          minimum: 0
+          maximum: 4294967295
+        invalid:
+          type: integer
+          format: int64
+          description: Those rejected as `VALIDATION_ERROR`, `ARGUMENTS_PARSE_ERROR` or `UNKNOWN_TOOL`.
+          minimum: 0
+          maximum: 4294967295
+        unknown_tool:
+          type: integer
+          format: int64
+          description: "Those of `invalid` that were `UNKNOWN_TOOL`: no tool has the name, or their agent may not call it."
+          minimum: 0
+          maximum: 4294967295
+        repaired:
+          type: integer
+          format: int64
+          description: Those whose arguments the gate repaired.
+          minimum: 0
+          maximum: 4294967295
+        issues:
+          type: array
+          items:
+            $ref: "#/components/schemas/IssueCount"
+          description: >-
+            Why calls were invalid, most frequent first. A call counts once in each of its
+            groups.
+        repairs:
+          type: array
+          items:
+            $ref: "#/components/schemas/RepairCount"
+          description: What was repaired, most frequent first.
+        groups_truncated:
+          type: boolean
+          description: "Whether groups were left out: those past 100 for this name, or 2,000 for all."
     TotalLimit:
       type: object
       description: Makes a rule apply only when a sum over recent calls is too high.

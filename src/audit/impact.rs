@@ -64,16 +64,18 @@ struct IssueKind {
     message: String,
 }
 
+/// A JSON Pointer with `*` for each position in an array.
+pub(super) fn fold_positions(path: &str) -> String {
+    let is_position =
+        |step: &str| !step.is_empty() && step.bytes().all(|byte| byte.is_ascii_digit());
+    let steps = (path.split('/')).map(|step| if is_position(step) { "*" } else { step });
+    steps.collect::<Vec<_>>().join("/")
+}
+
 impl From<&Issue> for IssueKind {
     fn from(issue: &Issue) -> Self {
-        let is_position =
-            |step: &str| !step.is_empty() && step.bytes().all(|byte| byte.is_ascii_digit());
-        let steps = issue
-            .path
-            .split('/')
-            .map(|step| if is_position(step) { "*" } else { step });
         Self {
-            path: steps.collect::<Vec<_>>().join("/"),
+            path: fold_positions(&issue.path),
             keyword: issue.keyword.clone(),
             message: issue.gist().to_owned(),
         }

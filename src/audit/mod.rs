@@ -1,16 +1,21 @@
 //! Reading the record: lists of calls, the inbox, and the trail of changes to tools. Nothing here writes.
 
 mod impact;
+mod mistakes;
 mod related;
 mod replay;
 mod rule_impact;
+mod stats;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use impact::{Impact, ProposedSchema};
+pub use mistakes::Mistakes;
 pub use replay::{Recent, ReplayError};
 pub use rule_impact::RuleImpact;
+pub use stats::Stats;
+use tokio::sync::Mutex;
 
 use crate::config::Limits;
 use crate::identity::Caller;
@@ -27,6 +32,8 @@ pub struct Audit {
     cpu: Arc<CpuLimiter>,
     tasks: Tasks,
     impact_timeout: Duration,
+    /// Held for each read of a long report.
+    report_turn: Mutex<()>,
 }
 
 /// What an approver's inbox polls for.
@@ -53,7 +60,19 @@ impl Audit {
             cpu,
             tasks,
             impact_timeout,
+            report_turn: Mutex::new(()),
         }
+    }
+
+    /// Makes one read of a long report. Reports take turns, so that together they use one
+    /// connection, and leave the others to live calls.
+    async fn in_turn<T>(
+        &self,
+        read: impl Future<Output = Result<T, StoreError>>,
+    ) -> Result<T, ReplayError> {
+        let _turn = self.report_turn.lock().await;
+        self.tasks.ensure_serving()?;
+        Ok(read.await?)
     }
 
     /// Every agent's calls, newest first.

@@ -23,10 +23,12 @@ mod reload;
 mod reports;
 mod response;
 mod review;
+mod rules;
 mod seconds;
 mod server;
 mod service;
 mod spec;
+mod stats;
 mod status;
 mod tools;
 mod ui;
@@ -69,6 +71,9 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(inbox::list_related))
         .routes(routes!(grants::list_grants))
         .routes(routes!(grants::end_grant))
+        .routes(routes!(stats::get_stats))
+        .routes(routes!(stats::get_mistakes))
+        .routes(routes!(rules::list_rules))
         .routes(routes!(impact::rule_impact))
         .routes(routes!(tools::list_tools, tools::import_tools))
         .routes(routes!(

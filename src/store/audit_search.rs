@@ -1,6 +1,7 @@
 //! Searching the audit trail. One filter leads, by its index, and the others are tested on its rows.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use super::query::Span;
 use super::row::Row;
@@ -8,7 +9,23 @@ use super::{Statement, Store, StoreError};
 use crate::model::{ErrorCode, State, Status, Timestamp, short_digest};
 
 /// The calls that the agents' indexes hold.
-const AT_REST: &str = "state <> 'queued' AND state <> 'running'";
+pub(super) const AT_REST: &str = "state <> 'queued' AND state <> 'running'";
+
+/// Defines `hops`, whose `pair` is each state and agent of the calls at rest, and at last NULL.
+pub(super) static STATES_AND_AGENTS: LazyLock<String> = LazyLock::new(|| {
+    // Hops through the index: `!` sorts after the space that ends a name, and before its letters.
+    let next = |after: &str| {
+        let key = "state || ' ' || agent || ' ' || id";
+        format!(
+            "(SELECT state || ' ' || agent FROM calls WHERE {AT_REST} AND {key} > {after} ORDER BY {key} LIMIT 1)"
+        )
+    };
+    format!(
+        "WITH RECURSIVE hops (pair) AS (SELECT {} UNION ALL SELECT {} FROM hops WHERE pair IS NOT NULL)",
+        next("''"),
+        next("pair || '!'"),
+    )
+});
 
 /// `since` is inclusive and `until` is not.
 #[derive(Default)]
@@ -178,20 +195,11 @@ impl Store {
 
     /// Everyone with a stored call, whether or not its key still exists.
     async fn agents(&self) -> Result<BTreeSet<String>, StoreError> {
-        // Hops through the index: `!` sorts after the space that ends a name, and before its letters.
-        let next = |after: &str| {
-            let key = "state || ' ' || agent || ' ' || id";
-            format!(
-                "(SELECT state || ' ' || agent FROM calls WHERE {AT_REST} AND {key} > {after} ORDER BY {key} LIMIT 1)"
-            )
-        };
         let sql = format!(
-            "WITH RECURSIVE hops (pair) AS (SELECT {} UNION ALL SELECT {} FROM hops WHERE pair IS NOT NULL) \
-             SELECT pair FROM hops \
+            "{} SELECT pair FROM hops \
              UNION SELECT state || ' ' || agent FROM calls WHERE state = 'queued' \
              UNION SELECT state || ' ' || agent FROM calls WHERE state = 'running'",
-            next("''"),
-            next("pair || '!'"),
+            *STATES_AND_AGENTS
         );
         let mut agents = BTreeSet::new();
         for row in self.database.read(Statement::new(sql, [])).await? {

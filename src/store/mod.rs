@@ -30,12 +30,14 @@ mod restore;
 mod row;
 mod sized;
 mod sqlite;
+mod stats;
 mod summaries;
 #[cfg(test)]
 pub mod testing;
 mod tools;
 mod totals;
 mod uncollected;
+mod verdicts;
 mod waits;
 
 use std::path::Path;
@@ -59,6 +61,7 @@ pub use query::{CallQuery, Cursor, InvalidCursor};
 pub use sqlite::write_backup;
 pub use summaries::Summary;
 pub use tools::{StoredTool, ToolWrite};
+pub use verdicts::PastVerdict;
 pub use waits::Wait;
 
 use crate::config::Settings;
