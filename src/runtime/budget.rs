@@ -23,6 +23,9 @@ const OVERHEAD_BYTES: usize = 4 * 1024;
 /// What one permit stands for.
 const UNIT_BYTES: usize = 1024;
 
+/// With more accounts than this, the idle ones are forgotten. An issuer may have any number of subjects.
+const KEPT_ACCOUNTS: usize = 1024;
+
 /// In 32nds of the budget: the small and then the large share of each stage.
 const PARTS: [usize; 8] = [4, 10, 1, 2, 2, 5, 2, 6];
 
@@ -141,6 +144,11 @@ impl Budget {
         let half = match halves.get(account.key) {
             Some(known) => Arc::clone(&known[index]),
             None => {
+                // Only at each doubling, so that many busy accounts are not searched for each new one.
+                if halves.len() >= KEPT_ACCOUNTS && halves.len().is_power_of_two() {
+                    // Whoever holds room or waits for it holds a clone.
+                    halves.retain(|_, own| own.iter().any(|half| Arc::strong_count(half) > 1));
+                }
                 let new = self.sizes.map(|size| Arc::new(Semaphore::new(size / 2)));
                 Arc::clone(&halves.entry(account.key.to_owned()).or_insert(new)[index])
             }
@@ -231,6 +239,18 @@ mod tests {
         }
         drop(taken);
         assert_eq!(budget.stats().used_bytes, 0);
+    }
+
+    #[test]
+    fn idle_accounts_are_forgotten_and_busy_ones_keep_their_limit() {
+        let (budget, busy) = (budget(), Account::new("busy", Stage::Row));
+        let _whole = budget.try_take(busy, 100 * MIB).unwrap();
+        for number in 0..3 * KEPT_ACCOUNTS {
+            let name = number.to_string();
+            budget.try_take(Account::new(&name, Stage::Row), 1).unwrap();
+        }
+        assert!(budget.halves.lock().unwrap().len() <= KEPT_ACCOUNTS);
+        assert!(budget.try_take(busy, MIB).is_none());
     }
 
     #[tokio::test]
