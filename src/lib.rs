@@ -16,6 +16,7 @@ mod setup;
 mod tools;
 
 mod notify;
+mod sso;
 mod upstream;
 
 mod telemetry;

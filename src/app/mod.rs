@@ -30,6 +30,7 @@ use crate::schema::Schemas;
 use crate::setup::{Setup, Source};
 use crate::store::{Fault, Health, OpenError, Store, StoreError};
 use crate::telemetry::{ExportError, Gauges, Metrics, Tracer, UpstreamGauges};
+use crate::sso::Sso;
 use crate::tools::Tools;
 use crate::upstream::Upstreams;
 use crate::validation::Validator;
@@ -65,6 +66,7 @@ pub struct Services {
     pub audit: Audit,
     pub grants: Grants,
     pub upstreams: Upstreams,
+    pub sso: Option<Sso>,
     pub tracer: Option<Arc<Tracer>>,
     reloader: Reloader,
     notifier: Arc<Notifier>,
@@ -149,6 +151,7 @@ impl Services {
                 tasks.clone(),
             ),
             grants: Grants::new(store.clone()),
+            sso: Sso::start(&settings, &store, &tasks),
             reloader: Reloader::new(source, setup.settings, setup.files),
             upstreams,
             settings,

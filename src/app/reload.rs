@@ -171,7 +171,7 @@ impl Services {
                 .emptied_since(&known.in_force)
                 .map(|path| format!("{} has become empty, as if half written", path.display())),
         );
-        if faults.is_empty() && settings.keys.is_empty() && !running.keys.is_empty() {
+        if faults.is_empty() && settings.is_open() && !running.is_open() {
             faults.push(
                 "no key is left, which would give every caller all roles; that takes a restart"
                     .into(),

@@ -57,6 +57,11 @@ pub(super) fn start(services: &Arc<Services>) {
     repeat(services, "purge grants", PURGE, |it| async move {
         until_done(|| it.store.purge_grants()).await
     });
+    if services.sso.is_some() {
+        repeat(services, "purge sessions", PURGE, |it| async move {
+            until_done(|| it.store.purge_sessions()).await
+        });
+    }
     // The allocator would keep what large work has freed until it is next busy.
     repeat(services, "give memory back", TRIM, |_| async {
         mimalloc::collect(true);

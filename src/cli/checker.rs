@@ -74,6 +74,7 @@ impl Checker {
     pub fn new(mut setup: Setup, schemas: Schemas, asker: &Asker) -> Result<Self, Box<dyn Error>> {
         if asker.agent.is_none() {
             setup.settings.keys.clear();
+            setup.settings.oidc = None;
         }
         let access = Arc::new(Access::new(&setup.settings));
         let caller = (asker.agent.as_ref()).map_or(access.anonymous(), |name| access.key(name));

@@ -115,7 +115,7 @@ async fn serve(
 ) -> CommandResult {
     let settings = &setup.settings;
     (setup.warnings.iter()).for_each(|warning| tracing::warn!("{warning}"));
-    if settings.keys.is_empty() {
+    if settings.is_open() {
         tracing::warn!(
             "no keys are set: every caller holds all roles and can approve its own calls"
         );

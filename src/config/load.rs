@@ -19,6 +19,7 @@ const SECRET_PATHS: &[&str] = &[
     "keys.*.previous_token",
     "notifications.*.url",
     "notifications.*.secret",
+    "oidc.client_secret",
     "upstreams.*.url",
     "upstreams.*.headers.*",
     "upstreams.*.env.*",
@@ -88,6 +89,11 @@ pub fn load(
     for upstream in settings.upstreams.values_mut() {
         folder.clone_into(&mut upstream.folder);
     }
+    let mut missing_secrets: Vec<_> = unresolved.missing.iter().map(ToString::to_string).collect();
+    if let Some(oidc) = &mut settings.oidc {
+        oidc.resolve_paths(folder);
+        missing_secrets.extend(oidc.missing_files());
+    }
     let field_errors = field_errors
         .into_iter()
         .map(|error| (error.path.join("."), error.message));
@@ -102,7 +108,7 @@ pub fn load(
     Loaded {
         settings,
         errors,
-        missing_secrets: unresolved.missing.iter().map(ToString::to_string).collect(),
+        missing_secrets,
         warnings: environment.warnings,
         files,
     }
@@ -156,9 +162,14 @@ impl Settings {
     }
 
     pub fn inbox_url(&self) -> String {
+        self.base_url() + "/ui"
+    }
+
+    /// Where people reach the gate, without a final slash.
+    pub fn base_url(&self) -> String {
         let local = || Some(format!("http://{}", self.local_address()?));
         let base = self.public_url().map(String::from).or_else(local);
-        format!("{}/ui", base.unwrap_or_default().trim_end_matches('/'))
+        base.unwrap_or_default().trim_end_matches('/').to_owned()
     }
 
     pub fn public_url(&self) -> Option<url::Url> {
@@ -267,6 +278,7 @@ impl Settings {
                 );
             }
         }
+        errors.extend(self.oidc.iter().flat_map(|oidc| oidc.errors(self)));
         errors
     }
 }

@@ -12,6 +12,7 @@ mod limits;
 mod load;
 mod notifications;
 mod reloading;
+mod oidc;
 mod rules;
 mod secret;
 mod server;
@@ -40,6 +41,7 @@ pub use limits::Limits;
 pub use load::{ConfigErrors, Loaded, load};
 pub use notifications::{Notification, NotificationFormat, Trigger};
 pub use reloading::differing;
+pub use oidc::{Issuer, MapEntry, Oidc, is_secure_url};
 pub use rules::{Effect, Rule};
 pub use secret::{Secret, resolve_secrets};
 pub use server::Http;
@@ -85,6 +87,8 @@ pub struct Settings {
     #[serde(skip_serializing)]
     pub filters: BTreeMap<String, Filter>,
     #[serde(skip_serializing)]
+    pub oidc: Option<Oidc>,
+    #[serde(skip_serializing)]
     pub rules: BTreeMap<String, Rule>,
     #[serde(skip_serializing)]
     pub notifications: BTreeMap<String, Notification>,
@@ -123,6 +127,7 @@ impl Default for Settings {
             traces: None,
             keys: BTreeMap::new(),
             filters: BTreeMap::new(),
+            oidc: None,
             rules: BTreeMap::new(),
             notifications: BTreeMap::new(),
             upstreams: BTreeMap::new(),

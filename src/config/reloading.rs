@@ -18,12 +18,14 @@ impl Settings {
             upstreams: new.upstreams,
             apis: new.apis,
             tools: new.tools,
+            oidc: (self.oidc.as_ref()).map(|running| running.reloaded(new.oidc)),
             ..self.clone()
         }
     }
 
     /// The names of the tables that a reload of `new` adds, changes or removes.
     pub fn changed_by(&self, new: &Self) -> Vec<String> {
+        let map = (self.oidc_map() != new.oidc_map()).then(|| "oidc.map".to_owned());
         [
             differing("keys", &self.keys, &new.keys),
             differing("filters", &self.filters, &new.filters),
@@ -31,6 +33,7 @@ impl Settings {
             differing("notifications", &self.notifications, &new.notifications),
             differing("upstreams", &self.upstreams, &new.upstreams),
             differing("apis", &self.apis, &new.apis),
+            map.into_iter().collect(),
         ]
         .concat()
     }
@@ -40,6 +43,7 @@ impl Settings {
         let mut names = Vec::new();
         let reloaded = self.reloaded(new.clone());
         differing_leaves("", &json!(reloaded), &json!(new), &mut names);
+        names.extend((reloaded.oidc != new.oidc).then(|| "oidc".to_owned()));
         names
     }
 }

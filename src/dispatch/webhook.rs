@@ -89,7 +89,7 @@ impl Webhook {
                 };
                 let callback = self.callback_base.as_ref().zip(token);
                 let callback = callback.map(member).unwrap_or_default();
-                // The names of tools and keys hold nothing that JSON escapes.
+                // The names of tools and principals hold nothing that JSON escapes.
                 format!(
                     r#"{{"id":"{id}","name":"{name}","arguments":{arguments},"agent":"{agent}"{context}{callback}}}"#
                 )

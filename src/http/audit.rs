@@ -14,13 +14,16 @@ use super::views::CallView;
 use crate::model::{ErrorCode, Status, Timestamp, printable};
 use crate::store::AuditFilter;
 
+/// An issuer, and a subject with every byte escaped.
+const AGENT_CHARS: usize = 1024;
+
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct AuditQuery {
     /// The tool.
     name: Option<String>,
-    /// The key that asked.
+    /// Who asked: the name of a key, or `ISSUER#SUBJECT`.
     agent: Option<String>,
     #[param(inline)]
     status: Option<Status>,
@@ -81,7 +84,7 @@ pub async fn list_calls(
     let as_stored = |name: Option<String>| name.map(|name| printable(&name, 128));
     let filter = AuditFilter {
         name: as_stored(name),
-        agent: as_stored(agent),
+        agent: agent.map(|name| printable(&name, AGENT_CHARS)),
         status,
         user,
         session,

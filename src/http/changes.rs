@@ -11,7 +11,7 @@ use super::extract::Query;
 use super::paging::{read_id_cursor, read_limit};
 use super::problem::Problem;
 use super::response::{in_room, json};
-use crate::model::{Change, ChangeAction, IdKind, Json, SourceKind, Timestamp, printable};
+use crate::model::{Change, ChangeAction, IdKind, Json, Names, SourceKind, Timestamp, printable};
 use crate::store::Page;
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -44,6 +44,9 @@ pub struct ChangeView<'a> {
     /// The new definition, without its secrets. For an MCP server's tool, as the server listed it. For a reload, its
     /// `trigger`, and what has `changed` and `needs_restart`, or its `faults`.
     definition: Option<&'a Json>,
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    #[schema(required = false)]
+    names: Names,
 }
 
 impl<'a> From<&'a Change> for ChangeView<'a> {
@@ -57,6 +60,7 @@ impl<'a> From<&'a Change> for ChangeView<'a> {
             version: change.version,
             source: change.source,
             definition: change.definition.as_ref(),
+            names: Names::of(change.by.as_deref()),
         }
     }
 }

@@ -12,7 +12,7 @@ use super::extract::{Query, Segment};
 use super::paging::{read_id_cursor, read_limit};
 use super::problem::{Problem, ProblemCode};
 use super::response::json;
-use crate::model::{Grant, IdKind, Timestamp};
+use crate::model::{Grant, IdKind, Names, Timestamp};
 use crate::store::Page;
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -45,10 +45,15 @@ pub struct GrantView<'a> {
     expires_at: Timestamp,
     /// How many calls have been released with it.
     uses: i64,
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    #[schema(required = false)]
+    names: Names,
 }
 
 impl<'a> From<&'a (Grant, i64)> for GrantView<'a> {
     fn from((grant, uses): &'a (Grant, i64)) -> Self {
+        let mut names = Names::of([&*grant.by]);
+        names.add(&grant.agent, grant.agent_name.as_deref());
         Self {
             id: &grant.id,
             rule: &grant.rule,
@@ -61,6 +66,7 @@ impl<'a> From<&'a (Grant, i64)> for GrantView<'a> {
             created_at: grant.created_at,
             expires_at: grant.expires_at,
             uses: *uses,
+            names,
         }
     }
 }

@@ -12,7 +12,7 @@ use super::extract::{Query, Segment};
 use super::paging::read_cursor;
 use super::problem::Problem;
 use super::response::json;
-use crate::model::{Choice, Status, Timestamp, printable};
+use crate::model::{Choice, Names, Status, Timestamp, printable};
 use crate::store::Summary;
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -55,6 +55,9 @@ pub struct InboxRow {
     decided_at: Option<Timestamp>,
     /// The first 200 characters of the arguments' JSON text; null for a call over 64 KiB.
     preview: Option<String>,
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    #[schema(required = false)]
+    names: Names,
 }
 
 impl From<Summary> for InboxRow {
@@ -64,10 +67,13 @@ impl From<Summary> for InboxRow {
             .review
             .filter(|_| !call.state.has_ended() && call.decision.is_none());
         let restored = review.as_ref().is_some_and(|it| it.restore.is_some());
-        let votes = review.into_iter().flat_map(|review| review.approvals);
+        let votes = review.map(|review| review.approvals).unwrap_or_default();
+        let deciders =
+            (votes.iter().map(|vote| &vote.by)).chain(call.decision.iter().map(|it| &it.by));
         Self {
+            names: Names::of(deciders.chain(&call.principal).map(AsRef::as_ref)),
             user: user.map(|user| printable(user, 128)),
-            approved_by: votes.map(|vote| vote.by.name.clone()).collect(),
+            approved_by: votes.iter().map(|vote| vote.by.name.clone()).collect(),
             restored,
             id: call.id,
             name: call.name,
@@ -96,12 +102,15 @@ pub struct Inbox<'a> {
     /// The watched call's `last_seen_at`, which is no change of the call.
     #[serde(skip_serializing_if = "Option::is_none")]
     watched_last_seen_at: Option<Timestamp>,
-    /// The name of the key that asks; null on a server without keys.
+    /// Who asks: the name of a key, or `ISSUER#SUBJECT`; null on a server without keys.
     key: Option<&'a str>,
     /// That key's groups.
     groups: &'a [String],
     /// The server's clock, against which `expires_at` counts.
     now: Timestamp,
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    #[schema(required = false)]
+    names: Names,
 }
 
 /// Poll for held or decided calls
@@ -134,6 +143,7 @@ pub async fn poll_inbox(
         key: (!caller.is_anonymous()).then(|| caller.name()),
         groups: &caller.principal.groups,
         now: Timestamp::now(),
+        names: Names::of([&*caller.principal]),
     }))
 }
 

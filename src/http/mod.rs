@@ -8,6 +8,7 @@ mod batches;
 mod body;
 mod calls;
 mod changes;
+mod cookies;
 mod extract;
 mod grants;
 mod impact;
@@ -26,6 +27,7 @@ mod review;
 mod seconds;
 mod server;
 mod service;
+mod sign_in;
 mod spec;
 mod status;
 mod tools;
@@ -81,6 +83,7 @@ fn api() -> OpenApiRouter<App> {
         .routes(routes!(changes::list_changes))
         .routes(routes!(reload::reload))
         .routes(routes!(mcp::serve_mcp))
+        .routes(routes!(mcp::metadata::mcp_metadata))
         .routes(routes!(upstreams::list_upstreams))
         .routes(routes!(upstreams::accept_changes))
         .routes(routes!(service::health))
@@ -94,6 +97,7 @@ fn api() -> OpenApiRouter<App> {
 fn router(app: App) -> Router {
     Router::from(api())
         .merge(ui::routes())
+        .merge(sign_in::routes())
         .fallback(problem::no_route)
         .method_not_allowed_fallback(problem::no_method)
         .with_state(app)

@@ -106,6 +106,7 @@ impl ProblemCode {
             pointer: None,
             error: None,
             faults: None,
+            sign_in_url: None,
         }
     }
 }
@@ -129,12 +130,23 @@ pub struct Problem {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<String>>)]
     faults: Option<Box<[String]>>,
+    /// If the caller was refused: where a person can sign in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    sign_in_url: Option<Box<str>>,
 }
 
 impl Problem {
     pub fn at(self, pointer: &str) -> Self {
         Self {
             pointer: Some(printable(pointer, DETAIL_CHARS)),
+            ..self
+        }
+    }
+
+    pub fn with_sign_in(self, url: Option<String>) -> Self {
+        Self {
+            sign_in_url: url.map(Into::into),
             ..self
         }
     }

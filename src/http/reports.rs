@@ -4,7 +4,7 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use axum::extract::{Request, State};
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, Method};
 use axum::response::Response;
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -20,6 +20,7 @@ use crate::config::Role;
 use crate::model::{Json, Report};
 use crate::pipeline::{Credential, PipelineError};
 use crate::runtime::Stage;
+use crate::sso::is_jwt;
 
 const DEFAULT_TIMEOUT_MS: u32 = 15 * 60 * 1000;
 
@@ -99,8 +100,8 @@ pub async fn report_result(
 
 /// Found before the body is read, so that a stranger cannot have the gate read one.
 async fn credential(app: &App, headers: &HeaderMap, id: &str) -> Result<Credential, Problem> {
-    let no_key =
-        bearer_token(headers).filter(|token| app.in_force().access.authenticate(token).is_none());
+    let no_key = bearer_token(headers).filter(|token| app.in_force().access.authenticate(token).is_none());
+    let no_key = no_key.filter(|token| app.sso.is_none() || !is_jwt(token));
     if let Some(token) = no_key.map(|token| Credential::Token(token.into())) {
         match app.pipeline.reportable(&token, id).await {
             // A gate without keys ignores whatever key an agent sends.
@@ -108,5 +109,6 @@ async fn credential(app: &App, headers: &HeaderMap, id: &str) -> Result<Credenti
             found => return Ok(found.map(|_| token)?),
         }
     }
-    authorize(app, headers, Some(Role::Agent)).map(Credential::Key)
+    let caller = authorize(app, &Method::POST, headers, Some(Role::Agent)).await?;
+    Ok(Credential::Key(caller))
 }

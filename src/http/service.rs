@@ -1,8 +1,8 @@
 //! Probes and metrics.
 
 use axum::extract::State;
-use axum::http::HeaderMap;
 use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderMap, Method};
 use axum::response::{IntoResponse, Response};
 
 use super::App;
@@ -36,7 +36,7 @@ pub async fn readiness(State(app): State<App>) -> Result<&'static str, Problem> 
     responses((status = 200, description = "The text exposition", body = String)))]
 pub async fn metrics(State(app): State<App>, headers: HeaderMap) -> Result<Response, Problem> {
     if !app.settings.http.open_metrics {
-        authorize(&app, &headers, Some(Role::Admin))?;
+        authorize(&app, &Method::GET, &headers, Some(Role::Admin)).await?;
     }
     let text = app
         .render_metrics()

@@ -11,7 +11,7 @@ use super::location::accepted;
 use super::response::{in_room, json};
 use super::review::{ApprovalsView, RulesView};
 use crate::model::{
-    Call, CallError, Choice, Context, Decision, Json, OwnTool, Resolution, State, Status,
+    Call, CallError, Choice, Context, Decision, Json, Names, OwnTool, Resolution, State, Status,
     Timestamp, Wording,
 };
 use crate::schema::{self, Repair};
@@ -81,7 +81,7 @@ impl<'a> VerdictView<'a> {
 #[schema(as = Decision)]
 struct DecisionView<'a> {
     decision: Choice,
-    /// The name of the key that denied it, or that gave the last approval that it needed.
+    /// Who denied it, or gave the last approval that it needed.
     by: &'a str,
     at: Timestamp,
     reason: Option<&'a str>,
@@ -131,13 +131,16 @@ pub struct CallView<'a> {
     expires_at: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     decision: Option<DecisionView<'a>>,
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    #[schema(required = false)]
+    names: Names,
     #[serde(flatten)]
     history: History<'a>,
 }
 
 #[derive(Default, Serialize, ToSchema)]
 struct History<'a> {
-    /// The name of the key that asked.
+    /// Who asked: the name of a key, or `ISSUER#SUBJECT`.
     #[serde(skip_serializing_if = "Option::is_none")]
     agent: Option<&'a str>,
     /// `arguments` as it arrived; as a string, if it is not sound JSON.
@@ -198,6 +201,7 @@ impl<'a> CallView<'a> {
             context: call.context.as_ref(),
             expires_at: call.expires_at.filter(|_| call.state == State::Held),
             decision: call.decision.as_ref().map(DecisionView::from),
+            names: Names::of(call.decision.iter().map(|made| &*made.by)),
             history: History::default(),
         }
     }
@@ -231,6 +235,7 @@ impl<'a> CallView<'a> {
         };
         Self {
             arguments: call.arguments.as_ref(),
+            names: Names::in_call(call),
             history,
             ..Self::new(call, wording)
         }

@@ -1,16 +1,19 @@
 //! Keys, the callers that they stand for, and what each caller may see.
 
 mod caller;
+mod mapping;
 mod token;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 pub use caller::{Caller, Scope};
-use token::TokenDigest;
+pub use mapping::MappedSubject;
+use mapping::Mapping;
+pub use token::TokenDigest;
 
 use crate::config::{Filter, Key, Role, Settings};
-use crate::model::{Call, Principal};
+use crate::model::{Call, Principal, Subject};
 use crate::runtime::RateLimiter;
 
 /// The one caller of a server without keys.
@@ -22,6 +25,7 @@ pub struct Access {
     by_token: HashMap<TokenDigest, Arc<Caller>>,
     anonymous: Option<Arc<Caller>>,
     filters: HashMap<String, Arc<Filter>>,
+    mapping: Option<Arc<Mapping>>,
 }
 
 impl Access {
@@ -39,14 +43,20 @@ impl Access {
             filters: filters
                 .map(|(name, filter)| (name.clone(), Arc::new(filter.clone())))
                 .collect(),
+            mapping: None,
         };
+        // Its callers hold their filters and their rate limits.
+        let kept = (self.mapping.clone())
+            .filter(|old| old.has_entries(settings.oidc_map()) && self.filters == access.filters);
+        access.mapping = (settings.oidc.as_ref())
+            .map(|oidc| kept.unwrap_or_else(|| Mapping::new(oidc).into()));
         for (name, key) in &settings.keys {
             let principal = Principal {
                 name: name.clone(),
                 role: Some(key.role),
                 groups: key.groups.clone(),
                 filter: key.filter.clone(),
-                issuer: None,
+                ..Principal::default()
             };
             if let Some(mut caller) = access.caller(principal.into(), Some(key)) {
                 if let (Some(new), Some(old)) = (Arc::get_mut(&mut caller), self.key(name)) {
@@ -59,7 +69,7 @@ impl Access {
                 access.by_name.insert(name.clone(), caller);
             }
         }
-        if settings.keys.is_empty() {
+        if settings.is_open() {
             let principal = Principal::named(ANONYMOUS.into());
             access.anonymous = access.caller(principal, None);
             let named = access.anonymous.clone();
@@ -106,23 +116,25 @@ impl Access {
         })
     }
 
-    /// Whether a key of that name, and the filter if one is given, are configured here.
+    /// Whether a key or a mapping for that name, and the filter if one is given, are configured here.
     pub fn knows(&self, key: &str, filter: Option<&str>) -> bool {
-        self.by_name.contains_key(key) && filter.is_none_or(|name| self.filters.contains_key(name))
+        let is_mapped = || self.mapping.as_ref().is_some_and(|it| it.may_cover(key));
+        (self.by_name.contains_key(key) || is_mapped())
+            && filter.is_none_or(|name| self.filters.contains_key(name))
     }
 
     pub fn key(&self, name: &str) -> Option<&Arc<Caller>> {
         self.by_name.get(name)
     }
 
-    /// A stored principal as it is today; none if its key or its filter is gone.
+    /// A stored principal as it is today; none if its key, its mapping or its filter is gone.
     ///
     /// A key is looked up again, so that removing or narrowing it applies to what it has begun.
-    /// Nothing here knows of another issuer's principals, so those count as they were stored.
+    /// An issuer's subject is mapped again, from what the issuer said at the time.
     pub fn today(&self, principal: &Arc<Principal>) -> Option<Arc<Caller>> {
         match principal.issuer {
             None => self.key(&principal.name).cloned(),
-            Some(_) => self.caller(Arc::clone(principal), None),
+            Some(_) => self.map(&Subject::of(principal)?),
         }
     }
 

@@ -122,6 +122,9 @@ pub struct Decision {
 #[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
 pub struct Resolution {
     pub by: String,
+    /// What to show for `by`, unless that is a key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by_name: Option<String>,
     pub at: Timestamp,
     pub reason: Option<String>,
 }

@@ -14,6 +14,9 @@ pub struct Grant {
     pub scope: String,
     pub rule: String,
     pub agent: String,
+    /// What to show for it, unless it is a key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent_name: Option<String>,
     pub tool: String,
     pub user: Option<String>,
     pub session: String,
@@ -58,6 +61,7 @@ impl Grant {
                 scope: Self::scope_for(call, &call.name, need)?,
                 rule: need.rule.clone()?,
                 agent: call.agent.name.clone(),
+                agent_name: call.agent.display_name().map(String::from),
                 tool: call.name.clone(),
                 user: call.user().map(String::from),
                 session: call.session()?.to_owned(),

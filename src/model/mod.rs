@@ -18,6 +18,7 @@ mod principal;
 mod report;
 mod restore;
 mod review;
+mod subject;
 mod time;
 mod tool;
 mod total;
@@ -45,6 +46,7 @@ pub use principal::Principal;
 pub use report::{Report, Reporter, Reporting};
 pub use restore::Restore;
 pub use review::{AppliedRule, GrantUse, Need, NeedView, Remember, Review, Vote};
+pub use subject::{Claimed, Names, Subject};
 pub use time::Timestamp;
 pub use tool::{
     Approval, BreakerSettings, Completion, Executor, ToolDefinition, UnknownArguments, WebhookBody,

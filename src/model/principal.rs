@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::Claimed;
 use crate::config::Role;
 
 #[derive(Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct Principal {
+    /// A key's name, or `ISSUER#SUBJECT`.
     pub name: String,
     /// None on a server without keys, and in records from before format 4.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -20,6 +22,9 @@ pub struct Principal {
     /// Who authenticated it. None for a key of the gate's own configuration.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub issuer: Option<String>,
+    /// What that issuer said of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub claimed: Option<Claimed>,
 }
 
 impl Principal {
@@ -29,6 +34,11 @@ impl Principal {
             name,
             ..Self::default()
         })
+    }
+
+    /// None for a key, which is shown by its name.
+    pub fn display_name(&self) -> Option<&str> {
+        Some(&self.claimed.as_ref()?.display_name)
     }
 
     /// Whether both are one person, whatever their groups were at the time.

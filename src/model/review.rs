@@ -25,6 +25,9 @@ pub struct Review {
     /// Who last changed the arguments.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edited_by: Option<String>,
+    /// What to show for them, unless they are a key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub editor_name: Option<String>,
     /// Whether a release has counted it toward totals, or made or used a grant. That happens once.
     pub is_counted: bool,
     /// The id of the latest restore that found the call open.
@@ -70,6 +73,9 @@ pub struct GrantUse {
     pub id: String,
     /// Whose approval was remembered.
     pub by: String,
+    /// What to show for `by`, unless that is a key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by_name: Option<String>,
 }
 
 /// One person's approval.
@@ -175,6 +181,7 @@ impl Review {
         self.approvals.clear();
         self.is_counted = false;
         self.edited_by = Some(by.name.clone());
+        self.editor_name = by.display_name().map(String::from);
     }
 
     /// False if `vote` adds nothing to its author's earlier one, which it otherwise replaces.

@@ -1,12 +1,14 @@
 //! What a receiver is told. Without `include_arguments`, it holds no text that a model, an executor,
-//! an approver or a calling program wrote, but for the name of an agent's own tool.
+//! an approver or a calling program wrote, but for the name of an agent's own tool, and people's
+//! names as their issuer gives them.
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::config::{Notification, NotificationFormat};
 use crate::model::{
-    Call, Choice, Context, ErrorCode, Json, NeedView, State, Status, Timestamp, Wording, printable,
+    Call, Choice, Context, ErrorCode, Json, Names, NeedView, State, Status, Timestamp, Wording,
+    printable,
 };
 
 /// Larger arguments are left out, so that the outbox stays small.
@@ -33,6 +35,8 @@ struct Facts<'a> {
     expires_at: Option<Timestamp>,
     decision: Option<Choice>,
     decided_by: Option<&'a str>,
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    names: Names,
     /// The messages of the rules that hold or have denied it.
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<String>,
@@ -70,6 +74,7 @@ pub fn body(call: &Call, settings: &Notification, inbox_url: &str, wording: Word
         expires_at: call.expires_at.filter(|_| is_held),
         decision: decision.map(|made| made.decision),
         decided_by: decision.map(|made| made.by.name.as_str()),
+        names: Names::in_call(call),
         message: rule_messages(call),
         needs: is_held_by_rule.then(|| review.need_views()),
         revision: (is_held && review.revision > 0).then_some(review.revision),
@@ -115,20 +120,21 @@ fn slack(facts: &Facts, state: State) -> Value {
         (_, Some(code)) => format!("ended as {} ({})", state.name(), code.name()),
         (_, None) => format!("ended as {}", state.name()),
     };
-    let decided = match (facts.decision, facts.decided_by) {
-        (Some(Choice::Approve), Some(by)) => format!(", approved by `{by}`"),
-        (Some(Choice::Deny), Some(by)) => format!(", denied by `{by}`"),
+    let as_code = |name: &str| format!("`{}`", escaped(name).replace('`', "'"));
+    let shown = |name| as_code(facts.names.shown(name));
+    let decided = match (facts.decision, facts.decided_by.map(shown)) {
+        (Some(Choice::Approve), Some(by)) => format!(", approved by {by}"),
+        (Some(Choice::Deny), Some(by)) => format!(", denied by {by}"),
         _ => String::new(),
     };
     let caution = match (state, facts.restored) {
         (State::Held, true) => " It was restored from a backup, and may have run already.",
         _ => "",
     };
-    let as_code = |name: &str| format!("`{}`", escaped(name).replace('`', "'"));
     let tool = facts.name.map_or("an unknown tool".into(), as_code);
     let text = format!(
-        "A call to {tool} from `{}` {news}{decided}.{caution} <{}|Open in toolgate>",
-        facts.agent,
+        "A call to {tool} from {} {news}{decided}.{caution} <{}|Open in toolgate>",
+        shown(facts.agent),
         escaped(&facts.url)
     );
     let section = |text: Value| json!({ "type": "section", "text": text });

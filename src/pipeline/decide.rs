@@ -112,6 +112,7 @@ impl Pipeline {
                 }
                 call.resolution = Some(Resolution {
                     by: caller.name().to_owned(),
+                    by_name: caller.principal.display_name().map(String::from),
                     at: Timestamp::now(),
                     reason: reason.clone(),
                 });

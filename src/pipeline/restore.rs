@@ -33,7 +33,7 @@ impl Pipeline {
         };
         tracing::warn!("this database is a restored copy; its open calls need a new decision");
         let store = &self.deps.store;
-        store.end_all_grants().await?;
+        store.end_grants_and_sessions().await?;
         let (mut after, mut recalled, mut is_whole) = (String::new(), 0_u64, true);
         loop {
             let ids = store.open_calls(&after, STEP).await?;

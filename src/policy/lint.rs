@@ -6,7 +6,7 @@ use std::sync::Arc;
 use wildmatch::WildMatch;
 
 use super::{Policy, Rule};
-use crate::config::{Key, Role, Settings};
+use crate::config::{Role, Settings};
 use crate::model::admits;
 use crate::schema::{Gap, Schema, Schemas, Source, Step, did_you_mean, meant, quoted};
 
@@ -78,20 +78,25 @@ impl Policy {
     }
 }
 
-/// How many keys could approve for `rule`: a call to `tool`, or without one, a call to any.
+/// How many could approve for `rule`: a call to `tool`, or without one, a call to any.
 fn approvers(rule: &Rule, settings: &Settings, tool: Option<&str>) -> usize {
     let groups = rule.settings.groups();
-    let qualifies = |key: &&Key| {
-        let filter = key.filter.as_ref().and_then(|it| settings.filters.get(it));
-        key.role != Role::Agent
-            && admits(groups, &key.groups)
+    let qualifies = |role: Role, own_groups: &[String], filter: &Option<String>| {
+        let filter = filter.as_ref().and_then(|it| settings.filters.get(it));
+        role != Role::Agent
+            && admits(groups, own_groups)
             && filter
                 .zip(tool)
                 .is_none_or(|(filter, tool)| filter.passes(tool))
     };
+    // Only the issuer knows how many people an entry covers.
+    if (settings.oidc_map().iter()).any(|it| qualifies(it.role, &it.groups, &it.filter)) {
+        return usize::MAX;
+    }
     // Without keys there is one caller, in no group.
-    let anonymous = usize::from(settings.keys.is_empty() && groups.is_empty());
-    settings.keys.values().filter(qualifies).count() + anonymous
+    let anonymous = usize::from(settings.is_open() && groups.is_empty());
+    let keys = (settings.keys.values()).filter(|it| qualifies(it.role, &it.groups, &it.filter));
+    keys.count() + anonymous
 }
 
 fn shortfall(rule: &Rule, settings: &Settings) -> Option<Shortfall> {
@@ -149,7 +154,8 @@ fn unmatched_tools(rule: &Rule, settings: &Settings, tools: &ToolSchemas) -> Vec
     };
     let entries = rule.settings.tools.iter().flat_map(|names| names.entries());
     // Any name may be that of an agent's own tool, so then only a likely typo is reported.
-    let has_own_tools = settings.keys.values().any(|key| key.own_tools);
+    let has_own_tools = settings.keys.values().any(|key| key.own_tools)
+        || settings.oidc_map().iter().any(|entry| entry.own_tools);
     let describe = |entry: String| {
         let near = meant(&entry, tools.keys().copied());
         (near.is_some() || !has_own_tools).then(|| {
@@ -204,8 +210,10 @@ fn describe_gap(path: &[Step], gap: &Gap, tools: &[&str]) -> String {
 
 fn unknown_groups(rule: &Rule, settings: &Settings) -> impl Iterator<Item = String> {
     let named = rule.settings.groups().iter().chain(&rule.references.groups);
-    let unknown =
-        named.filter(|group| !settings.keys.values().any(|key| key.groups.contains(group)));
+    let unknown = named.filter(|group| {
+        !settings.keys.values().any(|key| key.groups.contains(group))
+            && !(settings.oidc_map().iter()).any(|entry| entry.groups.contains(group))
+    });
     unknown.map(|group| format!("no key is in the group {}", quoted(group)))
 }
 

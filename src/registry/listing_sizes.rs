@@ -21,6 +21,11 @@ impl ListingSizes {
     pub fn new<'a>(settings: &Settings, tools: impl Iterator<Item = &'a str>) -> Self {
         let agents = settings.keys.values().filter(|key| key.role == Role::Agent);
         let mut names: BTreeSet<_> = agents.map(|key| key.filter.as_ref()).collect();
+        let mapped = settings
+            .oidc_map()
+            .iter()
+            .filter(|it| it.role == Role::Agent);
+        names.extend(mapped.map(|entry| entry.filter.as_ref()));
         // Without an agent's key, an admin or the anonymous caller lists the tools.
         if names.is_empty() {
             names.insert(None);

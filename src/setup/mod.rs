@@ -81,7 +81,7 @@ impl Source {
         let is_exposed = settings
             .address()
             .is_some_and(|address| !address.ip().is_loopback());
-        if is_exposed && settings.keys.is_empty() {
+        if is_exposed && settings.is_open() {
             missing_secrets.push(format!(
                 "without keys toolgate serves loopback only, not {}. Set TOOLGATE_ADMIN_TOKEN, TOOLGATE_AGENT_TOKEN and \
                  TOOLGATE_APPROVER_TOKEN, or list [keys] in the config file",

@@ -225,6 +225,7 @@ mod tests {
             groups: vec!["finance".into()],
             filter: Some("own".into()),
             issuer: Some("https://id.example.com".into()),
+            claimed: None,
         });
         let decision = json!({"decision": "deny", "by": principal, "at": Timestamp(1), "reason": "No", "edited": true});
         let resolution = json!({"by": "admin", "at": Timestamp(2), "reason": "Found"});

@@ -28,6 +28,7 @@ mod purge;
 mod query;
 mod restore;
 mod row;
+mod sessions;
 mod sized;
 mod sqlite;
 mod summaries;

@@ -47,9 +47,11 @@ impl Store {
     }
 
     /// Any of them may have been ended since the copy was made.
-    pub async fn end_all_grants(&self) -> Result<(), StoreError> {
-        let statement = Statement::new("DELETE FROM grants", []);
-        self.database.write(vec![statement]).await.map(drop)
+    pub async fn end_grants_and_sessions(&self) -> Result<(), StoreError> {
+        for sql in ["DELETE FROM grants", "DELETE FROM sessions"] {
+            self.database.write(vec![Statement::new(sql, [])]).await?;
+        }
+        Ok(())
     }
 
     pub async fn settle_restore(&self, restore: &Restore) -> Result<(), StoreError> {

@@ -10,7 +10,7 @@ use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use super::StoreError;
 use crate::model::{
     CallError, ChangeAction, Context, Decision, Grant, Json, OwnTool, Principal, Reporting,
-    Resolution, Review, SourceKind, State, Timestamp,
+    Resolution, Review, SourceKind, State, Subject, Timestamp,
 };
 
 /// A value. NULL has a type too, since PostgreSQL wants to know each parameter's.
@@ -251,7 +251,8 @@ stored_as_json!(
     Grant,
     Reporting,
     Resolution,
-    Review
+    Review,
+    Subject
 );
 
 macro_rules! stored_as_variant_name {

@@ -1,9 +1,11 @@
 //! Calls in brief, for a reader that asks every second. No long value is ever read here.
 
+use std::sync::Arc;
+
 use super::presence::{self, HELD};
 use super::row::{Row, readable};
 use super::{CallQuery, Cursor, Page, Store, StoreError};
-use crate::model::{Context, Decision, Review, State, Timestamp};
+use crate::model::{Context, Decision, Principal, Review, State, Timestamp};
 use crate::runtime::Room;
 
 const PREVIEW_CHARS: usize = 200;
@@ -15,6 +17,8 @@ pub struct Summary {
     pub id: String,
     pub name: String,
     pub agent: String,
+    /// The agent's, unless that is a key.
+    pub principal: Option<Arc<Principal>>,
     pub state: State,
     pub expires_at: Option<Timestamp>,
     pub last_seen_at: Option<Timestamp>,
@@ -42,6 +46,7 @@ fn read(row: &Row) -> Result<Summary, StoreError> {
         id: row.get("id")?,
         name: row.get("name")?,
         agent: row.get("agent")?,
+        principal: row.get("principal")?,
         state: row.get("state")?,
         expires_at: row.get("expires_at")?,
         last_seen_at: row.get("last_seen_at")?,
@@ -66,6 +71,7 @@ impl Store {
         let last_seen = presence::column(HELD);
         let columns = format!(
             "id, decided_at, name, audience, agent, state, expires_at, context, {last_seen}, \
+             CASE WHEN agent LIKE '%#%' THEN principal END AS principal, \
              substr(decision, 1, {PREVIEWED_BYTES}) AS decision, {if_small} {review} END AS review, \
              {if_small} substr(coalesce(nullif(arguments, ''), raw_arguments), 1, {PREVIEW_CHARS}) END AS preview"
         );

@@ -32,11 +32,23 @@ async fn each_route_takes_its_roles_only() {
     let open: Vec<_> = open.map(|(_, path, _)| path.as_str()).collect();
     assert_eq!(
         open,
-        ["/healthz", "/readyz", "/openapi.yaml", "/openapi.json"]
+        [
+            "/.well-known/oauth-protected-resource/mcp",
+            "/healthz",
+            "/readyz",
+            "/openapi.yaml",
+            "/openapi.json"
+        ]
     );
     for (method, path, allowed) in &operations {
         let Some(allowed) = allowed else {
-            assert_eq!(gate.anonymous().get(path).await.status, 200);
+            // That is there only with `[oidc]`.
+            let expected = if path.starts_with("/.well-known/") {
+                404
+            } else {
+                200
+            };
+            assert_eq!(gate.anonymous().get(path).await.status, expected);
             continue;
         };
         let status = async |client: Client| {

@@ -46,6 +46,7 @@ mod reports;
 mod rest;
 mod results;
 mod schemas;
+mod sso;
 mod tools;
 mod traces;
 mod turns;

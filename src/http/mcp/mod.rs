@@ -5,6 +5,7 @@ mod answer;
 mod cancellation;
 mod handler;
 mod lift;
+pub mod metadata;
 mod stream;
 
 use std::sync::Arc;
@@ -64,11 +65,15 @@ pub struct McpQuery {
             content((Object = "application/json"), (Problem = "application/problem+json")))))]
 pub async fn serve_mcp(
     State(app): State<App>,
-    Agent(caller): Agent,
-    Query(query): Query<McpQuery>,
+    agent: Result<Agent, Problem>,
+    query: Result<Query<McpQuery>, Problem>,
     mut parts: Parts,
     request: Request<Body>,
 ) -> Result<Response, Problem> {
+    let (Agent(caller), Query(query)) = match agent {
+        Ok(agent) => (agent, query?),
+        Err(problem) => return Ok(metadata::refuse(&app, problem)),
+    };
     // Before the body is read: a cancellation may overtake a slow one.
     let began = Instant::now();
     let JsonBody { bytes: body, room } =

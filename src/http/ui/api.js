@@ -1,6 +1,7 @@
 // Requests to the gate. The key stays in this tab's storage and travels only as a header.
 
 import { member, parse } from "./json.js";
+import { learnNames } from "./names.js";
 
 const STORED_KEY = `toolgate.key:${location.pathname}`;
 const PATIENCE_MS = 30_000;
@@ -11,12 +12,14 @@ export class Problem extends Error {
    * @param {number} status
    * @param {string} detail
    * @param {CallError} [error] why an edit was refused
+   * @param {string} [signInUrl] where a person who was refused can sign in
    */
-  constructor(status, detail, code = "", error = undefined) {
+  constructor(status, detail, code = "", error = undefined, signInUrl = undefined) {
     super(detail);
     this.status = status;
     this.code = code;
     this.error = error;
+    this.signInUrl = signInUrl;
   }
 }
 
@@ -31,7 +34,7 @@ export function rememberKey(key) {
 }
 
 /**
- * @param {string} path
+ * @param {string} path from `v1/`
  * @param {object} [body]
  * @throws {Problem}
  */
@@ -55,7 +58,13 @@ async function request(path, body, method = body ? "POST" : "GET") {
   if (response.ok) return text;
   // A proxy's own refusal is not one of the gate's problems.
   const problem = response.headers.get("Content-Type") === "application/problem+json" ? JSON.parse(text) : {};
-  throw new Problem(response.status, problem.detail ?? `HTTP ${response.status}`, problem.code, problem.error);
+  const detail = problem.detail ?? `HTTP ${response.status}`;
+  throw new Problem(response.status, detail, problem.code, problem.error, problem.sign_in_url);
+}
+
+export async function signOut() {
+  if (hasKey()) forgetKey();
+  else await request("../ui/sign-out", {});
 }
 
 /** @param {string} id */
@@ -76,7 +85,9 @@ function verdictOf(plain, exact) {
  * @returns {Promise<Inbox>}
  */
 export async function poll(query) {
-  return JSON.parse(await request(`inbox?${new URLSearchParams(query)}`));
+  const inbox = JSON.parse(await request(`inbox?${new URLSearchParams(query)}`));
+  learnNames(...inbox.calls, inbox);
+  return inbox;
 }
 
 /**
@@ -86,6 +97,7 @@ export async function poll(query) {
 export async function readCall(id) {
   const text = await request(approval(id));
   const [plain, exact] = [JSON.parse(text), parse(text)];
+  learnNames(plain);
   return {
     // The gate leaves out what is empty.
     ...{ context: {}, needs: [], approvals: [], revision: 0, rules: [], observed_rules: [], rule_errors: [] },
@@ -126,7 +138,9 @@ export async function readRelated(id) {
  * @returns {Promise<{grants: Grant[], next_cursor: string | null}>}
  */
 export async function readGrants(cursor, limit = 50) {
-  return JSON.parse(await request(`grants?${new URLSearchParams({ cursor, limit: String(limit) })}`));
+  const page = JSON.parse(await request(`grants?${new URLSearchParams({ cursor, limit: String(limit) })}`));
+  learnNames(...page.grants);
+  return page;
 }
 
 /** @param {string} id */

@@ -7,6 +7,7 @@ import { offer, withdraw } from "./decide.js";
 import { byId, element, fill, isOutdated, setText, untrusted } from "./dom.js";
 import { knownDraft } from "./drafts.js";
 import { revealGrants } from "./grants.js";
+import { shownAs } from "./names.js";
 import { showPresence } from "./presence.js";
 import { findRelated, forgetRelated, showRelated } from "./related.js";
 import { showReview } from "./review.js";
@@ -86,7 +87,7 @@ function draw(call) {
   // An agent's word for its own tool must not pass for an admin's.
   const source = call.tool && call.tool_version === undefined && element("em", "", say("ownTool"));
   fill(part("call-description"), source, call.description && drawText(call.description));
-  fill(part("call-agent"), untrusted(call.agent));
+  fill(part("call-agent"), untrusted(shownAs(call.agent)));
   fill(part("call-asked"), moment(call.created_at));
   fill(part("call-id"), call.id);
   const caution = call.restored && element("strong", "caution", say(isHeld ? "restoredCall" : "wasRestored"));
@@ -121,7 +122,7 @@ function outcome({ decision, error, approvals, edited_by }) {
   return element(
     "div",
     `banner ${isDenied ? "bad" : "good"}`,
-    element("strong", "", say(word, allOf(names))),
+    element("strong", "", untrusted(say(word, allOf(names.map(shownAs))))),
     moment(decision.at),
     decision.reason && element("p", "elsewhere", drawText(decision.reason)),
   );

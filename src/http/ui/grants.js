@@ -4,6 +4,7 @@ import { Problem, endGrant, readGrants } from "./api.js";
 import { countdown } from "./clock.js";
 import { button, byId, clipped, element, fill, isOutdated, link, setText, untrusted } from "./dom.js";
 import { isPointedAt } from "./list.js";
+import { shownAs } from "./names.js";
 import { ruleName } from "./review.js";
 import { phrase, say } from "./words.js";
 
@@ -92,13 +93,13 @@ function markEnded(card) {
  * @param {Grant} grant
  */
 function draw({ text, end, hasEnded }, grant) {
-  const scope = [grant.agent, grant.session, grant.user ?? ""].map(clipped);
+  const scope = [shownAs(grant.agent), grant.session, grant.user ?? ""].map(clipped);
   fill(
     text,
     element("p", "heading", element("strong", "", untrusted(grant.tool)), countdown(grant.expires_at)),
     element("p", "", phrase("grantRule", ruleName(grant.rule), grant.uses.toLocaleString())),
     element("p", "muted", phrase(grant.user ? "grantScopeUser" : "grantScope", ...scope)),
-    link(`#${grant.call_id}`, "", phrase("approvedBy", untrusted(grant.by))),
+    link(`#${grant.call_id}`, "", phrase("approvedBy", untrusted(shownAs(grant.by)))),
   );
   setText(end, say(hasEnded ? "ended" : "endGrant"));
 }

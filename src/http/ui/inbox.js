@@ -1,15 +1,17 @@
 // The inbox's entry: signs in, polls, and keeps the list and the open call current.
 
-import { Problem, forgetKey, hasKey, poll, readGrants, rememberKey } from "./api.js";
+import { Problem, poll, readGrants, rememberKey, signOut } from "./api.js";
 import { closeCall, loadCall, openId } from "./call.js";
 import { setClock } from "./clock.js";
 import { byId, setText } from "./dom.js";
 import { clearGrants, lookForGrants, showGrants } from "./grants.js";
 import { guard } from "./guard.js";
 import { clearRows, openNextWaiting, showRows } from "./list.js";
+import { shownAs } from "./names.js";
 import { showPresence } from "./presence.js";
 import { findRelated } from "./related.js";
 import { endTyping, onKey } from "./shortcuts.js";
+import { hideSignIn, offersSso, showSignIn } from "./sign-in.js";
 import { say, switchLanguage, translatePage } from "./words.js";
 
 const POLL_MS = 1000;
@@ -31,6 +33,8 @@ let cursors = [];
 let nextCursor = null;
 /** The `watched` number at which the open call was drawn. @type {number | null | undefined} */
 let drawnAt;
+/** Whom it was drawn for. Another tab may have signed in as someone else. @type {string | null} */
+let drawnFor = null;
 let latestPoll = 0;
 let timer = 0;
 
@@ -50,6 +54,7 @@ async function refresh() {
     // One call may leave as another comes, which the count alone would hide.
     const queue = [inbox.held, ...inbox.calls.map((row) => row.id)].join();
     showPresence(inbox.watched_last_seen_at);
+    if (inbox.key !== drawnFor) [drawnFor, drawnAt] = [inbox.key, undefined];
     if (inbox.watched !== drawnAt) await loadCall({ key: inbox.key, groups: inbox.groups }, queue, redraw);
     else if (inbox.watched !== null) void findRelated(openId(), queue);
     if (thisPoll !== latestPoll) return;
@@ -58,7 +63,7 @@ async function refresh() {
   } catch (error) {
     if (thisPoll !== latestPoll) return;
     const problem = error instanceof Problem ? error : undefined;
-    if (problem?.code === "UNAUTHORIZED" || problem?.code === "FORBIDDEN") return askForKey(problem.code);
+    if (problem?.code === "UNAUTHORIZED" || problem?.code === "FORBIDDEN") return askWhoItIs(problem);
     // The gate may come back with other tools.
     drawnAt = undefined;
     setText(part("connection"), problem?.code ? problem.message : say("offline"));
@@ -78,8 +83,9 @@ function redraw() {
  */
 function show(inbox, grantPage) {
   setClock(inbox.now);
-  [part("sign-in").hidden, part("inbox").hidden, part("account").hidden] = [true, false, inbox.key === null];
-  setText(part("key-name"), inbox.key ?? "");
+  hideSignIn();
+  [part("inbox").hidden, part("account").hidden] = [false, inbox.key === null];
+  setText(part("key-name"), shownAs(inbox.key ?? ""));
   setText(part("held-count"), inbox.held.toLocaleString());
   setText(part("announcer"), say("heldCount", inbox.held));
   document.title = `${inbox.held ? `(${inbox.held}) ` : ""}${say("title")} · toolgate`;
@@ -92,15 +98,13 @@ function show(inbox, grantPage) {
   byId("next-page", HTMLButtonElement).disabled = !nextCursor;
 }
 
-/** @param {string} refusal */
-function askForKey(refusal) {
-  setText(part("refusal"), hasKey() ? say(refusal === "FORBIDDEN" ? "wrongRole" : "unknownKey") : "");
+/** @param {Problem} refusal */
+function askWhoItIs(refusal) {
+  showSignIn(refusal);
   setText(part("connection"), "");
-  forgetKey();
   closeCall();
   drawnAt = undefined;
-  [part("sign-in").hidden, part("inbox").hidden, part("account").hidden] = [false, true, true];
-  keyField.focus();
+  [part("inbox").hidden, part("account").hidden] = [true, true];
 }
 
 /**
@@ -130,8 +134,10 @@ part("sign-in").onsubmit = (event) => {
 };
 // The reload drops every edit.
 guard(byId("sign-out", HTMLButtonElement), () => {
-  forgetKey();
-  location.reload();
+  signOut().then(
+    () => location.reload(),
+    () => setText(part("sign-out-failure"), say("signOutFailed")),
+  );
 });
 part("language").onclick = () => {
   switchLanguage();
@@ -144,7 +150,8 @@ part("next-call").onclick = openNextWaiting;
 window.onhashchange = followAddress;
 document.onkeydown = onKey;
 document.onpointerdown = endTyping;
-document.onvisibilitychange = () => part("sign-in").hidden && refresh();
+// Another tab may have signed in meanwhile.
+document.onvisibilitychange = () => (part("sign-in").hidden || offersSso()) && refresh();
 
 translatePage();
 followAddress();

@@ -3,6 +3,7 @@
 
 import { countdown, moment } from "./clock.js";
 import { byId, element, fill, isOutdated, link, untrusted } from "./dom.js";
+import { shownAs } from "./names.js";
 import { isAway } from "./presence.js";
 import { allOf, say } from "./words.js";
 
@@ -67,15 +68,16 @@ function draw(row, hasLeft) {
   item.classList.toggle("waiting", isWaiting && !hasLeft);
   item.classList.toggle("approved", row.approved_by?.some((name) => name === ownKey) ?? false);
   item.classList.toggle("left", isWaiting && hasLeft);
+  const parties = row.decided_by ? [row.agent, row.decided_by] : [row.agent];
   fill(
     item,
     element("strong", "", untrusted(row.name)),
     isWaiting ? timeLeft(row, hasLeft) : decisionBadge(row),
     drawPreview(row.preview),
-    element("span", "who", untrusted(row.agent), row.decided_by && ` → ${row.decided_by}`, ...drawUser(row.user)),
+    element("span", "who", untrusted(parties.map(shownAs).join(" → ")), ...drawUser(row.user)),
     // It takes no line of its own, since no row may move.
     caution && !row.approved_by && element("span", "away caution", say(caution)),
-    row.approved_by && element("span", "votes", "✓ ", untrusted(allOf(row.approved_by))),
+    row.approved_by && element("span", "votes", "✓ ", untrusted(allOf(row.approved_by.map(shownAs)))),
     row.decided_at && moment(row.decided_at, { brief: true }),
   );
   return item;

@@ -1,7 +1,7 @@
 //! The inbox at `/ui` and the API's reference at `/docs`, from files built into the binary.
 //!
-//! - The files hold no data, so they need no key. The key travels as a header and never as a
-//!   cookie, so another site has nothing to ride on.
+//! - The files hold no data, so they need no key. A key travels as a header and never as a
+//!   cookie. `http/cookies.rs` keeps other sites from riding on a session.
 //! - Every address is relative, so that a proxy may serve them under any path.
 
 use axum::Router;
@@ -29,8 +29,9 @@ pub fn routes() -> Router<App> {
         "text/javascript; charset=utf-8": [
             "api.js", "arguments.js", "attempts.js", "call.js", "changes.js", "clock.js",
             "decide.js", "docs.js", "dom.js", "drafts.js", "grants.js", "guard.js", "inbox.js",
-            "json.js", "list.js", "notice.js", "presence.js", "related.js", "remember.js",
-            "review.js", "shortcuts.js", "standing.js", "together.js", "verdict.js", "words.js"
+            "json.js", "list.js", "names.js", "notice.js", "presence.js", "related.js",
+            "remember.js", "review.js", "shortcuts.js", "sign-in.js", "standing.js", "together.js",
+            "verdict.js", "words.js"
         ],
         "text/css; charset=utf-8": ["base.css", "call.css", "docs.css", "inbox.css", "policy.css"],
         "image/svg+xml": ["icon.svg"]

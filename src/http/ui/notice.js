@@ -4,6 +4,7 @@ import { fateOf } from "./attempts.js";
 import { byId, fill, isOutdated, untrusted } from "./dom.js";
 import { hasApproved, hasChanged } from "./drafts.js";
 import { isSame } from "./json.js";
+import { shownAs } from "./names.js";
 import { groupsOf, isOutsider, ownApproval } from "./standing.js";
 import { anyOf, say } from "./words.js";
 
@@ -44,7 +45,7 @@ function whileHeld(call, draft, viewer) {
   const isLost = sendFailure && !sendFailure.code && fateOf(attempts, call) !== "recorded";
   if (hasChanged(call, draft)) {
     const isEdited = call.edited_by !== undefined && !isSame(draft.seen.arguments, call.arguments);
-    const what = isEdited ? say("changedByEdit", call.edited_by ?? "") : say("changedNeeds");
+    const what = isEdited ? say("changedByEdit", shownAs(call.edited_by ?? "")) : say("changedNeeds");
     const before = isLost ? say("unanswered") : sendFailure?.code === "CHANGED" && say("notCounted");
     return [before ? `${before} ${what}` : what, "warn"];
   }

@@ -2,6 +2,7 @@
 
 import { period } from "./clock.js";
 import { byId, clipped, element, fill, isOutdated } from "./dom.js";
+import { shownAs } from "./names.js";
 import { ruleName } from "./review.js";
 import { phrase, say } from "./words.js";
 
@@ -25,7 +26,7 @@ export function offerRemembering(call, needs) {
   untick();
   const { user, session = "" } = call.context;
   const rules = needs.map((need) => phrase("ruleFor", ruleName(need.rule ?? ""), period(need.remember_ms ?? 0)));
-  const scope = [call.name, call.agent, session, user ?? ""].map(clipped);
+  const scope = [call.name, shownAs(call.agent), session, user ?? ""].map(clipped);
   fill(
     terms,
     element("strong", "", say("remember"), ...rules.flatMap((rule, at) => (at ? [" · ", rule] : rule))),

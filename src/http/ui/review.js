@@ -3,6 +3,7 @@
 import { drawText } from "./arguments.js";
 import { moment } from "./clock.js";
 import { byId, element, fill, isOutdated, setText, untrusted } from "./dom.js";
+import { shownAs } from "./names.js";
 import { isMet } from "./standing.js";
 import { anyOf, phrase, say } from "./words.js";
 
@@ -27,7 +28,7 @@ export function showReview(call) {
     review,
     hasRules && element("h3", "", say("needs")),
     hasRules && element("ul", "needs", ...needs.map(drawNeed)),
-    hasRules && edited_by && element("p", "vote edit", phrase("lastEditedBy", untrusted(edited_by))),
+    hasRules && edited_by && element("p", "vote edit", phrase("lastEditedBy", untrusted(shownAs(edited_by)))),
     ...(hasRules ? approvals.map(drawVote) : []),
     otherRules.length > 0 && element("p", "muted", phrase("otherRules", untrusted(otherRules.join(", ")))),
     ...rule_errors.map((error) => drawError(error, !rules.includes(error.rule))),
@@ -61,7 +62,7 @@ function drawNeed(need) {
       "",
       element("p", "", message ? drawText(message) : say(rule === null ? "toolsOwn" : "heldByRule")),
       element("p", "muted", untrusted(whoMay(approvers)), rule !== null && " · ", rule !== null && ruleName(rule)),
-      grant && element("p", "muted", phrase("metByGrant", untrusted(grant.by))),
+      grant && element("p", "muted", phrase("metByGrant", untrusted(shownAs(grant.by)))),
     ),
   );
 }
@@ -71,7 +72,7 @@ export const ruleName = (rule) => element("code", "", untrusted(rule));
 
 /** @param {Vote} vote */
 function drawVote({ by, at, reason }) {
-  const who = phrase("approvedBy", untrusted(by));
+  const who = phrase("approvedBy", untrusted(shownAs(by)));
   return element("p", "vote", who, " ", moment(at, { brief: true }), reason && element("q", "", drawText(reason)));
 }
 

@@ -55,6 +55,11 @@ interface Draft {
   isJustApproved?: boolean;
 }
 
+/** What to show for each `ISSUER#SUBJECT` in an answer. */
+interface Named {
+  names?: Record<string, string>;
+}
+
 /** Who is signed in. `key` is null on a server without keys. */
 interface Viewer {
   key: string | null;

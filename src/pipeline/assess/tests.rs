@@ -164,11 +164,9 @@ async fn a_call_finds_only_the_tools_that_its_principal_sees_today() {
         ("agent", None, Some("reading"), None, "queued"),
         ("reader", None, None, None, "UNKNOWN_TOOL"),
         ("removed", None, None, None, "UNKNOWN_TOOL"),
-        // Any other principal counts as it was stored, even if a key has its name.
-        ("stranger", issuer, None, None, "queued"),
-        ("reader", issuer, None, None, "queued"),
-        ("agent", issuer, Some("reading"), None, "UNKNOWN_TOOL"),
-        ("agent", issuer, Some("removed"), None, "UNKNOWN_TOOL"),
+        // Another issuer's principal needs a mapping, even if a key has its name.
+        ("stranger", issuer, None, None, "UNKNOWN_TOOL"),
+        ("agent", issuer, None, None, "UNKNOWN_TOOL"),
     ] {
         let call = Call {
             agent: Arc::new(Principal {

@@ -121,6 +121,7 @@ impl Assessment {
                 .map(|grant| GrantUse {
                     id: grant.id.clone(),
                     by: grant.by.name.clone(),
+                    by_name: grant.by.display_name().map(String::from),
                 });
         }
     }

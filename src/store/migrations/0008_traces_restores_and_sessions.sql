@@ -15,3 +15,13 @@ CREATE TABLE IF NOT EXISTS restore_mark (
     -- 1 once a start has dealt with all of the copy's open calls.
     is_settled BIGINT NOT NULL
 );
+
+-- People who are signed in. `id` is a digest of the cookie, and `subject` is what the issuer said, as JSON.
+CREATE TABLE sessions (
+    id KEY_TEXT NOT NULL PRIMARY KEY,
+    person KEY_TEXT NOT NULL,
+    due_at BIGINT NOT NULL,
+    subject TEXT NOT NULL
+);
+CREATE INDEX sessions_by_person ON sessions (person);
+CREATE INDEX sessions_by_age ON sessions (due_at);

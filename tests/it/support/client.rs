@@ -4,6 +4,7 @@ use std::ops::Index;
 
 use reqwest::Method;
 use reqwest::header::{HeaderMap, HeaderName};
+use reqwest::redirect::Policy;
 
 use super::{TIME_LIMIT, Value, json};
 
@@ -25,6 +26,10 @@ pub struct Reply {
 
 impl Client {
     pub fn new(address: &str) -> Self {
+        Self::with_redirects(address, Policy::default())
+    }
+
+    pub fn with_redirects(address: &str, policy: Policy) -> Self {
         #[expect(
             deprecated,
             reason = "any provider will do for a client that speaks plain HTTP"
@@ -35,6 +40,7 @@ impl Client {
         let http = reqwest::Client::builder()
             .tls_backend_preconfigured(tls)
             .no_proxy()
+            .redirect(policy)
             .timeout(TIME_LIMIT)
             .build()
             .unwrap();

@@ -1,0 +1,39 @@
+// The form for those whom the gate has refused: single sign-on, if it has any, or a key.
+
+import { forgetKey, hasKey } from "./api.js";
+import { openId } from "./call.js";
+import { byId, setText } from "./dom.js";
+import { say } from "./words.js";
+
+/** Why the gate has sent the browser back without a session. @type {Record<string, import("./words.js").Word>} */
+const REFUSALS = { stale: "signInStale", denied: "signInDenied", unmapped: "noRole", failed: "signInFailed" };
+
+const ssoButton = byId("sso", HTMLButtonElement);
+
+let refusal = Object.entries(REFUSALS).find(([code]) => location.search === `?refused=${code}`)?.[1];
+// Or a reload would repeat it.
+if (refusal) history.replaceState(null, "", location.pathname + location.hash);
+
+export const offersSso = () => !ssoButton.hidden;
+
+export function hideSignIn() {
+  byId("sign-in", HTMLElement).hidden = true;
+  refusal = undefined;
+}
+
+/** @param {import("./api.js").Problem} problem */
+export function showSignIn({ code, signInUrl }) {
+  const [form, isForbidden] = [byId("sign-in", HTMLElement), code === "FORBIDDEN"];
+  const [hadKey, isNew] = [hasKey(), form.hidden];
+  if (hadKey) refusal = isForbidden ? "wrongRole" : "unknownKey";
+  else if (isForbidden) refusal = "noRole";
+  else if (!byId("inbox", HTMLElement).hidden && signInUrl) refusal = "sessionEnded";
+  forgetKey();
+  setText(byId("refusal", HTMLElement), refusal ? say(refusal) : "");
+
+  [form.hidden, ssoButton.hidden] = [false, !signInUrl];
+  byId("use-key", HTMLElement).classList.toggle("primary", !signInUrl);
+  // The fragment would not survive the way through the provider.
+  ssoButton.onclick = () => location.assign(`${signInUrl}?${new URLSearchParams({ call: openId() })}`);
+  if (isNew || hadKey) (signInUrl && !hadKey ? ssoButton : byId("key", HTMLElement)).focus();
+}

@@ -1,0 +1,226 @@
+//! From what an issuer says about a subject to a caller, by `oidc.map`.
+
+use std::sync::Arc;
+
+use arc_swap::ArcSwapOption;
+use moka::policy::EvictionPolicy;
+use moka::sync::Cache;
+use wildmatch::WildMatch;
+
+use super::{Access, Caller, TokenDigest};
+use crate::config::{MapEntry, Oidc, Role};
+use crate::model::{Claimed, Principal, Subject};
+use crate::runtime::RateLimiter;
+
+const KEPT_CALLERS: u64 = 16_384;
+
+pub(super) struct Mapping {
+    entries: Vec<Entry>,
+    /// So that a subject's rate limit outlasts each of its tokens.
+    callers: Cache<String, Arc<Caller>>,
+    /// Its address tells this mapping from any other, for as long as a clone is kept.
+    mark: Arc<()>,
+}
+
+struct Entry {
+    issuer: String,
+    subjects: Option<Vec<WildMatch>>,
+    settings: MapEntry,
+}
+
+/// A subject, and the caller that the latest mapping made of it.
+pub struct MappedSubject {
+    pub subject: Subject,
+    latest: ArcSwapOption<(Arc<()>, Option<Arc<Caller>>)>,
+}
+
+impl From<Subject> for MappedSubject {
+    fn from(subject: Subject) -> Self {
+        Self {
+            subject,
+            latest: ArcSwapOption::empty(),
+        }
+    }
+}
+
+impl Entry {
+    fn admits(&self, issuer: &str, id: &str) -> bool {
+        self.issuer == issuer
+            && (self.subjects.as_ref()).is_none_or(|all| all.iter().any(|it| it.matches(id)))
+    }
+
+    fn covers(&self, subject: &Subject) -> bool {
+        let is_member = |group| subject.member_of.contains(group);
+        let is_for_its_way = match subject.is_bearer {
+            true => self.settings.applies_to_tokens(),
+            false => self.settings.role != Role::Agent,
+        };
+        is_for_its_way
+            && self.admits(&subject.issuer, &subject.id)
+            && (self.settings.member_of.as_ref()).is_none_or(|all| all.iter().any(is_member))
+    }
+}
+
+/// Whether `later` may add its groups to what `first` gives. Groups must not reach tools that their
+/// entry's filter hides, and an agent's must not come to approve.
+fn adds_to(first: &MapEntry, later: &MapEntry) -> bool {
+    (later.role == Role::Agent) == (first.role == Role::Agent)
+        && (later.filter.is_none() || later.filter == first.filter)
+}
+
+impl Mapping {
+    pub fn new(oidc: &Oidc) -> Self {
+        let entry = |settings: &MapEntry| {
+            let patterns = |all: &Vec<String>| all.iter().map(|it| WildMatch::new(it)).collect();
+            Some(Entry {
+                issuer: oidc.issuer_of(settings)?.id().to_owned(),
+                subjects: settings.subjects.as_ref().map(patterns),
+                settings: settings.clone(),
+            })
+        };
+        let callers = Cache::builder().eviction_policy(EvictionPolicy::lru());
+        Self {
+            entries: oidc.map.iter().filter_map(entry).collect(),
+            callers: callers.max_capacity(KEPT_CALLERS).build(),
+            mark: Arc::default(),
+        }
+    }
+
+    pub fn has_entries(&self, entries: &[MapEntry]) -> bool {
+        self.entries.iter().map(|it| &it.settings).eq(entries)
+    }
+
+    /// Whether an entry could cover the principal of that name, whatever its groups.
+    pub fn may_cover(&self, name: &str) -> bool {
+        Subject::split_name(name)
+            .is_some_and(|(issuer, id)| self.entries.iter().any(|it| it.admits(issuer, &id)))
+    }
+
+    /// With the first entry that covers the subject, which gives all but its groups.
+    fn principal(&self, subject: &Subject) -> Option<(Principal, &MapEntry)> {
+        let covering = self.entries.iter().filter(|entry| entry.covers(subject));
+        let mut used: Vec<_> = covering.map(|entry| &entry.settings).collect();
+        let first = *used.first()?;
+        used.retain(|later| adds_to(first, later));
+        let claimed = (used.iter())
+            .flat_map(|entry| entry.member_of.iter().flatten())
+            .filter(|value| subject.member_of.contains(value));
+        let principal = Principal {
+            name: subject.name(),
+            role: Some(first.role),
+            groups: distinct(used.iter().flat_map(|entry| &entry.groups)),
+            filter: first.filter.clone(),
+            issuer: Some(subject.issuer.clone()),
+            claimed: Some(Claimed {
+                display_name: subject.display_name.clone(),
+                member_of: distinct(claimed),
+                is_bearer: subject.is_bearer,
+            }),
+        };
+        Some((principal, first))
+    }
+}
+
+fn distinct<'a>(values: impl Iterator<Item = &'a String>) -> Vec<String> {
+    let mut values: Vec<_> = values.cloned().collect();
+    values.sort();
+    values.dedup();
+    values
+}
+
+impl Access {
+    /// As [`Self::authenticate`], for a digest that will be looked up elsewhere too.
+    pub fn key_by_digest(&self, token: &TokenDigest) -> Option<&Arc<Caller>> {
+        self.by_token.get(token)
+    }
+
+    /// None if no entry covers the subject.
+    pub fn map(&self, subject: &Subject) -> Option<Arc<Caller>> {
+        let mapping = self.mapping.as_ref()?;
+        let (principal, entry) = mapping.principal(subject)?;
+        let filter = match &principal.filter {
+            Some(name) => Some(Arc::clone(self.filters.get(name)?)),
+            None => None,
+        };
+        let key = serde_json::to_string(&principal).ok()?;
+        Some(mapping.callers.get_with(key, || {
+            Arc::new(Caller {
+                principal: principal.into(),
+                rate_limiter: RateLimiter::new(entry.rate_limit),
+                max_pending: entry.max_pending.map(|count| count.get().into()),
+                has_own_tools: entry.own_tools,
+                filter,
+            })
+        }))
+    }
+
+    /// As [`Self::map`], but worked out only once for each mapping.
+    pub fn map_once(&self, known: &MappedSubject) -> Option<Arc<Caller>> {
+        let mark = &self.mapping.as_ref()?.mark;
+        if let Some((its_mark, caller)) = known.latest.load().as_deref()
+            && Arc::ptr_eq(its_mark, mark)
+        {
+            return caller.clone();
+        }
+        let caller = self.map(&known.subject);
+        (known.latest).store(Some(Arc::new((Arc::clone(mark), caller.clone()))));
+        caller
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn access(map: Value) -> Access {
+        let oidc = json!({"issuer": "https://id.example.com/", "audience": "gate", "map": map});
+        let settings = json!({"oidc": oidc, "filters": {"reading": {"pattern": "read_*"}}});
+        Access::new(&serde_json::from_value(settings).unwrap())
+    }
+
+    fn person(member_of: &[&str]) -> Subject {
+        Subject {
+            issuer: "https://id.example.com".into(),
+            id: "ann #1".into(),
+            display_name: String::new(),
+            member_of: member_of.iter().map(|it| it.to_string()).collect(),
+            is_bearer: false,
+        }
+    }
+
+    #[test]
+    fn later_entries_add_only_groups_that_widen_nothing() {
+        let access = access(json!([
+            {"member_of": ["a"], "role": "admin"},
+            {"member_of": ["b"], "role": "approver", "groups": ["finance"]},
+            {"member_of": ["c"], "role": "approver", "groups": ["ops"], "filter": "reading"},
+            {"member_of": ["d"], "role": "agent", "groups": ["legal"]},
+        ]));
+        let caller = access.map(&person(&["a", "b", "c", "d", "e"])).unwrap();
+        let principal = &caller.principal;
+        assert_eq!(principal.role, Some(Role::Admin));
+        assert_eq!(principal.groups, ["finance"]);
+        assert_eq!(principal.claimed.as_ref().unwrap().member_of, ["a", "b"]);
+        assert_eq!(access.today(principal).unwrap().principal, *principal);
+        assert!(access.map(&person(&["d", "e"])).is_none());
+    }
+
+    #[test]
+    fn a_new_mapping_applies_to_known_subjects_and_stored_principals() {
+        let entry = json!({"member_of": ["a"], "subjects": ["ann #?"], "role": "approver"});
+        let (known, before) = (person(&["a"]).into(), access(json!([entry])));
+        let stored = Arc::clone(&before.map_once(&known).unwrap().principal);
+        assert!(before.still_approves(&stored, "pay") && before.knows(&stored.name, None));
+
+        let narrower =
+            access(json!([{"member_of": ["a"], "role": "approver", "filter": "reading"}]));
+        assert!(!narrower.map_once(&known).unwrap().passes("pay"));
+        assert!(!narrower.still_approves(&stored, "pay"));
+
+        let without = access(json!([{"subjects": ["bob"], "role": "approver"}]));
+        assert!(without.map_once(&known).is_none() && without.today(&stored).is_none());
+        assert!(!without.knows(&stored.name, None));
+    }
+}
