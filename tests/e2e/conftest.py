@@ -45,8 +45,8 @@ class Gate:
 
     tokens = TOKENS
 
-    def __init__(self, folder, config, env):
-        self.folder, self.port, self.process = folder, free_port(), None
+    def __init__(self, folder, config, env, port=None):
+        self.folder, self.port, self.process = folder, port or free_port(), None
         self.url = f"http://127.0.0.1:{self.port}"
         self.command = [Path(os.environ["TOOLGATE_BIN"]).resolve(), "serve"]
         if config is not None:
@@ -99,8 +99,8 @@ def start_gate(tmp_path_factory):
     """`start_gate(config=TOML_TEXT, VARIABLE=value)` returns a ready `Gate`. A value of None unsets."""
     gates = []
 
-    def start(config=None, **env):
-        gates.append(Gate(tmp_path_factory.mktemp("gate"), config, env))
+    def start(config=None, port=None, **env):
+        gates.append(Gate(tmp_path_factory.mktemp("gate"), config, env, port))
         gates[-1].start()
         return gates[-1]
 
