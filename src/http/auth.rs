@@ -94,7 +94,10 @@ async fn identify(
     let subject = sso.session(cookie).await?;
     let subject =
         subject.ok_or_else(|| ProblemCode::Unauthorized.because("the session has ended"))?;
-    app.in_force().access.map(&subject).ok_or_else(|| unmapped(&subject))
+    app.in_force()
+        .access
+        .map(&subject)
+        .ok_or_else(|| unmapped(&subject))
 }
 
 macro_rules! role_extractors {

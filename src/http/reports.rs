@@ -100,7 +100,8 @@ pub async fn report_result(
 
 /// Found before the body is read, so that a stranger cannot have the gate read one.
 async fn credential(app: &App, headers: &HeaderMap, id: &str) -> Result<Credential, Problem> {
-    let no_key = bearer_token(headers).filter(|token| app.in_force().access.authenticate(token).is_none());
+    let no_key =
+        bearer_token(headers).filter(|token| app.in_force().access.authenticate(token).is_none());
     let no_key = no_key.filter(|token| app.sso.is_none() || !is_jwt(token));
     if let Some(token) = no_key.map(|token| Credential::Token(token.into())) {
         match app.pipeline.reportable(&token, id).await {

@@ -48,8 +48,8 @@ impl Access {
         // Its callers hold their filters and their rate limits.
         let kept = (self.mapping.clone())
             .filter(|old| old.has_entries(settings.oidc_map()) && self.filters == access.filters);
-        access.mapping = (settings.oidc.as_ref())
-            .map(|oidc| kept.unwrap_or_else(|| Mapping::new(oidc).into()));
+        access.mapping =
+            (settings.oidc.as_ref()).map(|oidc| kept.unwrap_or_else(|| Mapping::new(oidc).into()));
         for (name, key) in &settings.keys {
             let principal = Principal {
                 name: name.clone(),

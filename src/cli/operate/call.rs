@@ -1,5 +1,7 @@
 //! A call as the gate shows it to approvers and admins, and as a person reads it here.
 
+use std::collections::HashMap;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -47,6 +49,8 @@ pub struct Call {
     edited_by: Option<String>,
     resolution: Option<Act>,
     validation: Option<Verdict>,
+    #[serde(default)]
+    names: HashMap<String, String>,
 }
 
 #[derive(Deserialize)]
@@ -155,6 +159,11 @@ impl Need {
 }
 
 impl Call {
+    /// One who has signed in is shown by name.
+    pub fn shown<'a>(&'a self, principal: &'a str) -> &'a str {
+        self.names.get(principal).map_or(principal, String::as_str)
+    }
+
     pub fn is_held(&self) -> bool {
         self.status == "pending_approval"
     }
@@ -203,7 +212,7 @@ impl Call {
             "tool" => [self.name.clone()],
             if is_own_tool { "agent's description" } else { "description" } =>
                 self.description.clone().filter(|text| !text.is_empty()),
-            "agent" => [self.agent.clone()],
+            "agent" => [self.shown(&self.agent).to_owned()],
             "context" => self.context.as_ref().map(|json| json_line(json.get())),
             "asked" => self.created_at.map(moment),
             "agent last seen" => self.last_seen_at.map(|at| between(at, now) + " ago"),
@@ -212,10 +221,10 @@ impl Call {
             "approvals" => self.needs.iter().map(Need::line),
             "rule error" => self.rule_errors.iter().map(|it| format!("{}: {}", it.rule, it.message)),
             "repaired" => self.repairs.iter().map(Remark::line),
-            "edited" => self.edited_by.as_ref().map(|by| format!("by {by}")),
-            "approved" => self.approvals.iter().map(|it| act(&it.by, it.at, it.reason.as_deref())),
-            "denied" => denial.map(|it| act(&it.by, it.at, it.reason.as_deref())),
-            "resolved" => self.resolution.as_ref().map(|it| act(&it.by, it.at, it.reason.as_deref())),
+            "edited" => self.edited_by.as_ref().map(|by| format!("by {}", self.shown(by))),
+            "approved" => self.approvals.iter().map(|it| act(self.shown(&it.by), it.at, it.reason.as_deref())),
+            "denied" => denial.map(|it| act(self.shown(&it.by), it.at, it.reason.as_deref())),
+            "resolved" => self.resolution.as_ref().map(|it| act(self.shown(&it.by), it.at, it.reason.as_deref())),
             "would be rejected" => self.flaw().into_iter().flat_map(CallError::lines),
             "result" => has_result.then(|| self.content.clone()),
         }

@@ -107,7 +107,7 @@ impl Held {
             vec![
                 call.id.clone(),
                 call.name.clone(),
-                call.agent.clone(),
+                call.shown(&call.agent).to_owned(),
                 (call.created_at).map_or(String::new(), |at| between(at, now)),
                 (call.expires_at).map_or(String::new(), |at| between(now, at)),
                 call.progress(),
@@ -148,10 +148,10 @@ impl Audit {
                 call.id.clone(),
                 call.created_at.map(moment).unwrap_or_default(),
                 call.name.clone(),
-                call.agent.clone(),
+                call.shown(&call.agent).to_owned(),
                 status,
                 (call.error.as_ref()).map_or(String::new(), |it| it.code.clone()),
-                (call.decision.as_ref()).map_or(String::new(), |it| it.by.clone()),
+                (call.decision.as_ref()).map_or(String::new(), |it| call.shown(&it.by).to_owned()),
                 json_line(call.arguments()),
             ]
         };

@@ -4,6 +4,7 @@ use reqwest::redirect::Policy;
 
 use super::provider::{Health, changed, now};
 use super::*;
+use crate::reloading::{reload, try_reload};
 
 const PUBLIC: &str = "https://example.com/gate";
 
@@ -265,8 +266,7 @@ async fn a_session_outlasts_the_process_and_the_provider_but_not_its_mapping() {
     assert_refused(&browser(&gate, "").get("/ui/sign-in").await, "failed");
 
     let narrower = config(&provider, "").replace("Finance Team", "Leads");
-    std::fs::write(gate.setup.path("toolgate.toml"), narrower).unwrap();
-    gate.restart().await;
+    assert_eq!(reload(&gate, &narrower).await, json!(["oidc.map"]));
     assert_eq!(inbox_status(&gate, &ann).await, 403);
     // Nor does her approval count any longer.
     let approved = page(&gate, &bob).approve(&call).await;
@@ -274,6 +274,33 @@ async fn a_session_outlasts_the_process_and_the_provider_but_not_its_mapping() {
         (approved.status, &approved["needs"][0]["have"]),
         (202, &json!(1))
     );
+}
+
+#[tokio::test]
+async fn a_reload_keeps_the_issuers_and_takes_no_map_that_is_meant_for_others() {
+    let provider = Provider::start().await;
+    let gate = behind_proxy(&provider, "").start().await;
+    let ann = sign_in(&gate, &provider, &person("1")).await;
+    let everyone = "[[oidc.map]]\nsubjects = ['*']\nrole = 'admin'";
+    let elsewhere = config(&provider, everyone).replace(&provider.url, "http://127.0.0.1:9");
+    for config in [&elsewhere, "# none"] {
+        let reply = try_reload(&gate, config).await;
+        assert_eq!(reply["needs_restart"], json!(["oidc"]), "{reply:?}");
+        assert_eq!(inbox_status(&gate, &ann).await, 200);
+        assert_eq!(page(&gate, &ann).get("/v1/status").await.status, 403);
+    }
+}
+
+#[tokio::test]
+async fn a_restore_ends_every_session() {
+    let provider = Provider::start().await;
+    let mut gate = behind_proxy(&provider, "").start().await;
+    let ann = sign_in(&gate, &provider, &person("1")).await;
+    gate.kill();
+    let marked = gate.setup.command().arg("mark-restored").output().unwrap();
+    assert!(marked.status.success(), "{marked:?}");
+    gate.restart().await;
+    assert_eq!(inbox_status(&gate, &ann).await, 401);
 }
 
 #[tokio::test]
