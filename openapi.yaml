@@ -92,7 +92,7 @@ paths:
         allowEmptyValue: true
       - name: agent
         in: query
-        description: The key that asked.
+        description: "Who asked: the name of a key, or `ISSUER#SUBJECT`."
         required: false
         schema:
           type: string
@@ -1598,6 +1598,26 @@ paths:
         - agent
       - key:
         - admin
+  /.well-known/oauth-protected-resource/mcp:
+    get:
+      tags:
+      - MCP
+      summary: Where MCP clients sign in
+      description: Protected resource metadata (RFC 9728). 404 without the setting `oidc.audience`.
+      operationId: mcp_metadata
+      responses:
+        "200":
+          description: The metadata of `/mcp`
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ResourceMetadata"
+        4XX:
+          $ref: "#/components/responses/Problem"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+      security:
+      - {}
   /v1/upstreams:
     get:
       tags:
@@ -1867,6 +1887,8 @@ components:
           oneOf:
           - $ref: "#/components/schemas/Decision"
           - type: "null"
+        names:
+          $ref: "#/components/schemas/Names"
         rules:
           type: array
           items:
@@ -1912,7 +1934,7 @@ components:
           type:
           - string
           - "null"
-          description: The name of the key that asked.
+          description: "Who asked: the name of a key, or `ISSUER#SUBJECT`."
         sent_arguments:
           $ref: "#/components/schemas/Json"
           description: "`arguments` as it arrived; as a string, if it is not sound JSON."
@@ -2164,6 +2186,8 @@ components:
           oneOf:
           - $ref: "#/components/schemas/Decision"
           - type: "null"
+        names:
+          $ref: "#/components/schemas/Names"
         rules:
           type: array
           items:
@@ -2209,7 +2233,7 @@ components:
           type:
           - string
           - "null"
-          description: The name of the key that asked.
+          description: "Who asked: the name of a key, or `ISSUER#SUBJECT`."
         sent_arguments:
           $ref: "#/components/schemas/Json"
           description: "`arguments` as it arrived; as a string, if it is not sound JSON."
@@ -2419,9 +2443,7 @@ components:
           $ref: "#/components/schemas/Choice"
         by:
           type: string
-          description: >-
-            The name of the key that denied it, or that gave the last approval that it
-            needed.
+          description: Who denied it, or gave the last approval that it needed.
         at:
           $ref: "#/components/schemas/Timestamp"
         reason:
@@ -2632,6 +2654,8 @@ components:
           type: integer
           format: int64
           description: How many calls have been released with it.
+        names:
+          $ref: "#/components/schemas/Names"
     GrantPage:
       type: object
       required:
@@ -2657,6 +2681,11 @@ components:
         by:
           type: string
           description: Whose approval was remembered.
+        by_name:
+          type:
+          - string
+          - "null"
+          description: What to show for `by`, unless that is a key.
     IdenticalCall:
       type: object
       required:
@@ -2812,7 +2841,7 @@ components:
           type:
           - string
           - "null"
-          description: The name of the key that asks; null on a server without keys.
+          description: "Who asks: the name of a key, or `ISSUER#SUBJECT`; null on a server without keys."
         groups:
           type: array
           items:
@@ -2821,6 +2850,8 @@ components:
         now:
           $ref: "#/components/schemas/Timestamp"
           description: The server's clock, against which `expires_at` counts.
+        names:
+          $ref: "#/components/schemas/Names"
     InboxRow:
       type: object
       required:
@@ -2878,6 +2909,8 @@ components:
           description: >-
             The first 200 characters of the arguments' JSON text; null for a call over 64
             KiB.
+        names:
+          $ref: "#/components/schemas/Names"
     InstanceRequest:
       type: object
       required:
@@ -2980,6 +3013,15 @@ components:
       enum:
       - enforce
       - observe
+    Names:
+      type: object
+      description: >-
+        What to show for each `ISSUER#SUBJECT` that this object names. A key is shown
+        by its name.
+      additionalProperties:
+        type: string
+      propertyNames:
+        type: string
     Need:
       type: object
       description: Approvals that a call must have.
@@ -3118,6 +3160,11 @@ components:
           items:
             type: string
           description: What is wrong with a configuration.
+        sign_in_url:
+          type:
+          - string
+          - "null"
+          description: "If the caller was refused: where a person can sign in."
     ProblemCode:
       type: string
       description: Stable, for programs to act on.
@@ -3263,6 +3310,11 @@ components:
       properties:
         by:
           type: string
+        by_name:
+          type:
+          - string
+          - "null"
+          description: What to show for `by`, unless that is a key.
         at:
           $ref: "#/components/schemas/Timestamp"
         reason:
@@ -3286,6 +3338,28 @@ components:
           - "null"
           description: How that was found out. The model reads it if the call failed.
       additionalProperties: false
+    ResourceMetadata:
+      type: object
+      required:
+      - resource
+      - authorization_servers
+      - bearer_methods_supported
+      properties:
+        resource:
+          type: string
+          description: The address of `/mcp`.
+        authorization_servers:
+          type: array
+          items:
+            type: string
+        bearer_methods_supported:
+          type: array
+          items:
+            type: string
+        scopes_supported:
+          type: array
+          items:
+            type: string
     ResultRequest:
       type: object
       required:
@@ -3646,6 +3720,8 @@ components:
           description: |-
             The new definition, without its secrets. For an MCP server's tool, as the server listed it. For a reload, its
             `trigger`, and what has `changed` and `needs_restart`, or its `faults`.
+        names:
+          $ref: "#/components/schemas/Names"
     ToolDefinition:
       type: object
       description: Every field is optional. An unknown field is refused.
