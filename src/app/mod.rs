@@ -28,6 +28,7 @@ use crate::registry::{Catalog, Registry};
 use crate::runtime::{Budget, CpuLimiter, Tasks};
 use crate::schema::Schemas;
 use crate::setup::{Setup, Source};
+use crate::sso::Sso;
 use crate::store::{Fault, Health, OpenError, Store, StoreError};
 use crate::telemetry::{ExportError, Gauges, Metrics, Tracer, UpstreamGauges};
 use crate::tools::Tools;
@@ -65,6 +66,7 @@ pub struct Services {
     pub audit: Audit,
     pub grants: Grants,
     pub upstreams: Upstreams,
+    pub sso: Option<Sso>,
     pub tracer: Option<Arc<Tracer>>,
     reloader: Reloader,
     notifier: Arc<Notifier>,
@@ -149,6 +151,7 @@ impl Services {
                 tasks.clone(),
             ),
             grants: Grants::new(store.clone()),
+            sso: Sso::start(&settings, &store, &tasks),
             reloader: Reloader::new(source, setup.settings, setup.files),
             upstreams,
             settings,

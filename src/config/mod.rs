@@ -11,6 +11,7 @@ mod keys;
 mod limits;
 mod load;
 mod notifications;
+mod oidc;
 mod reloading;
 mod rules;
 mod secret;
@@ -39,6 +40,7 @@ pub use keys::{Key, RateLimit, Role};
 pub use limits::Limits;
 pub use load::{ConfigErrors, Loaded, load};
 pub use notifications::{Notification, NotificationFormat, Trigger};
+pub use oidc::{Issuer, MapEntry, Oidc, is_secure_url};
 pub use reloading::differing;
 pub use rules::{Effect, Rule};
 pub use secret::{Secret, resolve_secrets};
@@ -85,6 +87,8 @@ pub struct Settings {
     #[serde(skip_serializing)]
     pub filters: BTreeMap<String, Filter>,
     #[serde(skip_serializing)]
+    pub oidc: Option<Oidc>,
+    #[serde(skip_serializing)]
     pub rules: BTreeMap<String, Rule>,
     #[serde(skip_serializing)]
     pub notifications: BTreeMap<String, Notification>,
@@ -123,6 +127,7 @@ impl Default for Settings {
             traces: None,
             keys: BTreeMap::new(),
             filters: BTreeMap::new(),
+            oidc: None,
             rules: BTreeMap::new(),
             notifications: BTreeMap::new(),
             upstreams: BTreeMap::new(),
