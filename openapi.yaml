@@ -99,6 +99,7 @@ paths:
         allowEmptyValue: true
       - name: status
         in: query
+        description: Only calls that have this status now.
         required: false
         schema:
           type: string
@@ -128,6 +129,7 @@ paths:
         allowEmptyValue: true
       - name: code
         in: query
+        description: Only calls that ended with this `error.code`.
         required: false
         schema:
           type: string
@@ -1192,6 +1194,7 @@ paths:
                   tools:
                     type: array
                     items: {}
+                    description: Each a `Tool`, or in the shape of `format`.
                   unreadable:
                     type: array
                     items:
@@ -1264,9 +1267,11 @@ paths:
                       properties:
                         name:
                           type: string
+                          description: What a call gives as its `name`.
                         version:
                           type: integer
                           format: int64
+                          description: Rises with each change of the definition.
                         source:
                           type: string
                           description: "`api`; or `file` or `upstream`, for a tool that these routes cannot change."
@@ -1279,6 +1284,7 @@ paths:
                           description: What was rewritten in its schemas, or looks wrong. Lists leave it out.
                         description:
                           type: string
+                          description: What models and approvers are told of the tool.
                           default: ""
                         namespace:
                           type:
@@ -1305,16 +1311,21 @@ paths:
                         approval:
                           oneOf:
                           - $ref: "#/components/schemas/Approval"
+                            description: >-
+                              Holds each call until a person approves it; `{}` is enough. Without it, only a
+                              rule asks for a person.
                           - type: "null"
                           default: null
                         breaker:
                           $ref: "#/components/schemas/BreakerSettings"
+                          description: Rejects calls as `CIRCUIT_OPEN` while the executor keeps failing.
                           default:
                             failures: 3
                             cooldown_ms: 30000
                         rate_limit:
                           oneOf:
                           - $ref: "#/components/schemas/RateLimit"
+                            description: Further calls to its executor are `RATE_LIMITED`.
                           - type: "null"
                           default: null
                         max_in_flight:
@@ -1346,7 +1357,9 @@ paths:
                           default: true
                         unknown_arguments:
                           $ref: "#/components/schemas/UnknownArguments"
+                          description: "`reject` refuses top-level keys that an open schema does not name."
                           default: allow
+                    description: As they are now in force.
         4XX:
           $ref: "#/components/responses/Problem"
         "503":
@@ -1941,6 +1954,7 @@ components:
           type:
           - boolean
           - "null"
+          description: False switches the approval off.
           default: true
         unless:
           default: null
@@ -1957,6 +1971,9 @@ components:
           - integer
           - "null"
           format: int64
+          description: >-
+            How long a call is held. Without a decision by then, it is rejected as
+            `APPROVAL_TIMEOUT`.
           default: 900000
           minimum: 1
           maximum: 4294967295
@@ -1973,25 +1990,32 @@ components:
       properties:
         id:
           type: string
+          description: Starts with `call_`. An executor gets it as `webhook-id` and `Idempotency-Key`.
         name:
           type: string
+          description: The tool.
         status:
           $ref: "#/components/schemas/Status"
+          description: "`pending_approval` and `running` have not ended. `cleared` is for the agent to run, `rejected` was never sent, and `unknown` may have run."
         ok:
           type: boolean
+          description: Whether it is `succeeded` or `cleared`.
         content:
           type: string
           description: Ready to hand to the model.
         output:
           $ref: "#/components/schemas/Json"
+          description: What the tool returned, whole. Only a success has it.
         error:
           oneOf:
           - $ref: "#/components/schemas/CallError"
+            description: Why it is `rejected`, `failed` or `unknown`.
           - type: "null"
         repairs:
           type: array
           items:
             $ref: "#/components/schemas/Repair"
+          description: What the gate changed in the arguments. Absent if nothing.
         arguments:
           $ref: "#/components/schemas/Json"
           description: >-
@@ -2005,6 +2029,7 @@ components:
         context:
           oneOf:
           - $ref: "#/components/schemas/Context"
+            description: Who the call is for, if its agent said so.
           - type: "null"
         expires_at:
           oneOf:
@@ -2014,9 +2039,11 @@ components:
         decision:
           oneOf:
           - $ref: "#/components/schemas/Decision"
+            description: Absent unless a person approved or denied it.
           - type: "null"
         names:
           $ref: "#/components/schemas/Names"
+          description: What to show for each `ISSUER#SUBJECT` in this call.
         rules:
           type: array
           items:
@@ -2036,6 +2063,7 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Need"
+          description: "The approvals that it must have: one entry for each rule that holds it, and for its tool's `approval`."
         approvals:
           type:
           - array
@@ -2089,6 +2117,7 @@ components:
           type:
           - string
           - "null"
+          description: Absent for a call that was made alone.
         attempts:
           type:
           - integer
@@ -2098,6 +2127,7 @@ components:
         created_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
+            description: When the gate received it.
           - type: "null"
         last_seen_at:
           oneOf:
@@ -2107,14 +2137,17 @@ components:
         started_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
+            description: When it was first sent, or its agent started it. Absent if neither.
           - type: "null"
         ended_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
+            description: Absent until it has ended.
           - type: "null"
         resolution:
           oneOf:
           - $ref: "#/components/schemas/Resolution"
+            description: Present if an admin settled it while it was `unknown`.
           - type: "null"
         restored:
           type: boolean
@@ -2142,6 +2175,7 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/ApprovalItem"
+          description: Held calls, oldest first; or decided ones, latest first.
         next_cursor:
           type:
           - string
@@ -2159,6 +2193,7 @@ components:
         held:
           type: integer
           format: int64
+          description: Calls that wait for approval.
         oldest_held_ms:
           type:
           - integer
@@ -2195,12 +2230,15 @@ components:
       properties:
         id:
           type: string
+          description: For `GET /v1/batches/{id}`.
         done:
           type: boolean
+          description: Whether every call has ended. Until then, read the batch again with `wait`.
         calls:
           type: array
           items:
             $ref: "#/components/schemas/Call"
+          description: In the order of the turn.
         messages:
           type: array
           items: {}
@@ -2220,6 +2258,7 @@ components:
       properties:
         state:
           $ref: "#/components/schemas/BreakerState"
+          description: "`closed` lets calls through, `open` rejects them, and `half_open` lets one through as a probe."
         failures:
           type: integer
           format: int64
@@ -2250,6 +2289,7 @@ components:
           - integer
           - "null"
           format: int64
+          description: How long it stays open. Then a single call is let through as a probe.
           default: 30000
           minimum: 0
           maximum: 4294967295
@@ -2272,25 +2312,32 @@ components:
       properties:
         id:
           type: string
+          description: Starts with `call_`. An executor gets it as `webhook-id` and `Idempotency-Key`.
         name:
           type: string
+          description: The tool.
         status:
           $ref: "#/components/schemas/Status"
+          description: "`pending_approval` and `running` have not ended. `cleared` is for the agent to run, `rejected` was never sent, and `unknown` may have run."
         ok:
           type: boolean
+          description: Whether it is `succeeded` or `cleared`.
         content:
           type: string
           description: Ready to hand to the model.
         output:
           $ref: "#/components/schemas/Json"
+          description: What the tool returned, whole. Only a success has it.
         error:
           oneOf:
           - $ref: "#/components/schemas/CallError"
+            description: Why it is `rejected`, `failed` or `unknown`.
           - type: "null"
         repairs:
           type: array
           items:
             $ref: "#/components/schemas/Repair"
+          description: What the gate changed in the arguments. Absent if nothing.
         arguments:
           $ref: "#/components/schemas/Json"
           description: >-
@@ -2304,6 +2351,7 @@ components:
         context:
           oneOf:
           - $ref: "#/components/schemas/Context"
+            description: Who the call is for, if its agent said so.
           - type: "null"
         expires_at:
           oneOf:
@@ -2313,9 +2361,11 @@ components:
         decision:
           oneOf:
           - $ref: "#/components/schemas/Decision"
+            description: Absent unless a person approved or denied it.
           - type: "null"
         names:
           $ref: "#/components/schemas/Names"
+          description: What to show for each `ISSUER#SUBJECT` in this call.
         rules:
           type: array
           items:
@@ -2335,6 +2385,7 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Need"
+          description: "The approvals that it must have: one entry for each rule that holds it, and for its tool's `approval`."
         approvals:
           type:
           - array
@@ -2388,6 +2439,7 @@ components:
           type:
           - string
           - "null"
+          description: Absent for a call that was made alone.
         attempts:
           type:
           - integer
@@ -2397,6 +2449,7 @@ components:
         created_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
+            description: When the gate received it.
           - type: "null"
         last_seen_at:
           oneOf:
@@ -2406,14 +2459,17 @@ components:
         started_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
+            description: When it was first sent, or its agent started it. Absent if neither.
           - type: "null"
         ended_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
+            description: Absent until it has ended.
           - type: "null"
         resolution:
           oneOf:
           - $ref: "#/components/schemas/Resolution"
+            description: Present if an admin settled it while it was `unknown`.
           - type: "null"
         restored:
           type: boolean
@@ -2428,6 +2484,7 @@ components:
       properties:
         code:
           $ref: "#/components/schemas/ErrorCode"
+          description: Stable, for programs to act on.
         retryable:
           type: boolean
           description: Whether a new call, corrected or later, is safe and may succeed.
@@ -2435,10 +2492,12 @@ components:
           type:
           - string
           - "null"
+          description: The cause in words. Absent where the code or the issues say it all.
         issues:
           type: array
           items:
             $ref: "#/components/schemas/Issue"
+          description: What is wrong, place by place. Absent if the error is not about a value.
         omitted_issues:
           oneOf:
           - $ref: "#/components/schemas/Omitted"
@@ -2457,10 +2516,12 @@ components:
           - integer
           - "null"
           format: int64
+          description: How long to wait before a new call, if that is known.
           minimum: 0
         repeated:
           oneOf:
           - $ref: "#/components/schemas/Repeated"
+            description: Present if the same caller has just had the same call rejected.
           - type: "null"
     CallPage:
       type: object
@@ -2471,6 +2532,7 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Call"
+          description: Newest first.
         next_cursor:
           type:
           - string
@@ -2483,6 +2545,7 @@ components:
       properties:
         name:
           type: string
+          description: The tool, as the model named it.
         arguments:
           $ref: "#/components/schemas/Json"
           description: An object, or a string of JSON text. Absent, null or blank means `{}`.
@@ -2505,6 +2568,7 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/ToolChange"
+          description: Newest first.
         next_cursor:
           type:
           - string
@@ -2552,8 +2616,10 @@ components:
       properties:
         kind:
           $ref: "#/components/schemas/DatabaseKind"
+          description: As the setting `database_url` chooses.
         state:
           $ref: "#/components/schemas/DatabaseState"
+          description: Unless it is `ok`, `/readyz` answers 503.
         error:
           type:
           - string
@@ -2569,15 +2635,18 @@ components:
       properties:
         decision:
           $ref: "#/components/schemas/Choice"
+          description: "`approve` only once every need was met."
         by:
           type: string
           description: Who denied it, or gave the last approval that it needed.
         at:
           $ref: "#/components/schemas/Timestamp"
+          description: When `by` decided.
         reason:
           type:
           - string
           - "null"
+          description: Null if none was given. The model reads that of a denial.
         edited:
           type: boolean
           description: Whether it approves arguments that an approver changed.
@@ -2588,6 +2657,7 @@ components:
       properties:
         decision:
           $ref: "#/components/schemas/Choice"
+          description: One denial ends the call. It runs once it has every approval that it needs.
         reason:
           type:
           - string
@@ -2689,6 +2759,9 @@ components:
       properties:
         url:
           type: string
+          description: >-
+            Where a call that has passed is posted. The setting `executors.allow` limits
+            its address.
         method:
           oneOf:
           - $ref: "#/components/schemas/Method"
@@ -2713,11 +2786,13 @@ components:
           type:
           - object
           - "null"
+          description: Up to 100, added to each request.
           additionalProperties:
             $ref: "#/components/schemas/Secret"
           propertyNames:
             type: string
         body:
+          description: "`envelope`, the default, posts the call's id, name, arguments and agent. `arguments` posts those alone."
           oneOf:
           - $ref: "#/components/schemas/WebhookBody"
           - type: "null"
@@ -2727,6 +2802,7 @@ components:
           - "null"
           description: Whether a call's context is also sent as the header `Toolgate-Context`.
         completion:
+          description: "`reply` unless given. With `callback`, the executor may answer 202 and post the result later."
           oneOf:
           - $ref: "#/components/schemas/Completion"
           - type: "null"
@@ -2747,8 +2823,10 @@ components:
       properties:
         version:
           type: string
+          description: Of toolgate, such as `0.1.0`.
         database:
           $ref: "#/components/schemas/DatabaseStatus"
+          description: Whether calls can be stored.
         breakers:
           type: array
           items:
@@ -2758,6 +2836,7 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/UpstreamStatus"
+          description: Every MCP server behind the gate.
         backlog:
           oneOf:
           - $ref: "#/components/schemas/Backlog"
@@ -2785,18 +2864,24 @@ components:
       properties:
         id:
           type: string
+          description: For `DELETE /v1/grants/{id}`.
         rule:
           type: string
+          description: The rule whose need it meets.
         agent:
           type: string
+          description: "Whose calls it covers: the name of a key, or `ISSUER#SUBJECT`."
         tool:
           type: string
+          description: The tool that it covers, whatever the arguments.
         user:
           type:
           - string
           - "null"
+          description: The `user` that a call's context must have; null for none.
         session:
           type: string
+          description: The `session` that a call's context must have.
         by:
           type: string
           description: Whose approval it remembers.
@@ -2805,14 +2890,17 @@ components:
           description: The call that they approved.
         created_at:
           $ref: "#/components/schemas/Timestamp"
+          description: When the approved call was released.
         expires_at:
           $ref: "#/components/schemas/Timestamp"
+          description: The rule's `remember_ms` after `created_at`.
         uses:
           type: integer
           format: int64
           description: How many calls have been released with it.
         names:
           $ref: "#/components/schemas/Names"
+          description: What to show for `agent` and `by`, unless they are keys.
     GrantPage:
       type: object
       required:
@@ -2822,6 +2910,7 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Grant"
+          description: Newest first.
         next_cursor:
           type:
           - string
@@ -2835,6 +2924,7 @@ components:
       properties:
         id:
           type: string
+          description: As in `GET /v1/grants`, until the grant ends.
         by:
           type: string
           description: Whose approval was remembered.
@@ -2851,11 +2941,14 @@ components:
       properties:
         id:
           type: string
+          description: For `GET /v1/calls/{id}`.
         status:
           $ref: "#/components/schemas/Status"
+          description: Where that call stands now.
         ended_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
+            description: Null while it is running.
           - type: "null"
     Impact:
       type: object
@@ -3009,6 +3102,7 @@ components:
           description: The server's clock, against which `expires_at` counts.
         names:
           $ref: "#/components/schemas/Names"
+          description: What to show for `key`, if that is `ISSUER#SUBJECT`.
     InboxRow:
       type: object
       required:
@@ -3019,12 +3113,16 @@ components:
       properties:
         id:
           type: string
+          description: For `GET /v1/approvals/{id}`.
         name:
           type: string
+          description: The tool.
         agent:
           type: string
+          description: "Who asked: the name of a key, or `ISSUER#SUBJECT`."
         status:
           $ref: "#/components/schemas/Status"
+          description: Where the call stands now.
         user:
           type:
           - string
@@ -3041,6 +3139,7 @@ components:
         expires_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
+            description: When a held call is rejected.
           - type: "null"
         last_seen_at:
           oneOf:
@@ -3050,14 +3149,17 @@ components:
         decision:
           oneOf:
           - $ref: "#/components/schemas/Choice"
+            description: Null unless it was approved or denied.
           - type: "null"
         decided_by:
           type:
           - string
           - "null"
+          description: Who denied it, or gave the last approval that it needed.
         decided_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
+            description: Null unless it was approved or denied.
           - type: "null"
         preview:
           type:
@@ -3068,6 +3170,7 @@ components:
             KiB.
         names:
           $ref: "#/components/schemas/Names"
+          description: What to show for each `ISSUER#SUBJECT` in this row.
     InstanceRequest:
       type: object
       required:
@@ -3076,8 +3179,10 @@ components:
       properties:
         schema:
           $ref: "#/components/schemas/Json"
+          description: A JSON Schema. It is not stored.
         instance:
           $ref: "#/components/schemas/Json"
+          description: The JSON value to judge.
         draft:
           oneOf:
           - $ref: "#/components/schemas/Draft"
@@ -3105,6 +3210,7 @@ components:
           description: The JSON Schema keyword that failed, or `parse`, `limit` or `request`.
         message:
           type: string
+          description: In English, as the model reads it.
     IssueCount:
       description: >-
         Calls with the same issue. `path` has `*` for each position in an array, and
@@ -3125,6 +3231,7 @@ components:
           description: The JSON Schema keyword that failed, or `parse`, `limit` or `request`.
         message:
           type: string
+          description: In English, as the model reads it.
         calls:
           type: integer
           format: int64
@@ -3151,11 +3258,14 @@ components:
           description: A JSON Pointer, with `*` for each position in an array.
         keyword:
           type: string
+          description: The JSON Schema keyword that fails.
         message:
           type: string
+          description: What the model would read.
         calls:
           type: integer
           format: int64
+          description: How many calls would have this issue.
           minimum: 0
           maximum: 4294967295
         example_ids:
@@ -3174,17 +3284,23 @@ components:
       properties:
         name:
           type: string
+          description: The server's own, without the gate's prefix.
         title:
           type:
           - string
           - "null"
+          description: A name for people.
         description:
           type:
           - string
           - "null"
-        inputSchema: {}
-        outputSchema: {}
-        annotations: {}
+          description: What a model is told of the tool.
+        inputSchema:
+          description: The JSON Schema of the arguments.
+        outputSchema:
+          description: The JSON Schema of a result's `structuredContent`.
+        annotations:
+          description: The server's hints, such as `readOnlyHint`.
     Method:
       type: string
       enum:
@@ -3258,6 +3374,7 @@ components:
           type:
           - string
           - "null"
+          description: The rule's `message` for approvers; null if it has none.
         approvers:
           type: array
           items:
@@ -3266,6 +3383,7 @@ components:
         quorum:
           type: integer
           format: int64
+          description: How many different people must approve.
           minimum: 0
           maximum: 4294967295
         have:
@@ -3293,6 +3411,7 @@ components:
       properties:
         name:
           type: string
+          description: The tool, as the model named it.
         arguments:
           $ref: "#/components/schemas/Json"
           description: An object, or a string of JSON text. Absent, null or blank means `{}`.
@@ -3316,6 +3435,7 @@ components:
       properties:
         count:
           type: integer
+          description: How many were left out.
           minimum: 0
         exact:
           type: boolean
@@ -3330,6 +3450,7 @@ components:
           type:
           - string
           - "null"
+          description: Shown to approvers, as the agent's own words.
         parameters:
           $ref: "#/components/schemas/Json"
           description: The JSON Schema of the arguments.
@@ -3351,17 +3472,22 @@ components:
       properties:
         type:
           type: string
+          description: Always `about:blank`; `code` tells problems apart.
         title:
           type: string
+          description: The phrase of the HTTP status.
         status:
           type: integer
           format: int64
+          description: The same as the answer's HTTP status.
           minimum: 0
           maximum: 4294967295
         code:
           $ref: "#/components/schemas/ProblemCode"
+          description: Stable, for programs to act on.
         detail:
           type: string
+          description: The cause, for a person. Its wording may change.
         pointer:
           type:
           - string
@@ -3430,11 +3556,13 @@ components:
         calls:
           type: integer
           format: int64
+          description: The largest burst.
           minimum: 1
           maximum: 4294967295
         per_ms:
           type: integer
           format: int64
+          description: How long a whole burst takes to refill.
           minimum: 1
           maximum: 4294967295
       additionalProperties: false
@@ -3497,8 +3625,10 @@ components:
           description: A JSON Pointer into the repaired arguments.
         kind:
           type: string
+          description: Stable, such as `code_fence`, `trailing_comma` or `parsed_string`.
         message:
           type: string
+          description: What was done, in English.
     RepairCount:
       description: >-
         Calls with the same repair. `path` has `*` for each position in an array, and
@@ -3516,8 +3646,10 @@ components:
           description: A JSON Pointer into the repaired arguments.
         kind:
           type: string
+          description: Stable, such as `code_fence`, `trailing_comma` or `parsed_string`.
         message:
           type: string
+          description: What was done, in English.
         calls:
           type: integer
           format: int64
@@ -3559,6 +3691,7 @@ components:
       properties:
         by:
           type: string
+          description: "The admin: the name of a key, or `ISSUER#SUBJECT`."
         by_name:
           type:
           - string
@@ -3566,10 +3699,12 @@ components:
           description: What to show for `by`, unless that is a key.
         at:
           $ref: "#/components/schemas/Timestamp"
+          description: When they settled it.
         reason:
           type:
           - string
           - "null"
+          description: How they found out. Null if they did not say.
     ResolveRequest:
       type: object
       required:
@@ -3601,14 +3736,17 @@ components:
           type: array
           items:
             type: string
+          description: The issuer whose tokens `/mcp` takes.
         bearer_methods_supported:
           type: array
           items:
             type: string
+          description: "Only `header`: a token goes in `Authorization`."
         scopes_supported:
           type: array
           items:
             type: string
+          description: The setting `oidc.mcp_scopes`. Absent if that is empty.
     ResultRequest:
       type: object
       required:
@@ -3616,6 +3754,7 @@ components:
       properties:
         status:
           $ref: "#/components/schemas/ReportedStatus"
+          description: "`failed` ends the call as `EXECUTION_FAILURE`, with `output` as its cause."
         output:
           $ref: "#/components/schemas/Json"
           description: What the tool returned, or why it failed. The model reads it.
@@ -3641,9 +3780,11 @@ components:
         total:
           oneOf:
           - $ref: "#/components/schemas/TotalLimit"
+            description: Makes it apply only when a sum over recent calls is too high.
           - type: "null"
         then:
           $ref: "#/components/schemas/Effect"
+          description: Any `deny` ends a call. Otherwise each `hold` is a need that must be met.
         approvers:
           type:
           - array
@@ -3682,6 +3823,7 @@ components:
         mode:
           oneOf:
           - $ref: "#/components/schemas/Mode"
+            description: "`enforce` if left out. An observed rule is recorded, and changes nothing."
           - type: "null"
       additionalProperties: false
     RuleCount:
@@ -3695,8 +3837,10 @@ components:
       properties:
         rule:
           type: string
+          description: Its name in the request.
         then:
           $ref: "#/components/schemas/Effect"
+          description: What it does to the calls that it applies to.
         calls:
           type: integer
           format: int64
@@ -3727,8 +3871,10 @@ components:
       properties:
         rule:
           type: string
+          description: The rule's name.
         message:
           type: string
+          description: Why its expression could not be evaluated.
     RuleImpact:
       type: object
       description: >-
@@ -3758,6 +3904,7 @@ components:
         replayed:
           type: integer
           format: int64
+          description: Calls that the rules judged.
           minimum: 0
           maximum: 4294967295
         skipped:
@@ -3775,12 +3922,14 @@ components:
         would_deny:
           type: integer
           format: int64
+          description: Calls that a rule would deny.
           minimum: 0
           maximum: 4294967295
         rules:
           type: array
           items:
             $ref: "#/components/schemas/RuleCount"
+          description: What each rule would have done.
         warnings:
           type: array
           items:
@@ -3933,9 +4082,11 @@ components:
       properties:
         name:
           type: string
+          description: What a call gives as its `name`.
         version:
           type: integer
           format: int64
+          description: Rises with each change of the definition.
         source:
           type: string
           description: "`api`; or `file` or `upstream`, for a tool that these routes cannot change."
@@ -3948,6 +4099,7 @@ components:
           description: What was rewritten in its schemas, or looks wrong. Lists leave it out.
         description:
           type: string
+          description: What models and approvers are told of the tool.
           default: ""
         namespace:
           type:
@@ -3974,16 +4126,21 @@ components:
         approval:
           oneOf:
           - $ref: "#/components/schemas/Approval"
+            description: >-
+              Holds each call until a person approves it; `{}` is enough. Without it, only a
+              rule asks for a person.
           - type: "null"
           default: null
         breaker:
           $ref: "#/components/schemas/BreakerSettings"
+          description: Rejects calls as `CIRCUIT_OPEN` while the executor keeps failing.
           default:
             failures: 3
             cooldown_ms: 30000
         rate_limit:
           oneOf:
           - $ref: "#/components/schemas/RateLimit"
+            description: Further calls to its executor are `RATE_LIMITED`.
           - type: "null"
           default: null
         max_in_flight:
@@ -4015,6 +4172,7 @@ components:
           default: true
         unknown_arguments:
           $ref: "#/components/schemas/UnknownArguments"
+          description: "`reject` refuses top-level keys that an open schema does not name."
           default: allow
     ToolChange:
       type: object
@@ -4028,8 +4186,10 @@ components:
       properties:
         id:
           type: string
+          description: Starts with `change_`.
         at:
           $ref: "#/components/schemas/Timestamp"
+          description: When it was recorded.
         by:
           type:
           - string
@@ -4039,6 +4199,7 @@ components:
             `watch`, and for an MCP server's first listing.
         action:
           $ref: "#/components/schemas/ChangeAction"
+          description: What was done to `name`.
         name:
           type: string
           description: The tool; or `rules/NAME`, `upstreams/NAME` or `config/reload`.
@@ -4048,6 +4209,7 @@ components:
           description: The tool's version after the change; for a deletion, its last.
         source:
           $ref: "#/components/schemas/SourceKind"
+          description: Where the tool is defined.
         definition:
           $ref: "#/components/schemas/Json"
           description: |-
@@ -4055,6 +4217,7 @@ components:
             `trigger`, and what has `changed` and `needs_restart`, or its `faults`.
         names:
           $ref: "#/components/schemas/Names"
+          description: What to show for `by`, unless that is a key.
     ToolDefinition:
       type: object
       description: Every field is optional. An unknown field is refused.
@@ -4063,6 +4226,7 @@ components:
           type:
           - string
           - "null"
+          description: What models and approvers are told of the tool.
           default: ""
         namespace:
           type:
@@ -4089,9 +4253,13 @@ components:
         approval:
           oneOf:
           - $ref: "#/components/schemas/Approval"
+            description: >-
+              Holds each call until a person approves it; `{}` is enough. Without it, only a
+              rule asks for a person.
           - type: "null"
           default: null
         breaker:
+          description: Rejects calls as `CIRCUIT_OPEN` while the executor keeps failing.
           default:
             failures: 3
             cooldown_ms: 30000
@@ -4101,6 +4269,7 @@ components:
         rate_limit:
           oneOf:
           - $ref: "#/components/schemas/RateLimit"
+            description: Further calls to its executor are `RATE_LIMITED`.
           - type: "null"
           default: null
         max_in_flight:
@@ -4139,6 +4308,7 @@ components:
           description: Whether `format` is checked.
           default: true
         unknown_arguments:
+          description: "`reject` refuses top-level keys that an open schema does not name."
           default: allow
           oneOf:
           - $ref: "#/components/schemas/UnknownArguments"
@@ -4227,10 +4397,12 @@ components:
         window_ms:
           type: integer
           format: int64
+          description: How far back released calls count.
           minimum: 1
         above:
           type: number
           format: double
+          description: The rule applies when the sum, this call included, is greater.
           minimum: 0
       additionalProperties: false
     TrippedBreaker:
@@ -4242,8 +4414,10 @@ components:
       properties:
         tool:
           type: string
+          description: The tool's name.
         state:
           $ref: "#/components/schemas/BreakerState"
+          description: "`open` rejects calls, and `half_open` lets one through as a probe."
         failures:
           type: integer
           format: int64
@@ -4291,10 +4465,13 @@ components:
       properties:
         id:
           type: string
+          description: For `POST /v1/calls/{id}/resolve`.
         name:
           type: string
+          description: The tool.
         agent:
           type: string
+          description: "Who asked: the name of a key, or `ISSUER#SUBJECT`."
     UnknownCalls:
       type: object
       required:
@@ -4305,6 +4482,7 @@ components:
         count:
           type: integer
           format: int64
+          description: Calls that may have run, and that nobody has settled.
         truncated:
           type: boolean
           description: Whether the count has stopped at 100,000.
@@ -4325,9 +4503,11 @@ components:
       properties:
         name:
           type: string
+          description: For `PUT` or `DELETE /v1/tools/{name}`.
         version:
           type: integer
           format: int64
+          description: Of the stored definition.
         upstream:
           type:
           - string
@@ -4335,6 +4515,7 @@ components:
           description: The MCP server that it came from.
         reason:
           type: string
+          description: Why it cannot be read.
     Upstream:
       type: object
       description: An MCP server, as this replica sees it.
@@ -4347,8 +4528,10 @@ components:
       properties:
         name:
           type: string
+          description: As in the config file's `[upstreams.NAME]`.
         state:
           $ref: "#/components/schemas/UpstreamState"
+          description: Of this replica's connection to it.
         error:
           type:
           - string
@@ -4408,6 +4591,7 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Upstream"
+          description: One for each `[upstreams.NAME]` in the config file.
     UpstreamState:
       type: string
       enum:
@@ -4423,8 +4607,10 @@ components:
       properties:
         name:
           type: string
+          description: As in the config file's `[upstreams.NAME]`.
         connected:
           type: boolean
+          description: False while it is down or connecting.
         error:
           type:
           - string
@@ -4443,19 +4629,23 @@ components:
       properties:
         name:
           type: string
+          description: The tool. Absent when a bare schema judged.
         ok:
           type: boolean
+          description: Whether the arguments pass.
         content:
           type: string
           description: Ready to hand to the model.
         error:
           oneOf:
           - $ref: "#/components/schemas/CallError"
+            description: Why they do not. Absent if they pass.
           - type: "null"
         repairs:
           type: array
           items:
             $ref: "#/components/schemas/Repair"
+          description: What the gate changed to make them pass. Absent if nothing.
         arguments:
           $ref: "#/components/schemas/Json"
           description: The repaired arguments.
@@ -4467,12 +4657,15 @@ components:
       properties:
         by:
           type: string
+          description: "Who approved: the name of a key, or `ISSUER#SUBJECT`."
         at:
           $ref: "#/components/schemas/Timestamp"
+          description: When they approved.
         reason:
           type:
           - string
           - "null"
+          description: Absent if they gave none.
     Warning:
       type: object
       description: Something in a schema that was rewritten, or that its author may not have meant.
@@ -4485,6 +4678,7 @@ components:
           description: A JSON Pointer into the schema.
         message:
           type: string
+          description: For the schema's author.
     WebhookBody:
       type: string
       enum:

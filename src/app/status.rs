@@ -21,10 +21,13 @@ const LATEST_UNKNOWN: usize = 10;
 /// Breakers and upstreams are this replica's. Counts are those of all replicas.
 #[derive(Serialize, ToSchema)]
 pub struct GateStatus {
+    /// Of toolgate, such as `0.1.0`.
     version: &'static str,
+    /// Whether calls can be stored.
     database: DatabaseStatus,
     /// Those that are not closed.
     breakers: Vec<TrippedBreaker>,
+    /// Every MCP server behind the gate.
     upstreams: Vec<UpstreamStatus>,
     /// Null if the database cannot be read.
     backlog: Option<Backlog>,
@@ -34,7 +37,9 @@ pub struct GateStatus {
 
 #[derive(Serialize, ToSchema)]
 struct DatabaseStatus {
+    /// As the setting `database_url` chooses.
     kind: DatabaseKind,
+    /// Unless it is `ok`, `/readyz` answers 503.
     state: DatabaseState,
     /// Why it is not `ok`.
     error: Option<String>,
@@ -58,7 +63,9 @@ enum DatabaseState {
 
 #[derive(Serialize, ToSchema)]
 struct TrippedBreaker {
+    /// The tool's name.
     tool: String,
+    /// `open` rejects calls, and `half_open` lets one through as a probe.
     state: BreakerState,
     /// Consecutive failures.
     failures: u32,
@@ -68,7 +75,9 @@ struct TrippedBreaker {
 
 #[derive(Serialize, ToSchema)]
 struct UpstreamStatus {
+    /// As in the config file's `[upstreams.NAME]`.
     name: String,
+    /// False while it is down or connecting.
     connected: bool,
     /// Why it is down or, while it is connecting, why it last was.
     error: Option<String>,
@@ -78,6 +87,7 @@ struct UpstreamStatus {
 
 #[derive(Serialize, ToSchema)]
 struct Backlog {
+    /// Calls that wait for approval.
     held: i64,
     /// The time since the oldest held call was made.
     oldest_held_ms: Option<u64>,
@@ -93,6 +103,7 @@ struct Backlog {
 
 #[derive(Serialize, ToSchema)]
 struct UnknownCalls {
+    /// Calls that may have run, and that nobody has settled.
     count: i64,
     /// Whether the count has stopped at 100,000.
     truncated: bool,
@@ -102,8 +113,11 @@ struct UnknownCalls {
 
 #[derive(Serialize, ToSchema)]
 struct UnknownCall {
+    /// For `POST /v1/calls/{id}/resolve`.
     id: String,
+    /// The tool.
     name: String,
+    /// Who asked: the name of a key, or `ISSUER#SUBJECT`.
     agent: String,
 }
 

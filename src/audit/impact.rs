@@ -50,6 +50,7 @@ pub struct Impact {
 struct IssueGroup {
     #[serde(flatten)]
     kind: IssueKind,
+    /// How many calls would have this issue.
     calls: u32,
     /// The newest few.
     example_ids: Vec<String>,
@@ -60,7 +61,9 @@ struct IssueGroup {
 struct IssueKind {
     /// A JSON Pointer, with `*` for each position in an array.
     path: String,
+    /// The JSON Schema keyword that fails.
     keyword: String,
+    /// What the model would read.
     message: String,
 }
 

@@ -20,12 +20,15 @@ pub struct RuleImpact {
     limit: u32,
     /// Whether older calls were left out, for the limit or for time. Totals then start too low.
     truncated: bool,
+    /// Calls that the rules judged.
     replayed: u32,
     /// Calls that no rule would judge: those without a tool or without valid arguments.
     skipped: u32,
     /// Calls that a rule would hold, and none would deny.
     would_hold: u32,
+    /// Calls that a rule would deny.
     would_deny: u32,
+    /// What each rule would have done.
     rules: Vec<RuleCount>,
     /// What `toolgate check` would say of the rules, beside the tools in force.
     pub warnings: Vec<String>,
@@ -33,7 +36,9 @@ pub struct RuleImpact {
 
 #[derive(Serialize, ToSchema)]
 struct RuleCount {
+    /// Its name in the request.
     rule: String,
+    /// What it does to the calls that it applies to.
     then: Effect,
     /// The calls that it applies to.
     calls: u32,

@@ -55,8 +55,10 @@ impl Key {
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RateLimit {
+    /// The largest burst.
     #[schema(value_type = u32, minimum = 1)]
     pub calls: NonZeroU32,
+    /// How long a whole burst takes to refill.
     #[schema(value_type = u32, minimum = 1)]
     pub per_ms: NonZeroU32,
 }

@@ -17,7 +17,9 @@ pub struct Rule {
     pub tools: Option<Names>,
     /// A CEL expression. Always, if left out.
     pub when: Option<String>,
+    /// Makes it apply only when a sum over recent calls is too high.
     pub total: Option<TotalLimit>,
+    /// Any `deny` ends a call. Otherwise each `hold` is a need that must be met.
     pub then: Effect,
     /// Groups. Any approver, if left out.
     pub approvers: Option<Vec<String>>,
@@ -32,6 +34,7 @@ pub struct Rule {
     /// How long an approval may be remembered.
     #[schema(value_type = Option<u64>, minimum = 1)]
     pub remember_ms: Option<NonZeroU64>,
+    /// `enforce` if left out. An observed rule is recorded, and changes nothing.
     pub mode: Option<Mode>,
 }
 
@@ -57,8 +60,10 @@ pub struct TotalLimit {
     pub of: Option<String>,
     /// A CEL expression. Calls for which it has the same value share a total.
     pub per: Option<String>,
+    /// How far back released calls count.
     #[schema(value_type = u64, minimum = 1)]
     pub window_ms: NonZeroU64,
+    /// The rule applies when the sum, this call included, is greater.
     #[schema(value_type = f64, minimum = 0)]
     pub above: Number,
 }

@@ -89,6 +89,7 @@ async fn verdict_if_held(app: &App, call: &Call) -> Result<Option<ValidationResu
 #[derive(ToSchema)]
 #[expect(dead_code, reason = "it documents what `PageText` writes")]
 pub struct ApprovalPage<'a> {
+    /// Held calls, oldest first; or decided ones, latest first.
     calls: Vec<ApprovalItem<'a>>,
     /// Null on the last page.
     next_cursor: Option<String>,
@@ -198,6 +199,7 @@ pub async fn validate_edit(
 #[serde(deny_unknown_fields)]
 #[schema(as = DecisionRequest)]
 pub struct DecisionBody {
+    /// One denial ends the call. It runs once it has every approval that it needs.
     decision: Choice,
     /// The model reads the reason for a denial.
     reason: Option<String>,

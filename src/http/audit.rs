@@ -25,12 +25,14 @@ pub struct AuditQuery {
     name: Option<String>,
     /// Who asked: the name of a key, or `ISSUER#SUBJECT`.
     agent: Option<String>,
+    /// Only calls that have this status now.
     #[param(inline)]
     status: Option<Status>,
     /// The `user` of the context.
     user: Option<String>,
     /// The `session` of the context.
     session: Option<String>,
+    /// Only calls that ended with this `error.code`.
     #[param(inline)]
     code: Option<ErrorCode>,
     /// A rule that applied, enforced or observed.
@@ -51,6 +53,7 @@ pub struct AuditQuery {
 #[derive(ToSchema)]
 #[expect(dead_code, reason = "it documents what `PageText` writes")]
 pub struct CallPage<'a> {
+    /// Newest first.
     calls: Vec<CallView<'a>>,
     /// Null on the last page.
     next_cursor: Option<String>,

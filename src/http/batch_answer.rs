@@ -24,8 +24,11 @@ use crate::provider::{self, Answer, Format};
 #[expect(dead_code, reason = "it documents what `Writer` writes")]
 #[schema(as = Batch)]
 pub struct BatchView<'a> {
+    /// For `GET /v1/batches/{id}`.
     id: &'a str,
+    /// Whether every call has ended. Until then, read the batch again with `wait`.
     done: bool,
+    /// In the order of the turn.
     calls: Vec<CallView<'a>>,
     /// To append to the conversation as they are. Empty until the batch is done.
     messages: Vec<Value>,

@@ -29,6 +29,7 @@ use crate::schema;
     reason = "it documents the request that `schema::read_call` reads in one scan"
 )]
 pub struct CallRequest {
+    /// The tool, as the model named it.
     name: String,
     /// An object, or a string of JSON text. Absent, null or blank means `{}`.
     arguments: Option<Json>,
@@ -41,6 +42,7 @@ pub struct CallRequest {
     reason = "it documents the request that `create_call` reads in one scan"
 )]
 struct NewCall {
+    /// The tool, as the model named it.
     name: String,
     /// An object, or a string of JSON text. Absent, null or blank means `{}`.
     arguments: Option<Json>,

@@ -31,19 +31,24 @@ pub struct ChangesQuery {
 #[derive(Serialize, ToSchema)]
 #[schema(as = ToolChange)]
 pub struct ChangeView<'a> {
+    /// Starts with `change_`.
     id: &'a str,
+    /// When it was recorded.
     at: Timestamp,
     /// The name of the key. Null for files that were read at start, on a signal or by `watch`, and for an MCP server's first listing.
     by: Option<&'a str>,
+    /// What was done to `name`.
     action: ChangeAction,
     /// The tool; or `rules/NAME`, `upstreams/NAME` or `config/reload`.
     name: &'a str,
     /// The tool's version after the change; for a deletion, its last.
     version: i64,
+    /// Where the tool is defined.
     source: SourceKind,
     /// The new definition, without its secrets. For an MCP server's tool, as the server listed it. For a reload, its
     /// `trigger`, and what has `changed` and `needs_restart`, or its `faults`.
     definition: Option<&'a Json>,
+    /// What to show for `by`, unless that is a key.
     #[serde(skip_serializing_if = "Names::is_empty")]
     #[schema(required = false)]
     names: Names,
@@ -67,6 +72,7 @@ impl<'a> From<&'a Change> for ChangeView<'a> {
 
 #[derive(Serialize, ToSchema)]
 pub struct ChangePage<'a> {
+    /// Newest first.
     changes: Vec<ChangeView<'a>>,
     /// Null on the last page.
     next_cursor: Option<String>,

@@ -31,20 +31,29 @@ pub struct GrantsQuery {
 #[derive(Serialize, ToSchema)]
 #[schema(as = Grant)]
 pub struct GrantView<'a> {
+    /// For `DELETE /v1/grants/{id}`.
     id: &'a str,
+    /// The rule whose need it meets.
     rule: &'a str,
+    /// Whose calls it covers: the name of a key, or `ISSUER#SUBJECT`.
     agent: &'a str,
+    /// The tool that it covers, whatever the arguments.
     tool: &'a str,
+    /// The `user` that a call's context must have; null for none.
     user: Option<&'a str>,
+    /// The `session` that a call's context must have.
     session: &'a str,
     /// Whose approval it remembers.
     by: &'a str,
     /// The call that they approved.
     call_id: &'a str,
+    /// When the approved call was released.
     created_at: Timestamp,
+    /// The rule's `remember_ms` after `created_at`.
     expires_at: Timestamp,
     /// How many calls have been released with it.
     uses: i64,
+    /// What to show for `agent` and `by`, unless they are keys.
     #[serde(skip_serializing_if = "Names::is_empty")]
     #[schema(required = false)]
     names: Names,
@@ -73,6 +82,7 @@ impl<'a> From<&'a (Grant, i64)> for GrantView<'a> {
 
 #[derive(Serialize, ToSchema)]
 pub struct GrantPage<'a> {
+    /// Newest first.
     grants: Vec<GrantView<'a>>,
     /// Null on the last page.
     next_cursor: Option<String>,

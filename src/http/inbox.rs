@@ -31,9 +31,13 @@ pub struct InboxQuery {
 
 #[derive(Serialize, ToSchema)]
 pub struct InboxRow {
+    /// For `GET /v1/approvals/{id}`.
     id: String,
+    /// The tool.
     name: String,
+    /// Who asked: the name of a key, or `ISSUER#SUBJECT`.
     agent: String,
+    /// Where the call stands now.
     status: Status,
     /// The first 128 characters of its context's `user`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -46,15 +50,20 @@ pub struct InboxRow {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schema(required = false)]
     restored: bool,
+    /// When a held call is rejected.
     expires_at: Option<Timestamp>,
     /// For a held call: when its agent last read it or waited for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     last_seen_at: Option<Timestamp>,
+    /// Null unless it was approved or denied.
     decision: Option<Choice>,
+    /// Who denied it, or gave the last approval that it needed.
     decided_by: Option<String>,
+    /// Null unless it was approved or denied.
     decided_at: Option<Timestamp>,
     /// The first 200 characters of the arguments' JSON text; null for a call over 64 KiB.
     preview: Option<String>,
+    /// What to show for each `ISSUER#SUBJECT` in this row.
     #[serde(skip_serializing_if = "Names::is_empty")]
     #[schema(required = false)]
     names: Names,
@@ -108,6 +117,7 @@ pub struct Inbox<'a> {
     groups: &'a [String],
     /// The server's clock, against which `expires_at` counts.
     now: Timestamp,
+    /// What to show for `key`, if that is `ISSUER#SUBJECT`.
     #[serde(skip_serializing_if = "Names::is_empty")]
     #[schema(required = false)]
     names: Names,
@@ -157,8 +167,11 @@ pub struct RelatedCalls<'a> {
 
 #[derive(Serialize, ToSchema)]
 struct IdenticalCall<'a> {
+    /// For `GET /v1/calls/{id}`.
     id: &'a str,
+    /// Where that call stands now.
     status: Status,
+    /// Null while it is running.
     ended_at: Option<Timestamp>,
 }
 

@@ -114,10 +114,15 @@ impl ProblemCode {
 /// An error of the calling program (RFC 9457).
 #[derive(Debug, Serialize, ToSchema)]
 pub struct Problem {
+    /// Always `about:blank`; `code` tells problems apart.
     r#type: &'static str,
+    /// The phrase of the HTTP status.
     title: &'static str,
+    /// The same as the answer's HTTP status.
     status: u16,
+    /// Stable, for programs to act on.
     code: ProblemCode,
+    /// The cause, for a person. Its wording may change.
     detail: String,
     /// A JSON Pointer to the place in the request.
     #[serde(skip_serializing_if = "Option::is_none")]

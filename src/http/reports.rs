@@ -67,6 +67,7 @@ enum ReportedStatus {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ResultRequest {
+    /// `failed` ends the call as `EXECUTION_FAILURE`, with `output` as its cause.
     status: ReportedStatus,
     /// What the tool returned, or why it failed. The model reads it.
     output: Option<Json>,

@@ -19,6 +19,7 @@ pub struct RulesView<'a> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     rule_errors: Vec<RuleError<'a>>,
+    /// The approvals that it must have: one entry for each rule that holds it, and for its tool's `approval`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     needs: Vec<NeedView<'a>>,
@@ -26,7 +27,9 @@ pub struct RulesView<'a> {
 
 #[derive(Serialize, ToSchema)]
 struct RuleError<'a> {
+    /// The rule's name.
     rule: &'a str,
+    /// Why its expression could not be evaluated.
     message: &'a str,
 }
 
@@ -64,8 +67,11 @@ pub struct ApprovalsView<'a> {
 #[derive(Serialize, ToSchema)]
 #[schema(as = Vote)]
 struct VoteView<'a> {
+    /// Who approved: the name of a key, or `ISSUER#SUBJECT`.
     by: &'a str,
+    /// When they approved.
     at: Timestamp,
+    /// Absent if they gave none.
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<&'a str>,
 }

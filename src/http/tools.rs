@@ -28,7 +28,9 @@ use crate::schema::Warning;
 /// What is reported beside a tool's definition.
 #[derive(Serialize, ToSchema)]
 pub struct ToolReport<'a> {
+    /// What a call gives as its `name`.
     name: &'a str,
+    /// Rises with each change of the definition.
     version: i64,
     /// `api`; or `file` or `upstream`, for a tool that these routes cannot change.
     #[schema(value_type = String)]
@@ -68,11 +70,13 @@ impl<'a> ToolView<'a> {
 
 #[derive(Serialize, ToSchema)]
 pub struct ToolList<T: ToSchema> {
+    /// As they are now in force.
     pub tools: Vec<T>,
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct NativeToolList<'a, T: ToSchema> {
+    /// Each a `Tool`, or in the shape of `format`.
     pub tools: Vec<T>,
     /// For an admin, without `format`: the stored tools that are set aside. Absent if there are none.
     #[serde(skip_serializing_if = "Vec::is_empty")]

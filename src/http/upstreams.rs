@@ -30,7 +30,9 @@ enum UpstreamState {
 #[derive(Serialize, ToSchema)]
 #[schema(as = Upstream)]
 pub struct UpstreamView<'a> {
+    /// As in the config file's `[upstreams.NAME]`.
     name: &'a str,
+    /// Of this replica's connection to it.
     state: UpstreamState,
     /// Why it is down or, while it is connecting, why it last was.
     error: Option<String>,
@@ -62,6 +64,7 @@ impl<'a> UpstreamView<'a> {
 
 #[derive(Serialize, ToSchema)]
 pub struct UpstreamList<'a> {
+    /// One for each `[upstreams.NAME]` in the config file.
     upstreams: Vec<UpstreamView<'a>>,
 }
 

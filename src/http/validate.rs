@@ -51,7 +51,9 @@ pub async fn validate_call(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct InstanceRequest {
+    /// A JSON Schema. It is not stored.
     schema: Json,
+    /// The JSON value to judge.
     instance: Json,
     /// For a schema without `$schema`.
     draft: Option<Draft>,

@@ -39,15 +39,19 @@ pub async fn call_response(app: &App, call: &Call, with_history: bool) -> Respon
 #[derive(Serialize, ToSchema)]
 #[schema(as = Verdict)]
 pub struct VerdictView<'a> {
+    /// The tool. Absent when a bare schema judged.
     #[serde(skip_serializing_if = "str::is_empty")]
     #[schema(required = false)]
     name: &'a str,
+    /// Whether the arguments pass.
     ok: bool,
     /// Ready to hand to the model.
     #[schema(value_type = String)]
     content: Cow<'a, str>,
+    /// Why they do not. Absent if they pass.
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a CallError>,
+    /// What the gate changed to make them pass. Absent if nothing.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     #[schema(required = false)]
     repairs: &'a [Repair],
@@ -80,10 +84,13 @@ impl<'a> VerdictView<'a> {
 #[derive(Serialize, ToSchema)]
 #[schema(as = Decision)]
 struct DecisionView<'a> {
+    /// `approve` only once every need was met.
     decision: Choice,
     /// Who denied it, or gave the last approval that it needed.
     by: &'a str,
+    /// When `by` decided.
     at: Timestamp,
+    /// Null if none was given. The model reads that of a denial.
     reason: Option<&'a str>,
     /// Whether it approves arguments that an approver changed.
     edited: bool,
@@ -105,16 +112,23 @@ impl<'a> From<&'a Decision> for DecisionView<'a> {
 #[derive(Serialize, ToSchema)]
 #[schema(as = Call)]
 pub struct CallView<'a> {
+    /// Starts with `call_`. An executor gets it as `webhook-id` and `Idempotency-Key`.
     id: &'a str,
+    /// The tool.
     name: &'a str,
+    /// `pending_approval` and `running` have not ended. `cleared` is for the agent to run, `rejected` was never sent, and `unknown` may have run.
     status: Status,
+    /// Whether it is `succeeded` or `cleared`.
     ok: bool,
     /// Ready to hand to the model.
     content: String,
+    /// What the tool returned, whole. Only a success has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     output: Option<&'a Json>,
+    /// Why it is `rejected`, `failed` or `unknown`.
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<&'a CallError>,
+    /// What the gate changed in the arguments. Absent if nothing.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     #[schema(required = false)]
     repairs: &'a [Repair],
@@ -124,13 +138,16 @@ pub struct CallView<'a> {
     /// If an approver changed the arguments: a line that tells the model so. `content` ends with it.
     #[serde(skip_serializing_if = "Option::is_none")]
     edit_note: Option<String>,
+    /// Who the call is for, if its agent said so.
     #[serde(skip_serializing_if = "Option::is_none")]
     context: Option<&'a Context>,
     /// When a held call is rejected.
     #[serde(skip_serializing_if = "Option::is_none")]
     expires_at: Option<Timestamp>,
+    /// Absent unless a person approved or denied it.
     #[serde(skip_serializing_if = "Option::is_none")]
     decision: Option<DecisionView<'a>>,
+    /// What to show for each `ISSUER#SUBJECT` in this call.
     #[serde(skip_serializing_if = "Names::is_empty")]
     #[schema(required = false)]
     names: Names,
@@ -155,20 +172,25 @@ struct History<'a> {
     /// Of the registered tool that judged it.
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_version: Option<i64>,
+    /// Absent for a call that was made alone.
     #[serde(skip_serializing_if = "Option::is_none")]
     batch_id: Option<&'a str>,
     /// How often it was sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     attempts: Option<i64>,
+    /// When the gate received it.
     #[serde(skip_serializing_if = "Option::is_none")]
     created_at: Option<Timestamp>,
     /// For a held call: when its agent last read it or waited for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     last_seen_at: Option<Timestamp>,
+    /// When it was first sent, or its agent started it. Absent if neither.
     #[serde(skip_serializing_if = "Option::is_none")]
     started_at: Option<Timestamp>,
+    /// Absent until it has ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     ended_at: Option<Timestamp>,
+    /// Present if an admin settled it while it was `unknown`.
     #[serde(skip_serializing_if = "Option::is_none")]
     resolution: Option<&'a Resolution>,
     /// It was open in a backup that the database was restored from, so it may have run without a record.

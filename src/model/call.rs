@@ -121,11 +121,14 @@ pub struct Decision {
 /// Who settled an `unknown` call.
 #[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
 pub struct Resolution {
+    /// The admin: the name of a key, or `ISSUER#SUBJECT`.
     pub by: String,
     /// What to show for `by`, unless that is a key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by_name: Option<String>,
+    /// When they settled it.
     pub at: Timestamp,
+    /// How they found out. Null if they did not say.
     pub reason: Option<String>,
 }
 

@@ -57,11 +57,14 @@ impl ErrorCode {
 
 #[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
 pub struct CallError {
+    /// Stable, for programs to act on.
     pub code: ErrorCode,
     /// Whether a new call, corrected or later, is safe and may succeed.
     pub retryable: bool,
+    /// The cause in words. Absent where the code or the issues say it all.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// What is wrong, place by place. Absent if the error is not about a value.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub issues: Vec<Issue>,
     /// The issues past the limit.
@@ -73,8 +76,10 @@ pub struct CallError {
     /// What to change, where the issues do not say.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
+    /// How long to wait before a new call, if that is known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retry_after_ms: Option<u64>,
+    /// Present if the same caller has just had the same call rejected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub repeated: Option<Repeated>,
 }

@@ -11,11 +11,17 @@ pub const MIRROR_KEYWORD: &str = "x-mcp-header";
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct McpTool {
+    /// The server's own, without the gate's prefix.
     pub name: String,
+    /// A name for people.
     pub title: Option<String>,
+    /// What a model is told of the tool.
     pub description: Option<String>,
+    /// The JSON Schema of the arguments.
     pub input_schema: Value,
+    /// The JSON Schema of a result's `structuredContent`.
     pub output_schema: Option<Value>,
+    /// The server's hints, such as `readOnlyHint`.
     pub annotations: Option<Value>,
 }
 

@@ -9,6 +9,7 @@ use super::{Json, ToolDefinition};
 #[derive(Debug, Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct OwnTool {
+    /// Shown to approvers, as the agent's own words.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
     /// The JSON Schema of the arguments.

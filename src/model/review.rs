@@ -70,6 +70,7 @@ pub struct Remember {
 
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
 pub struct GrantUse {
+    /// As in `GET /v1/grants`, until the grant ends.
     pub id: String,
     /// Whose approval was remembered.
     pub by: String,
@@ -96,9 +97,11 @@ pub struct Vote {
 pub struct NeedView<'a> {
     /// Null for the tool's own `approval`.
     rule: Option<&'a str>,
+    /// The rule's `message` for approvers; null if it has none.
     message: Option<&'a str>,
     /// Groups; empty for any approver.
     approvers: &'a [String],
+    /// How many different people must approve.
     quorum: u32,
     /// How many approvals count toward it.
     have: u32,

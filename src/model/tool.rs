@@ -16,6 +16,7 @@ use crate::config::{RateLimit, Secret};
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolDefinition {
+    /// What models and approvers are told of the tool.
     pub description: String,
     /// The Responses namespace or Anthropic toolset whose calls find this tool; `*` for any.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -26,8 +27,11 @@ pub struct ToolDefinition {
     pub output_schema: Option<Json>,
     /// Without one, a call that passes ends as `cleared` and the agent runs the tool.
     pub executor: Option<Executor>,
+    /// Holds each call until a person approves it; `{}` is enough. Without it, only a rule asks for a person.
     pub approval: Option<Approval>,
+    /// Rejects calls as `CIRCUIT_OPEN` while the executor keeps failing.
     pub breaker: BreakerSettings,
+    /// Further calls to its executor are `RATE_LIMITED`.
     pub rate_limit: Option<RateLimit>,
     /// Further calls wait for a free place, as long as the executor's `timeout_ms`.
     #[schema(value_type = Option<u32>, minimum = 1)]
@@ -40,6 +44,7 @@ pub struct ToolDefinition {
     pub repair: bool,
     /// Whether `format` is checked.
     pub formats: bool,
+    /// `reject` refuses top-level keys that an open schema does not name.
     pub unknown_arguments: UnknownArguments,
 }
 
@@ -74,6 +79,7 @@ pub enum UnknownArguments {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Executor {
+    /// Where a call that has passed is posted. The setting `executors.allow` limits its address.
     pub url: String,
     /// Makes it a plain REST call: `{name}` in `url` is filled from that argument, and the others are
     /// the JSON body of a POST, PUT or PATCH, or else the query.
@@ -85,13 +91,16 @@ pub struct Executor {
     pub timeout_ms: NonZeroU32,
     /// `whsec_` and the signing key in base64.
     pub secret: Option<Secret>,
+    /// Up to 100, added to each request.
     #[serde(default)]
     pub headers: BTreeMap<String, Secret>,
+    /// `envelope`, the default, posts the call's id, name, arguments and agent. `arguments` posts those alone.
     #[serde(default)]
     pub body: WebhookBody,
     /// Whether a call's context is also sent as the header `Toolgate-Context`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub forward_context: bool,
+    /// `reply` unless given. With `callback`, the executor may answer 202 and post the result later.
     #[serde(default, skip_serializing_if = "Completion::is_reply")]
     pub completion: Completion,
 }
@@ -128,11 +137,13 @@ impl Completion {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Approval {
+    /// False switches the approval off.
     pub required: bool,
     /// A JSON Schema: arguments that match it, with every property that it names, need no person.
     pub unless: Option<Json>,
     /// Whether invalid calls are rejected before anyone is asked.
     pub precheck: bool,
+    /// How long a call is held. Without a decision by then, it is rejected as `APPROVAL_TIMEOUT`.
     #[schema(value_type = u32, minimum = 1)]
     timeout_ms: NonZeroU32,
 }
@@ -161,6 +172,7 @@ impl Default for Approval {
 pub struct BreakerSettings {
     /// Consecutive failures that open the breaker; 0 switches it off.
     pub failures: u32,
+    /// How long it stays open. Then a single call is let through as a probe.
     pub cooldown_ms: u32,
 }
 

@@ -20,6 +20,7 @@ pub enum BreakerState {
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct BreakerReport {
+    /// `closed` lets calls through, `open` rejects them, and `half_open` lets one through as a probe.
     pub state: BreakerState,
     /// Consecutive failures.
     pub failures: u32,

@@ -16,10 +16,13 @@ use crate::policy::Policy;
 /// A stored tool that this version cannot read. It is not in force, and can be replaced or deleted.
 #[derive(Serialize, ToSchema)]
 pub struct UnreadableTool {
+    /// For `PUT` or `DELETE /v1/tools/{name}`.
     pub name: String,
+    /// Of the stored definition.
     pub version: i64,
     /// The MCP server that it came from.
     pub upstream: Option<String>,
+    /// Why it cannot be read.
     pub reason: String,
 }
 

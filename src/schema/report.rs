@@ -31,6 +31,7 @@ impl SchemaError {
 pub struct Warning {
     /// A JSON Pointer into the schema.
     pub path: String,
+    /// For the schema's author.
     pub message: String,
 }
 
@@ -41,6 +42,7 @@ pub struct Issue {
     pub path: String,
     /// The JSON Schema keyword that failed, or `parse`, `limit` or `request`.
     pub keyword: String,
+    /// In English, as the model reads it.
     pub message: String,
 }
 
@@ -82,13 +84,16 @@ impl Issue {
 pub struct Repair {
     /// A JSON Pointer into the repaired arguments.
     pub path: String,
+    /// Stable, such as `code_fence`, `trailing_comma` or `parsed_string`.
     pub kind: String,
+    /// What was done, in English.
     pub message: String,
 }
 
 /// Issues past the limit of one message.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Omitted {
+    /// How many were left out.
     pub count: usize,
     /// False when counting ran out of time, so that `count` is a lower bound.
     pub exact: bool,

@@ -16,8 +16,11 @@ use crate::sso::Sso;
 struct ResourceMetadata<'a> {
     /// The address of `/mcp`.
     resource: String,
+    /// The issuer whose tokens `/mcp` takes.
     authorization_servers: Vec<String>,
+    /// Only `header`: a token goes in `Authorization`.
     bearer_methods_supported: &'a [&'a str],
+    /// The setting `oidc.mcp_scopes`. Absent if that is empty.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     #[schema(required = false)]
     scopes_supported: &'a [String],
