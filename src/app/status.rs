@@ -11,7 +11,7 @@ use super::Services;
 use crate::dispatch::ConnectionState;
 use crate::model::{Status, Timestamp};
 use crate::registry::{BreakerState, Catalog};
-use crate::store::{AuditFilter, CallCounts, CallQuery, Fault, MAX_COUNT, StoreError};
+use crate::store::{AuditFilter, CallCounts, CallQuery, Fault, MAX_COUNT, Search, StoreError};
 use crate::upstream::Upstream;
 
 /// A database that hangs must not hide the rest.
@@ -192,7 +192,10 @@ impl Services {
             ..AuditFilter::default()
         };
         let query = CallQuery::Audit(&filter, None);
-        let page = (self.store.list_summaries(&query, None, LATEST_UNKNOWN)).await?;
+        let page = (self
+            .store
+            .list_summaries(&query, &Search::default(), None, LATEST_UNKNOWN))
+        .await?;
         let calls = page.items.into_iter().map(|call| UnknownCall {
             id: call.id,
             name: call.name,

@@ -14,15 +14,17 @@ pub use impact::{Impact, ProposedSchema};
 pub use mistakes::Mistakes;
 pub use replay::{Recent, ReplayError};
 pub use rule_impact::RuleImpact;
+use serde::Serialize;
 pub use stats::Stats;
 use tokio::sync::Mutex;
+use utoipa::ToSchema;
 
 use crate::config::Limits;
 use crate::identity::Caller;
-use crate::model::{Call, CallHead, Change};
+use crate::model::{Call, CallHead, Change, State};
 use crate::registry::{Catalog, Registry};
-use crate::runtime::{CpuLimiter, Stage, Tasks};
-use crate::store::{AuditFilter, CallQuery, Cursor, Page, Store, StoreError, Summary};
+use crate::runtime::{Account, CpuLimiter, Stage, Tasks};
+use crate::store::{AuditFilter, CallQuery, Cursor, Page, Search, Store, StoreError, Summary};
 
 const INBOX_PAGE: usize = 50;
 
@@ -36,6 +38,29 @@ pub struct Audit {
     report_turn: Mutex<()>,
 }
 
+/// The lists that an approver has.
+#[derive(Clone, Copy)]
+pub enum List {
+    Held,
+    Decided,
+    /// Every call whose hold has ended, with a decision or without.
+    History,
+}
+
+impl List {
+    pub fn held_or_decided(decided: bool) -> Self {
+        if decided { Self::Decided } else { Self::Held }
+    }
+
+    fn of(self, caller: &Caller) -> CallQuery<'_> {
+        match self {
+            Self::Held => CallQuery::Held(caller.viewer()),
+            Self::Decided => CallQuery::Decided(caller.viewer()),
+            Self::History => CallQuery::History(caller.viewer()),
+        }
+    }
+}
+
 /// What an approver's inbox polls for.
 pub struct Inbox {
     pub page: Page<Summary>,
@@ -43,6 +68,13 @@ pub struct Inbox {
     pub held: i64,
     /// None if the approver can see no such call.
     pub watched: Option<CallHead>,
+}
+
+/// A version of a tool that is no longer in force.
+#[derive(Serialize, ToSchema)]
+pub struct PastTool {
+    /// Null if the trail of changes began after that version.
+    description: Option<String>,
 }
 
 impl Audit {
@@ -80,12 +112,17 @@ impl Audit {
         &self,
         caller: &Caller,
         filter: AuditFilter,
+        words: Vec<String>,
         cursor: Option<&Cursor>,
         limit: u32,
     ) -> Result<Page<Call>, StoreError> {
         self.store
             .list_calls(
                 &CallQuery::Audit(&filter, None),
+                &Search {
+                    words,
+                    ..Search::default()
+                },
                 cursor,
                 limit,
                 |_| 0,
@@ -107,7 +144,8 @@ impl Audit {
             |name: &str| (catalog.get(name)).map_or(0, |tool| tool.definition.description.len());
         self.store
             .list_calls(
-                &held_or_decided(caller, decided),
+                &List::held_or_decided(decided).of(caller),
+                &Search::default(),
                 cursor,
                 limit,
                 description,
@@ -120,14 +158,14 @@ impl Audit {
     pub async fn inbox(
         &self,
         caller: &Caller,
-        decided: bool,
+        list: List,
+        search: &Search,
         cursor: Option<&Cursor>,
         watched: &str,
     ) -> Result<Inbox, StoreError> {
-        let query = held_or_decided(caller, decided);
         let page = self
             .store
-            .list_summaries(&query, cursor, INBOX_PAGE)
+            .list_summaries(&list.of(caller), search, cursor, INBOX_PAGE)
             .await?;
         let watched = (self.store.head(watched).await?).filter(|call| caller.may_read_head(call));
         Ok(Inbox {
@@ -135,6 +173,28 @@ impl Audit {
             held: self.store.held_count(caller.viewer()).await?,
             watched,
         })
+    }
+
+    /// The tool that judged `call`, if that has been replaced or deleted since. A held call will be judged again.
+    pub async fn past_tool(
+        &self,
+        call: &Call,
+        catalog: &Catalog,
+    ) -> Result<Option<PastTool>, StoreError> {
+        let present = catalog.get(&call.name).map(|tool| tool.version);
+        let is_past = call.state != State::Held
+            && call.own_tool_in_force().is_none()
+            && call.tool_version != present;
+        let Some(version) = call.tool_version.filter(|_| is_past) else {
+            return Ok(None);
+        };
+        // Not the account that holds `call`, which would wait for itself.
+        let account = Account::new("(past tool)", Stage::Row);
+        let description = self
+            .store
+            .past_description(&call.name, version, account)
+            .await?;
+        Ok(Some(PastTool { description }))
     }
 
     /// The changes of one tool, or of all, newest first.
@@ -148,13 +208,5 @@ impl Audit {
         self.store
             .list_changes(tool, cursor, limit, caller.account(Stage::Row))
             .await
-    }
-}
-
-fn held_or_decided(caller: &Caller, decided: bool) -> CallQuery<'_> {
-    if decided {
-        CallQuery::Decided(caller.viewer())
-    } else {
-        CallQuery::Held(caller.viewer())
     }
 }

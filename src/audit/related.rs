@@ -5,7 +5,7 @@ use crate::identity::Caller;
 use crate::model::{Call, Context, Json, State, Status, Timestamp};
 use crate::runtime::{Account, Stage};
 use crate::schema::{self, Arguments};
-use crate::store::{AuditFilter, CallQuery, StoreError, Summary};
+use crate::store::{AuditFilter, CallQuery, Search, StoreError, Summary};
 
 /// How many of the agent's latest calls to the tool are looked at.
 const RECENT_CALLS: u32 = 200;
@@ -35,7 +35,14 @@ impl Audit {
         let query = CallQuery::Audit(&of_user, None);
         let recent = self
             .store
-            .list_calls(&query, None, RECENT_CALLS, |_| 0, account)
+            .list_calls(
+                &query,
+                &Search::default(),
+                None,
+                RECENT_CALLS,
+                |_| 0,
+                account,
+            )
             .await?
             .items;
         let bytes = recent.first().map_or(0, |call| call.room.bytes());
@@ -57,7 +64,7 @@ impl Audit {
         let query = CallQuery::Audit(&held, caller.viewer());
         let mut similar = self
             .store
-            .list_summaries(&query, None, RECENT_CALLS as usize)
+            .list_summaries(&query, &Search::default(), None, RECENT_CALLS as usize)
             .await?
             .items;
         similar.retain(|other| other.id != call.id && conversation(other.context.as_ref()) == own);

@@ -5,7 +5,7 @@ use std::time::Instant;
 use super::Audit;
 use crate::model::{Call, Timestamp};
 use crate::runtime::{Account, Stage, Unavailable};
-use crate::store::{AuditFilter, CallQuery, StoreError};
+use crate::store::{AuditFilter, CallQuery, Search, StoreError};
 
 const PAGE_CALLS: u32 = 200;
 /// Replays share one, under a name that no key can have, so that they delay nobody's reads.
@@ -50,6 +50,7 @@ impl Audit {
                 .store
                 .list_calls(
                     &query,
+                    &Search::default(),
                     cursor.as_ref(),
                     left.min(PAGE_CALLS),
                     |_| 0,

@@ -15,6 +15,7 @@ use super::problem::{Problem, ProblemCode};
 use super::response::{in_room, json};
 use super::seconds::Wait;
 use super::views::{CallView, VerdictView, call_response};
+use crate::audit::PastTool;
 use crate::model::{self, Call, Choice, Json, Wording};
 use crate::pipeline::{DecisionRequest, Followed};
 use crate::registry::Catalog;
@@ -54,6 +55,9 @@ pub struct ApprovalItem<'a> {
     /// The tool's description, if it still exists. For an agent's own tool, the agent wrote it.
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<&'a str>,
+    /// The version that judged the call, if the tool has changed since. Lists leave it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    past_tool: Option<PastTool>,
     /// For a held call: the verdict that it would get if it were approved now.
     #[serde(skip_serializing_if = "Option::is_none")]
     validation: Option<VerdictView<'a>>,
@@ -72,6 +76,7 @@ impl<'a> ApprovalItem<'a> {
                 Some(own) => Some(own.description.as_deref().unwrap_or_default()),
                 None => (catalog.get(&call.name)).map(|tool| tool.definition.description.as_str()),
             },
+            past_tool: None,
             validation: verdict.map(|result| VerdictView::new(result, wording)),
         }
     }
@@ -145,13 +150,12 @@ pub async fn get_approval(
     let call = app.pipeline.call(&caller, &id).await?;
     let verdict = verdict_if_held(&app, &call).await?;
     let catalog = app.tools.catalog();
+    let past_tool = app.audit.past_tool(&call, &catalog).await?;
     let render = || {
-        json(&ApprovalItem::new(
-            &call,
-            verdict.as_ref(),
-            &catalog,
-            app.wording,
-        ))
+        json(&ApprovalItem {
+            past_tool,
+            ..ApprovalItem::new(&call, verdict.as_ref(), &catalog, app.wording)
+        })
     };
     Ok(in_room(
         app.cpu.run(call.bytes(), false, render).await,

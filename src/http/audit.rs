@@ -10,12 +10,10 @@ use super::auth::Admin;
 use super::extract::Query;
 use super::paging::{PageText, read_cursor, read_limit};
 use super::problem::Problem;
+use super::search::{read_agent, read_name, read_words};
 use super::views::CallView;
-use crate::model::{ErrorCode, Status, Timestamp, printable};
+use crate::model::{ErrorCode, Status, Timestamp};
 use crate::store::AuditFilter;
-
-/// An issuer, and a subject with every byte escaped.
-const AGENT_CHARS: usize = 1024;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -37,6 +35,9 @@ pub struct AuditQuery {
     code: Option<ErrorCode>,
     /// A rule that applied, enforced or observed.
     rule: Option<String>,
+    /// Up to 8 words, each of which is in the call's id, tool, agent, context or arguments. The case of ASCII letters is ignored.
+    #[param(max_length = 100)]
+    q: Option<String>,
     /// Calls made at this time or later.
     #[param(inline)]
     since: Option<Timestamp>,
@@ -57,6 +58,9 @@ pub struct CallPage<'a> {
     calls: Vec<CallView<'a>>,
     /// Null on the last page.
     next_cursor: Option<String>,
+    /// The search for `q` gave up before the page was full. `next_cursor` goes on with it.
+    #[schema(required = false)]
+    stopped_early: bool,
 }
 
 /// Read the audit trail
@@ -79,27 +83,27 @@ pub async fn list_calls(
         session,
         code,
         rule,
+        q,
         since,
         until,
         cursor,
         limit,
     } = query;
-    let as_stored = |name: Option<String>| name.map(|name| printable(&name, 128));
     let filter = AuditFilter {
-        name: as_stored(name),
-        agent: agent.map(|name| printable(&name, AGENT_CHARS)),
+        name: read_name(name),
+        agent: read_agent(agent),
         status,
         user,
         session,
         code,
-        rule: as_stored(rule),
+        rule: read_name(rule),
         since,
         until,
     };
     let (limit, cursor) = (read_limit(limit)?, read_cursor(cursor.as_deref())?);
     let page = app
         .audit
-        .calls(&caller, filter, cursor.as_ref(), limit)
+        .calls(&caller, filter, read_words(q)?, cursor.as_ref(), limit)
         .await?;
     let render = || {
         let mut text = PageText::default();

@@ -91,7 +91,9 @@ pub async fn list_changes(
     let limit = read_limit(query.limit)?;
     let cursor = read_id_cursor(IdKind::Change, query.cursor.as_deref())?;
     let name = query.name.map(|name| printable(&name, 128));
-    let Page { items, next, room } = app
+    let Page {
+        items, next, room, ..
+    } = app
         .audit
         .changes(&caller, name.as_deref(), cursor, limit)
         .await?;

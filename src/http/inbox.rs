@@ -12,8 +12,11 @@ use super::extract::{Query, Segment};
 use super::paging::read_cursor;
 use super::problem::Problem;
 use super::response::json;
-use crate::model::{Choice, Names, Status, Timestamp, printable};
-use crate::store::Summary;
+use super::search::{read_agent, read_name, read_words};
+use crate::audit::List;
+use crate::config::Role;
+use crate::model::{Choice, ErrorCode, Names, Status, Timestamp, printable};
+use crate::store::{Search, Summary};
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -23,6 +26,21 @@ pub struct InboxQuery {
     #[serde(default, deserialize_with = "flag")]
     #[param(required = false)]
     decided: bool,
+    /// Like `decided`, with the calls that expired or were cancelled while they were held.
+    #[serde(default, deserialize_with = "flag")]
+    #[param(required = false)]
+    history: bool,
+    /// The tool.
+    name: Option<String>,
+    /// Who asked: the name of a key, or `ISSUER#SUBJECT`.
+    agent: Option<String>,
+    /// The `user` of the context.
+    user: Option<String>,
+    /// A rule that applied, enforced or observed.
+    rule: Option<String>,
+    /// Up to 8 words, each of which is in the call's id, tool, agent, context or arguments. The case of ASCII letters is ignored.
+    #[param(max_length = 100)]
+    q: Option<String>,
     /// The previous page's `next_cursor`.
     cursor: Option<String>,
     /// The id of a call whose changes `watched` reports.
@@ -39,6 +57,12 @@ pub struct InboxRow {
     agent: String,
     /// Where the call stands now.
     status: Status,
+    /// Its error's code, if it has ended with one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code: Option<ErrorCode>,
+    /// When it ended, if it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ended_at: Option<Timestamp>,
     /// The first 128 characters of its context's `user`.
     #[serde(skip_serializing_if = "Option::is_none")]
     user: Option<String>,
@@ -88,6 +112,8 @@ impl From<Summary> for InboxRow {
             name: call.name,
             agent: call.agent,
             status: call.state.status(),
+            code: call.code,
+            ended_at: call.ended_at,
             expires_at: call.expires_at,
             last_seen_at: call.last_seen_at,
             decision: call.decision.as_ref().map(|made| made.decision),
@@ -104,7 +130,9 @@ pub struct Inbox<'a> {
     calls: Vec<InboxRow>,
     /// Null on the last page.
     next_cursor: Option<String>,
-    /// How many held calls this key can see in all.
+    /// The search gave up before the page was full. `next_cursor` goes on with it.
+    stopped_early: bool,
+    /// How many held calls this key can see in all, whatever the search.
     held: i64,
     /// Grows when the watched call, or any tool, changes. Null if there is no such call.
     watched: Option<i64>,
@@ -113,6 +141,8 @@ pub struct Inbox<'a> {
     watched_last_seen_at: Option<Timestamp>,
     /// Who asks: the name of a key, or `ISSUER#SUBJECT`; null on a server without keys.
     key: Option<&'a str>,
+    /// Whether that key may use the admins' routes.
+    admin: bool,
     /// That key's groups.
     groups: &'a [String],
     /// The server's clock, against which `expires_at` counts.
@@ -139,18 +169,31 @@ pub async fn poll_inbox(
         read_cursor(query.cursor.as_deref())?,
         query.watch.unwrap_or_default(),
     );
+    let list = match query.history {
+        true => List::History,
+        false => List::held_or_decided(query.decided),
+    };
+    let search = Search {
+        name: read_name(query.name),
+        agent: read_agent(query.agent),
+        user: query.user,
+        rule: read_name(query.rule),
+        words: read_words(query.q)?,
+    };
     let inbox = app
         .audit
-        .inbox(&caller, query.decided, cursor.as_ref(), &watched)
+        .inbox(&caller, list, &search, cursor.as_ref(), &watched)
         .await?;
     Ok(json(&Inbox {
         calls: inbox.page.items.into_iter().map(InboxRow::from).collect(),
         next_cursor: inbox.page.next.map(|cursor| cursor.to_string()),
+        stopped_early: inbox.page.stopped_early,
         held: inbox.held,
         watched: (inbox.watched.as_ref())
             .map(|call| call.row_version + app.tools.catalog().revision),
         watched_last_seen_at: inbox.watched.and_then(|call| call.last_seen_at),
         key: (!caller.is_anonymous()).then(|| caller.name()),
+        admin: caller.acts_as(Role::Admin),
         groups: &caller.principal.groups,
         now: Timestamp::now(),
         names: Names::of([&*caller.principal]),

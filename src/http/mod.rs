@@ -25,6 +25,7 @@ mod reports;
 mod response;
 mod review;
 mod rules;
+mod search;
 mod seconds;
 mod server;
 mod service;

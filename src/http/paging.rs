@@ -67,8 +67,12 @@ impl PageText {
         }
         let next = if self.is_cut { &self.last } else { &page.next };
         let next = json!(next.as_ref().map(Cursor::to_string));
+        let stop = match page.stopped_early && !self.is_cut {
+            true => r#","stopped_early":true"#,
+            false => "",
+        };
         self.text
-            .extend(format!(r#"],"next_cursor":{next}}}"#).bytes());
+            .extend(format!(r#"],"next_cursor":{next}{stop}}}"#).bytes());
         in_room(json_text(self.text), &page.room)
     }
 }

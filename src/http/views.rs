@@ -193,6 +193,9 @@ struct History<'a> {
     /// Present if an admin settled it while it was `unknown`.
     #[serde(skip_serializing_if = "Option::is_none")]
     resolution: Option<&'a Resolution>,
+    /// Who cancelled it: its agent or an admin.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cancelled_by: Option<&'a str>,
     /// It was open in a backup that the database was restored from, so it may have run without a record.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schema(required = false)]
@@ -251,6 +254,7 @@ impl<'a> CallView<'a> {
             started_at: call.started_at,
             ended_at: call.ended_at,
             resolution: call.resolution.as_ref(),
+            cancelled_by: (call.review.cancelled_by.as_ref()).map(|by| by.name.as_str()),
             restored: call.is_restored(),
             rules: (&call.review).into(),
             approvals: (&call.review).into(),

@@ -324,6 +324,12 @@ impl Call {
             .is_some_and(|made| made.decision == Choice::Approve)
     }
 
+    /// When it was decided, or when it ended after a hold that nobody decided.
+    pub fn hold_ended_at(&self) -> Option<Timestamp> {
+        let decided_at = self.decision.as_ref().map(|made| made.at);
+        decided_at.or(self.expires_at.and(self.ended_at))
+    }
+
     pub fn is_edited(&self) -> bool {
         self.review.edited_by.is_some()
     }

@@ -39,6 +39,17 @@ impl IdKind {
         format!("{}{:012x}", self.prefix(), time.0.clamp(0, (1 << 48) - 1))
     }
 
+    /// The last id that could be made in the same millisecond as `id`.
+    pub fn last_beside(self, id: &str) -> String {
+        let time = id.get(..self.prefix().len() + 12).unwrap_or(id);
+        format!("{time}{}", "f".repeat(20))
+    }
+
+    /// Sorts before every id that is made.
+    pub fn zero(self) -> String {
+        format!("{}{:032x}", self.prefix(), 0)
+    }
+
     pub fn accepts(self, id: &str) -> bool {
         id.strip_prefix(self.prefix())
             .is_some_and(|hex| hex.len() == 32 && hex.bytes().all(|b| b.is_ascii_hexdigit()))

@@ -28,6 +28,9 @@ pub struct Review {
     /// What to show for them, unless they are a key.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub editor_name: Option<String>,
+    /// Who cancelled the call. Formats before 9 did not record it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cancelled_by: Option<Arc<Principal>>,
     /// Whether a release has counted it toward totals, or made or used a grant. That happens once.
     pub is_counted: bool,
     /// The id of the latest restore that found the call open.

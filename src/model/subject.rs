@@ -113,7 +113,12 @@ impl Names {
     pub fn in_call(call: &Call) -> Self {
         let (review, decider) = (&call.review, call.decision.iter().map(|made| &*made.by));
         let voters = review.approvals.iter().map(|vote| &*vote.by);
-        let mut names = Self::of(decider.chain(voters).chain([&*call.agent]));
+        let others = review
+            .cancelled_by
+            .as_deref()
+            .into_iter()
+            .chain([&*call.agent]);
+        let mut names = Self::of(decider.chain(voters).chain(others));
         let grants =
             (review.needs.iter().flat_map(|need| &need.grant)).map(|it| (&it.by, &it.by_name));
         let editor = review.edited_by.iter().map(|by| (by, &review.editor_name));

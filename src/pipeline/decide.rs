@@ -82,7 +82,8 @@ impl Pipeline {
                 if !caller.may_cancel(&call.agent.name) {
                     return Err(PipelineError::NoSuchCall);
                 }
-                let cancel = |held: Transition| async {
+                let cancel = |mut held: Transition| async {
+                    held.call.review.cancelled_by = Some(Arc::clone(&caller.principal));
                     Ok(held.reject(CallError::new(ErrorCode::Cancelled)))
                 };
                 pipeline.plan_while_held(call, &catalog, cancel).await

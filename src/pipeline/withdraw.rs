@@ -39,10 +39,13 @@ impl Pipeline {
                 .filter(|batch| caller.may_cancel(&batch.agent))
                 .ok_or(PipelineError::NoSuchBatch)?;
             let plan = |_| async {
-                let (calls, error) = (
+                let (mut calls, error) = (
                     store.unsent_calls(&id, account).await?,
                     CallError::new(ErrorCode::Cancelled),
                 );
+                for call in &mut calls {
+                    call.review.cancelled_by = Some(Arc::clone(&caller.principal));
+                }
                 Ok(reject_all(calls, Precondition::Unchanged, &error))
             };
             pipeline.assess_and_commit(plan).await

@@ -136,9 +136,7 @@ pub const CHANGING: &[Column] = &[
     field!("mcp_result", outcome.mcp_result),
     field!("resolution", resolution),
     field!("reporting", reporting),
-    Column::derived("decided_at", |call| {
-        call.decision.as_ref().map(|made| made.at).to_cell()
-    }),
+    Column::derived("decided_at", |call| call.hold_ended_at().to_cell()),
     // Empty when equal to `raw_arguments`, so that most calls store their arguments once.
     Column {
         name: "arguments",

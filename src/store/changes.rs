@@ -1,5 +1,7 @@
 //! The trail of changes to tools.
 
+use serde::Deserialize;
+
 use super::listing::count_that_fit;
 use super::row::{Row, Stored, readable};
 use super::sized::bytes_in;
@@ -44,6 +46,33 @@ impl Store {
         self.database.write(vec![insert(change)?]).await.map(drop)
     }
 
+    /// A tool's description at one of its versions. None if the trail began after that.
+    pub async fn past_description(
+        &self,
+        tool: &str,
+        version: i64,
+        account: Account<'_>,
+    ) -> Result<Option<String>, StoreError> {
+        #[derive(Deserialize)]
+        struct Definition {
+            description: Option<String>,
+        }
+        let latest = |column: &str| {
+            let sql = format!(
+                "SELECT {column} FROM changes WHERE tool = ?1 AND version = ?2 AND definition IS NOT NULL ORDER BY id DESC LIMIT 1"
+            );
+            (self.database).read(Statement::new(sql, [tool.into(), version.into()]))
+        };
+        let size = latest("CAST(octet_length(definition) AS BIGINT) AS bytes").await?;
+        let bytes = size.first().map_or(Ok(0), bytes_in)?;
+        let _room = self.budget.take(account, bytes).await?;
+        let Some(row) = latest("definition").await?.pop() else {
+            return Ok(None);
+        };
+        let definition = serde_json::from_str::<Definition>(&row.get::<String>("definition")?);
+        Ok(definition.ok().map(|it| it.description.unwrap_or_default()))
+    }
+
     /// Newest first. The cursor is the id of the previous page's last change.
     pub async fn list_changes(
         &self,
@@ -77,6 +106,7 @@ impl Store {
         }
         let has_more = sizes.len() > ids.len();
         Ok(Page {
+            stopped_early: false,
             items: readable(&rows, read),
             next: ids.pop().filter(|_| has_more),
             room,

@@ -76,6 +76,7 @@ impl Store {
         let last = items.last().filter(|_| has_more);
         let next = last.map(|(grant, _)| grant.id.clone());
         Ok(Page {
+            stopped_early: false,
             items,
             next,
             room: Default::default(),

@@ -2,8 +2,9 @@
 
 use super::call_row::{self, BYTES, TABLE};
 use super::row::{Row, readable};
+use super::search::Found;
 use super::sized::bytes_in;
-use super::{CallQuery, Cursor, Statement, Store, StoreError};
+use super::{CallQuery, Cursor, Search, Statement, Store, StoreError};
 use crate::model::{Call, CallHead};
 use crate::runtime::{Account, Room};
 
@@ -14,6 +15,8 @@ pub struct Page<T, C = Cursor> {
     pub items: Vec<T>,
     /// None on the last page.
     pub next: Option<C>,
+    /// Whether a search gave up before the page was full.
+    pub stopped_early: bool,
     pub room: Room,
 }
 
@@ -32,13 +35,17 @@ impl Store {
     pub async fn list_calls(
         &self,
         query: &CallQuery<'_>,
+        search: &Search,
         after: Option<&Cursor>,
         limit: u32,
         shown_with: impl Fn(&str) -> usize,
         account: Account<'_>,
     ) -> Result<Page<Call>, StoreError> {
         let columns = format!("id, decided_at, name, audience, {} AS bytes", *BYTES);
-        let found = (self.select(query, &columns, after, limit as usize + 1)).await?;
+        let Found {
+            rows: found,
+            stopped_at,
+        } = (self.search(query, search, &columns, after, limit as usize + 1)).await?;
         let size = |row: &Row| {
             Ok(Size {
                 id: row.get("id")?,
@@ -50,9 +57,11 @@ impl Store {
         let sizes = sizes.collect::<Result<Vec<_>, StoreError>>()?;
         let (count, rows, room) = self.first_rows(&sizes, PAGE_BYTES, account).await?;
         let last = found.iter().take(count).next_back();
+        let next = (last.filter(|_| found.len() > count).map(Cursor::read)).transpose()?;
         Ok(Page {
             items: readable(&rows, |row| call_row::read(row, &room)),
-            next: (last.filter(|_| found.len() > count).map(Cursor::read)).transpose()?,
+            stopped_early: next.is_none() && stopped_at.is_some(),
+            next: next.or(stopped_at),
             room,
         })
     }

@@ -12,6 +12,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/0006_reports_and_presence.sql"),
     include_str!("migrations/0007_backlogs.sql"),
     include_str!("migrations/0008_traces_restores_and_sessions.sql"),
+    include_str!("migrations/0009_console.sql"),
 ];
 
 /// The scripts that bring `format` up to date, each with the format that it leads to.

@@ -21,6 +21,8 @@ pub enum CallQuery<'a> {
     Held(Option<Viewer<'a>>),
     /// Latest decision first.
     Decided(Option<Viewer<'a>>),
+    /// Those and the calls whose hold ended without a decision, latest first.
+    History(Option<Viewer<'a>>),
     /// Newest first.
     Audit(&'a AuditFilter, Option<Viewer<'a>>),
 }
@@ -29,14 +31,42 @@ impl CallQuery<'_> {
     pub(super) fn order(&self) -> &'static str {
         match self {
             Self::Held(_) => "id",
-            Self::Decided(_) => "decided_at DESC, id DESC",
+            Self::Decided(_) | Self::History(_) => "decided_at DESC, id DESC",
             Self::Audit(..) => "id DESC",
         }
+    }
+
+    fn viewer(&self) -> Option<Viewer<'_>> {
+        let (Self::Held(viewer)
+        | Self::Decided(viewer)
+        | Self::History(viewer)
+        | Self::Audit(_, viewer)) = self;
+        *viewer
+    }
+
+    /// A row whose audience cannot be read is shown to no approver.
+    pub(super) fn shows(&self, row: &Row) -> Result<bool, StoreError> {
+        let Some(viewer) = self.viewer() else {
+            return Ok(true);
+        };
+        let (name, audience) = (row.get::<String>("name")?, row.get::<Vec<_>>("audience"));
+        Ok(audience.is_ok_and(|audience| viewer.sees(Some(&name), &audience)))
+    }
+
+    /// The place after all the calls that this order puts in the same millisecond as `place`.
+    pub(super) fn end_of_millisecond(&self, place: &Cursor) -> Cursor {
+        let (decided_at, id) = match self {
+            Self::Held(_) => (0, IdKind::Call.last_beside(&place.id)),
+            Self::Decided(_) | Self::History(_) => (place.decided_at, IdKind::Call.zero()),
+            // Only admins search it, and they see every call.
+            Self::Audit(..) => (0, place.id.clone()),
+        };
+        Cursor { decided_at, id }
     }
 }
 
 /// The place after the last call of a page.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Cursor {
     pub(super) decided_at: i64,
     pub(super) id: String,
@@ -46,7 +76,7 @@ impl Cursor {
     pub fn after(call: &Call) -> Self {
         Self {
             id: call.id.clone(),
-            decided_at: call.decision.as_ref().map_or(0, |made| made.at.0),
+            decided_at: call.hold_ended_at().map_or(0, |at| at.0),
         }
     }
 
@@ -108,11 +138,9 @@ impl Store {
         after: Option<&Cursor>,
         count: usize,
     ) -> Result<Vec<Row>, StoreError> {
-        let (CallQuery::Held(viewer) | CallQuery::Decided(viewer) | CallQuery::Audit(_, viewer)) =
-            query;
-        let Some(viewer) = viewer else {
+        if query.viewer().is_none() {
             return self.select_unfiltered(query, columns, after, count).await;
-        };
+        }
         let (mut passed, mut after, mut step) = (Vec::new(), after.cloned(), count);
         loop {
             let rows = self
@@ -121,9 +149,7 @@ impl Store {
             let is_last = rows.len() < step;
             for row in rows {
                 after = Some(Cursor::read(&row)?);
-                // A row whose audience cannot be read is shown to no approver.
-                let (name, audience) = (row.get::<String>("name")?, row.get::<Vec<_>>("audience"));
-                if audience.is_ok_and(|audience| viewer.sees(Some(&name), &audience)) {
+                if query.shows(&row)? {
                     passed.push(row);
                 }
             }
@@ -135,7 +161,7 @@ impl Store {
         }
     }
 
-    async fn select_unfiltered(
+    pub(super) async fn select_unfiltered(
         &self,
         query: &CallQuery<'_>,
         columns: &str,
@@ -164,10 +190,14 @@ impl Store {
                 let span = span.along("id || ''", "", &mut statement);
                 format!("due_at + 0 > now_ms() AND state || '' = 'pending_approval' AND {span}")
             }
-            CallQuery::Decided(_) => {
+            CallQuery::Decided(_) | CallQuery::History(_) => {
+                let only = match query {
+                    CallQuery::Decided(_) => "decision IS NOT NULL AND ",
+                    _ => "",
+                };
                 let (time, id) = after.map_or((i64::MAX, ""), |at| (at.decided_at, &at.id));
                 format!(
-                    "decided_at IS NOT NULL AND (decided_at, id) < ({}, {}) ORDER BY {}",
+                    "{only}decided_at IS NOT NULL AND (decided_at, id) < ({}, {}) ORDER BY {}",
                     statement.bind(time),
                     statement.bind(id),
                     query.order()

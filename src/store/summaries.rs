@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use super::presence::{self, HELD};
 use super::row::{Row, readable};
-use super::{CallQuery, Cursor, Page, Store, StoreError};
-use crate::model::{Context, Decision, Principal, Review, State, Timestamp};
+use super::search::Found;
+use super::{CallQuery, Cursor, Page, Search, Store, StoreError};
+use crate::model::{Context, Decision, ErrorCode, Principal, Review, State, Timestamp};
 use crate::runtime::Room;
 
+/// In every format a stored error begins with its code.
+const CODE_CHARS: usize = 64;
 const PREVIEW_CHARS: usize = 200;
 /// A database loads a whole value to cut it, and SQLite passes through it to reach `review`. So a
 /// larger call has neither here.
@@ -20,6 +23,8 @@ pub struct Summary {
     /// The agent's, unless that is a key.
     pub principal: Option<Arc<Principal>>,
     pub state: State,
+    pub code: Option<ErrorCode>,
+    pub ended_at: Option<Timestamp>,
     pub expires_at: Option<Timestamp>,
     pub last_seen_at: Option<Timestamp>,
     /// Without its `reason` and `edited`.
@@ -41,6 +46,11 @@ fn read_decision(row: &Row) -> Result<Option<Decision>, StoreError> {
     decision.transpose()
 }
 
+fn read_code(row: &Row) -> Result<Option<ErrorCode>, StoreError> {
+    let read = |start: String| serde_json::from_value(start.split('"').nth(3)?.into()).ok();
+    Ok(row.get::<Option<String>>("error")?.and_then(read))
+}
+
 fn read(row: &Row) -> Result<Summary, StoreError> {
     Ok(Summary {
         id: row.get("id")?,
@@ -48,6 +58,8 @@ fn read(row: &Row) -> Result<Summary, StoreError> {
         agent: row.get("agent")?,
         principal: row.get("principal")?,
         state: row.get("state")?,
+        code: read_code(row)?,
+        ended_at: row.get("ended_at")?,
         expires_at: row.get("expires_at")?,
         last_seen_at: row.get("last_seen_at")?,
         decision: read_decision(row)?,
@@ -61,6 +73,7 @@ impl Store {
     pub async fn list_summaries(
         &self,
         query: &CallQuery<'_>,
+        search: &Search,
         after: Option<&Cursor>,
         limit: usize,
     ) -> Result<Page<Summary>, StoreError> {
@@ -70,17 +83,21 @@ impl Store {
         let review = format!("CASE WHEN octet_length(review) <= {PREVIEWED_BYTES} THEN review END");
         let last_seen = presence::column(HELD);
         let columns = format!(
-            "id, decided_at, name, audience, agent, state, expires_at, context, {last_seen}, \
+            "id, decided_at, name, audience, agent, state, expires_at, ended_at, context, {last_seen}, \
+             substr(error, 1, {CODE_CHARS}) AS error, \
              CASE WHEN agent LIKE '%#%' THEN principal END AS principal, \
              substr(decision, 1, {PREVIEWED_BYTES}) AS decision, {if_small} {review} END AS review, \
              {if_small} substr(coalesce(nullif(arguments, ''), raw_arguments), 1, {PREVIEW_CHARS}) END AS preview"
         );
-        let rows = self.select(query, &columns, after, limit + 1).await?;
+        let Found { rows, stopped_at } = self
+            .search(query, search, &columns, after, limit + 1)
+            .await?;
         let page = rows.iter().take(limit);
         let last = page.clone().next_back().filter(|_| rows.len() > limit);
         Ok(Page {
             items: readable(page, read),
-            next: last.map(Cursor::read).transpose()?,
+            stopped_early: stopped_at.is_some(),
+            next: last.map(Cursor::read).transpose()?.or(stopped_at),
             room: Room::default(),
         })
     }

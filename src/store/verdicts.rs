@@ -76,6 +76,7 @@ impl Store {
         let page = rows.iter().take(limit);
         let last = page.clone().next_back().filter(|_| rows.len() > limit);
         Ok(Page {
+            stopped_early: false,
             items: readable(page, read),
             next: last.map(Cursor::read).transpose()?,
             room: Room::default(),

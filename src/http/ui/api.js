@@ -1,5 +1,6 @@
 // Requests to the gate. The key stays in this tab's storage and travels only as a header.
 
+import { awaitAnswer } from "./connection.js";
 import { member, parse } from "./json.js";
 import { learnNames } from "./names.js";
 
@@ -40,6 +41,7 @@ export function rememberKey(key) {
  */
 async function request(path, body, method = body ? "POST" : "GET") {
   let response, text;
+  const noteEnd = awaitAnswer();
   try {
     response = await fetch(`v1/${path}`, {
       method,
@@ -54,6 +56,8 @@ async function request(path, body, method = body ? "POST" : "GET") {
     text = await response.text();
   } catch (error) {
     throw new Problem(0, String(error));
+  } finally {
+    noteEnd();
   }
   if (response.ok) return text;
   // A proxy's own refusal is not one of the gate's problems.
@@ -81,7 +85,7 @@ function verdictOf(plain, exact) {
 }
 
 /**
- * @param {{decided: string, cursor: string, watch: string}} query
+ * @param {Record<string, string>} query
  * @returns {Promise<Inbox>}
  */
 export async function poll(query) {

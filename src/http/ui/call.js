@@ -11,6 +11,7 @@ import { shownAs } from "./names.js";
 import { showPresence } from "./presence.js";
 import { findRelated, forgetRelated, showRelated } from "./related.js";
 import { showReview } from "./review.js";
+import { currentView } from "./views.js";
 import { allOf, say } from "./words.js";
 
 const pane = byId("call", HTMLElement);
@@ -19,8 +20,8 @@ const placeholder = byId("placeholder", HTMLElement);
 /** @param {string} id */
 const part = (id) => byId(id, HTMLElement);
 
-/** The call in the address, if any. */
-export const openId = () => location.hash.slice(1);
+/** The call in the address, while the inbox is shown. */
+export const openId = () => (currentView() ? "" : location.hash.slice(1));
 
 /** @type {string | undefined} */
 let shownId;
@@ -65,7 +66,8 @@ export async function loadCall(viewer, queue, reload) {
   if (shownId === call.id) return;
   shownId = call.id;
   part("call-body").scrollTop = 0;
-  part("call-name").focus();
+  // A search that is being typed keeps the keyboard.
+  if (!document.activeElement?.closest(".filters input")) part("call-name").focus();
 }
 
 /**

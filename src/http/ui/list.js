@@ -1,6 +1,7 @@
 // One page of calls. While the pointer is on the list, no row moves: a call that has left stays in
 // place, greyed, and new ones join only at the end. The row that has the focus always stays.
 
+import { goToCall } from "./address.js";
 import { countdown, moment } from "./clock.js";
 import { byId, element, fill, isOutdated, link, untrusted } from "./dom.js";
 import { shownAs } from "./names.js";
@@ -13,11 +14,16 @@ const list = byId("rows", HTMLElement);
 const shown = new Map();
 /** The name of the key that is signed in. @type {string | null} */
 let ownKey = null;
+/** The open call, if it has had a row in this list. It keeps its place there after the row has gone. */
+let placeId = "";
 
 /** @param {HTMLElement} pane */
 export const isPointedAt = (pane) => pane.matches(":hover") && matchMedia("(hover: hover)").matches;
 
+export const isListStill = () => isPointedAt(list);
+
 export function clearRows() {
+  placeId = "";
   shown.clear();
   list.replaceChildren();
 }
@@ -29,7 +35,7 @@ export function clearRows() {
  */
 export function showRows(rows, openId, key) {
   ownKey = key;
-  const isStill = isPointedAt(list);
+  const isStill = isListStill();
   const listed = new Set(rows.map((row) => row.id));
   for (const [id, { item, row }] of shown) {
     if (listed.has(id)) continue;
@@ -49,6 +55,12 @@ export function showRows(rows, openId, key) {
     if (!item.isConnected) list.insertBefore(item, following);
     following = item;
   }
+  markOpen(openId);
+}
+
+/** @param {string} openId */
+export function markOpen(openId) {
+  if (openId !== placeId) placeId = shown.has(openId) ? openId : "";
   for (const [id, { item }] of shown) item.ariaCurrent = String(id === openId);
 }
 
@@ -117,21 +129,30 @@ function readable(json) {
     .replace(/\\(?:u([\da-f]{4})|.)/gi, (escape, code) => (code ? String.fromCharCode(parseInt(code, 16)) : escape));
 }
 
+/** @param {string} selector */
+const idsOf = (selector) => Array.from(list.querySelectorAll(selector), (item) => item.getAttribute("href")?.slice(1) ?? "");
+
 /**
- * Opens the call that is `offset` rows from the open one, or the first.
- * @param {number} offset
+ * The call after the open one on this page, or before it. Without an open one here, the page's first.
+ * @param {1 | -1} direction
+ * @param {boolean} isEntering whether the page is entered from that side
  */
-export function step(offset) {
-  const items = [...list.querySelectorAll("a")];
-  const at = items.findIndex((item) => item.hash === location.hash);
-  const item = items[at < 0 ? 0 : at + offset];
-  item?.scrollIntoView({ block: "nearest" });
-  item?.click();
+export function neighbour(direction, isEntering = false) {
+  const ids = idsOf("a:not(.left)");
+  if (isEntering || !placeId) return ids.at(isEntering && direction < 0 ? -1 : 0);
+  if (ids.includes(placeId)) return ids[ids.indexOf(placeId) + direction];
+  // Only waiting calls leave their list, and those are in the order of their ids.
+  return direction > 0 ? ids.find((id) => id > placeId) : ids.findLast((id) => id < placeId);
 }
 
-/** Opens the longest waiting call that this key has not approved, or returns to the list if there is none. */
-export function openNextWaiting() {
-  const items = [...list.querySelectorAll("a")];
-  const next = items.find((item) => item.matches(".waiting:not(.approved)") && item.hash !== location.hash);
-  location.hash = next?.hash ?? "";
+/** Of this page's other waiting calls that this key has not approved: the first, and the first after the open one. */
+export function nextWaiting() {
+  const ids = idsOf(".waiting:not(.approved)").filter((id) => `#${id}` !== location.hash);
+  return { first: ids[0], after: ids.find((id) => id > placeId) };
+}
+
+/** @param {string} id */
+export function openRow(id) {
+  shown.get(id)?.item.scrollIntoView({ block: "nearest" });
+  goToCall(id);
 }

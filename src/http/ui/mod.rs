@@ -27,13 +27,14 @@ macro_rules! assets {
 pub fn routes() -> Router<App> {
     let assets = assets! {
         "text/javascript; charset=utf-8": [
+            "address.js", "connection.js", "filters.js", "pages.js", "views.js",
             "api.js", "arguments.js", "attempts.js", "call.js", "changes.js", "clock.js",
             "decide.js", "docs.js", "dom.js", "drafts.js", "grants.js", "guard.js", "inbox.js",
             "json.js", "list.js", "names.js", "notice.js", "presence.js", "related.js",
             "remember.js", "review.js", "shortcuts.js", "sign-in.js", "standing.js", "together.js",
             "verdict.js", "words.js"
         ],
-        "text/css; charset=utf-8": ["base.css", "call.css", "docs.css", "inbox.css", "policy.css"],
+        "text/css; charset=utf-8": ["base.css", "call.css", "console.css", "docs.css", "inbox.css", "policy.css"],
         "image/svg+xml": ["icon.svg"]
     };
     let pages = Router::new()

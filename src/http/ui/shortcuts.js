@@ -3,7 +3,7 @@
 
 import { edit } from "./decide.js";
 import { byId, isTextField } from "./dom.js";
-import { step } from "./list.js";
+import { step } from "./pages.js";
 
 /** Typing has ended after this long without a character. */
 const PAUSE_MS = 1500;
@@ -12,6 +12,7 @@ const PAUSE_MS = 1500;
 const SHORTCUTS = {
   j: () => step(1),
   k: () => step(-1),
+  "/": focusSearch,
   e: edit,
   a: () => focus("acknowledge") || focus("approve"),
   g: () => focus("grants") && byId("grants", HTMLElement).click(),
@@ -26,6 +27,14 @@ function focus(id) {
   const target = byId(id, HTMLElement);
   target.focus();
   return document.activeElement === target;
+}
+
+function focusSearch() {
+  const box = document.querySelector("main:not([hidden]) .filters input");
+  if (!(box instanceof HTMLInputElement)) return false;
+  box.focus();
+  box.select();
+  return document.activeElement === box;
 }
 
 export function endTyping() {
@@ -44,8 +53,9 @@ export function onKey(event) {
     endTyping();
     if (isInField && key === "Escape") target.blur();
   } else if (key.length === 1 && !hasModifier) {
-    const isBusy = isInField || isTyping || document.querySelector("dialog[open]");
-    const act = isBusy ? undefined : SHORTCUTS[key.toLowerCase()];
+    const isBusy = isInField || isTyping || document.querySelector("dialog[open], select:focus");
+    const isElsewhere = byId("inbox", HTMLElement).hidden && key !== "/";
+    const act = isBusy || isElsewhere ? undefined : SHORTCUTS[key.toLowerCase()];
     if (act && act() !== false) event.preventDefault();
     // A space on its own scrolls, or presses a button.
     else if (key !== " " || isInField || isTyping) typedAt = timeStamp;

@@ -1,5 +1,6 @@
 // The form for those whom the gate has refused: single sign-on, if it has any, or a key.
 
+import { keepQuery } from "./address.js";
 import { forgetKey, hasKey } from "./api.js";
 import { openId } from "./call.js";
 import { byId, setText } from "./dom.js";
@@ -21,19 +22,25 @@ export function hideSignIn() {
   refusal = undefined;
 }
 
-/** @param {import("./api.js").Problem} problem */
-export function showSignIn({ code, signInUrl }) {
+/**
+ * @param {import("./api.js").Problem} problem
+ * @param {boolean} wasSignedIn
+ */
+export function showSignIn({ code, signInUrl }, wasSignedIn) {
   const [form, isForbidden] = [byId("sign-in", HTMLElement), code === "FORBIDDEN"];
   const [hadKey, isNew] = [hasKey(), form.hidden];
   if (hadKey) refusal = isForbidden ? "wrongRole" : "unknownKey";
   else if (isForbidden) refusal = "noRole";
-  else if (!byId("inbox", HTMLElement).hidden && signInUrl) refusal = "sessionEnded";
+  else if (wasSignedIn && signInUrl) refusal = "sessionEnded";
   forgetKey();
   setText(byId("refusal", HTMLElement), refusal ? say(refusal) : "");
 
   [form.hidden, ssoButton.hidden] = [false, !signInUrl];
   byId("use-key", HTMLElement).classList.toggle("primary", !signInUrl);
-  // The fragment would not survive the way through the provider.
-  ssoButton.onclick = () => location.assign(`${signInUrl}?${new URLSearchParams({ call: openId() })}`);
+  ssoButton.onclick = () => {
+    keepQuery();
+    // The fragment would not survive the way through the provider.
+    location.assign(`${signInUrl}?${new URLSearchParams({ call: openId() })}`);
+  };
   if (isNew || hadKey) (signInUrl && !hadKey ? ssoButton : byId("key", HTMLElement)).focus();
 }

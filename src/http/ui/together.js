@@ -1,6 +1,7 @@
 // Denies a call together with similar ones. The dialog's list is fixed when it opens, so a call that
 // arrives later is never denied.
 
+import { onAddress } from "./address.js";
 import { Problem, decide } from "./api.js";
 import { byId, element, fill, setText } from "./dom.js";
 import { guard } from "./guard.js";
@@ -92,4 +93,4 @@ async function deny(target) {
 }
 
 closeButton.onclick = () => dialog.close();
-addEventListener("hashchange", () => dialog.close());
+onAddress(() => dialog.close());

@@ -170,7 +170,9 @@ interface Grant {
 interface Inbox extends Viewer {
   calls: Row[];
   next_cursor: string | null;
+  stopped_early: boolean;
   held: number;
+  admin: boolean;
   watched: number | null;
   watched_last_seen_at?: string;
   now: string;
