@@ -3211,6 +3211,13 @@ components:
         message:
           type: string
           description: In English, as the model reads it.
+        params:
+          oneOf:
+          - $ref: "#/components/schemas/Params"
+            description: >-
+              The message's facts, to word it in another language. An earlier version stored
+              none.
+          - type: "null"
     IssueCount:
       description: >-
         Calls with the same issue. `path` has `*` for each position in an array, and
@@ -3232,6 +3239,13 @@ components:
         message:
           type: string
           description: In English, as the model reads it.
+        params:
+          oneOf:
+          - $ref: "#/components/schemas/Params"
+            description: >-
+              The message's facts, to word it in another language. An earlier version stored
+              none.
+          - type: "null"
         calls:
           type: integer
           format: int64
@@ -3460,6 +3474,12 @@ components:
           - "null"
           description: Whether repairs are applied rather than suggested.
       additionalProperties: false
+    Params:
+      type: object
+      description: >-
+        The facts of a message, under Ajv's names where it has them. Long names and
+        lists are cut as in the message.
+      additionalProperties: true
     Problem:
       type: object
       description: An error of the calling program (RFC 9457).
@@ -3629,6 +3649,13 @@ components:
         message:
           type: string
           description: What was done, in English.
+        params:
+          oneOf:
+          - $ref: "#/components/schemas/Params"
+            description: >-
+              The `key` that was renamed, nested or removed. Other kinds of repair have no
+              parameters.
+          - type: "null"
     RepairCount:
       description: >-
         Calls with the same repair. `path` has `*` for each position in an array, and
@@ -3650,6 +3677,13 @@ components:
         message:
           type: string
           description: What was done, in English.
+        params:
+          oneOf:
+          - $ref: "#/components/schemas/Params"
+            description: >-
+              The `key` that was renamed, nested or removed. Other kinds of repair have no
+              parameters.
+          - type: "null"
         calls:
           type: integer
           format: int64

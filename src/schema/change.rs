@@ -1,12 +1,16 @@
 //! The kinds of repair, and how each is worded.
 
-use super::report::{Path, Repair, quoted, to_fix};
+use super::{
+    params::Params,
+    report::{Path, Repair, one_line, to_fix},
+};
 
 /// A call that needs more repairs than this is not repaired at all, because every repair must be
 /// reported.
 pub const MAX_CHANGES: usize = 10_000;
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+#[cfg_attr(test, derive(utoipa::ToSchema), schema(rename_all = "snake_case"))]
 pub enum Kind {
     CodeFence,
     Prose,
@@ -33,6 +37,10 @@ pub enum Kind {
 }
 
 impl Kind {
+    pub fn name(self) -> &'static str {
+        self.words().0
+    }
+
     /// The repair's name, a description of what it did, and advice for the model if its issues do
     /// not already give it.
     fn words(self) -> (&'static str, &'static str, Option<&'static str>) {
@@ -143,8 +151,8 @@ impl Kind {
 pub struct Change {
     pub kind: Kind,
     pub path: String,
-    /// The key that was renamed or removed, quoted, after a space.
-    subject: String,
+    /// The key that was renamed or removed, on one line.
+    key: Option<String>,
 }
 
 impl Change {
@@ -152,7 +160,7 @@ impl Change {
         Self {
             kind,
             path: path.pointer(),
-            subject: String::new(),
+            key: None,
         }
     }
 
@@ -166,9 +174,14 @@ impl Change {
 
     pub fn of_key(kind: Kind, path: &Path, key: &str) -> Self {
         Self {
-            subject: format!(" {}", quoted(key)),
+            key: Some(one_line(key, 80).into_owned()),
             ..Self::new(kind, path)
         }
+    }
+
+    /// What follows the words of its kind.
+    fn subject(&self) -> String {
+        (self.key.as_ref()).map_or_else(String::new, |key| format!(" '{key}'"))
     }
 }
 
@@ -176,9 +189,10 @@ impl From<Change> for Repair {
     fn from(change: Change) -> Self {
         let (kind, done, _) = change.kind.words();
         Self {
-            path: change.path,
             kind: kind.to_owned(),
-            message: format!("{done}{}", change.subject),
+            message: format!("{done}{}", change.subject()),
+            path: change.path,
+            params: change.key.map(|key| Params::default().with("key", key)),
         }
     }
 }
@@ -202,7 +216,7 @@ pub fn hint(changes: &[Change]) -> Option<String> {
                 path if alone => format!(" ({path})"),
                 path => format!(" ({path} and others)"),
             };
-            steps.push(format!("{advice}{}{place}", change.subject));
+            steps.push(format!("{advice}{}{place}", change.subject()));
         }
     }
     to_fix(&steps)

@@ -15,6 +15,7 @@ use super::{
     explain::{Issues, Walker, advice, keys},
     graph::{self, Graph, Id, ROOT, Rule, Types},
     miscased::miscased_key,
+    params::{Message, Reason},
     pattern::MAX_BACKTRACKING_BYTES,
     repair,
     report::Path,
@@ -312,7 +313,7 @@ impl Schema {
                 vec![Issue::new(
                     String::new(),
                     "schema",
-                    "must match the schema".to_owned(),
+                    Message::new("must match the schema"),
                 )],
             ),
             _ => Failure {
@@ -328,7 +329,7 @@ impl Schema {
     /// Where the arguments are no object at all, this names the keys that one should have.
     fn unreadable(&self, mut issue: Issue) -> Failure {
         if issue.message.ends_with(text::ONE_OBJECT) {
-            issue.message += &budget::within(self.time / 3, || keys(&self.graph, ROOT)).0;
+            issue.append(budget::within(self.time / 3, || keys(&self.graph, ROOT)).0);
         }
         parse_failure(issue)
     }
@@ -339,21 +340,27 @@ impl Schema {
             StopReason::OutOfTime => Issue::new(
                 String::new(),
                 "limit",
-                "is too large or complex to be checked in time; send less at once".to_owned(),
+                Message::because(
+                    Reason::OutOfTime,
+                    "is too large or complex to be checked in time; send less at once",
+                ),
             ),
             StopReason::TooLong(address) => {
                 let message = format!(
                     "is too long to be checked against its pattern or format: the limit is {MAX_BACKTRACKING_BYTES} bytes"
                 );
+                let message = Message::because(Reason::TooLongToCheck, message)
+                    .with("limit", MAX_BACKTRACKING_BYTES);
                 Issue::new(at(address), "limit", message)
             }
-            StopReason::Backtracked(address, pattern) => Issue::new(
-                at(address),
-                "pattern",
-                format!(
+            StopReason::Backtracked(address, pattern) => {
+                let message = format!(
                     "must match pattern \"{pattern}\" (the check gave up at its backtracking limit; send a shorter or simpler value)"
-                ),
-            ),
+                );
+                let message =
+                    Message::because(Reason::Backtracked, message).with("pattern", pattern);
+                Issue::new(at(address), "pattern", message)
+            }
         };
         Failure::new(FailureKind::Invalid, vec![issue])
     }

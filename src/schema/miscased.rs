@@ -8,6 +8,7 @@ use jsonschema::json::Node as _;
 use super::{
     budget,
     graph::{Graph, Id, ROOT, Rule, Subschema},
+    params::{Message, Reason},
     report::{Issue, Path, quoted},
     text::{self, Node},
 };
@@ -87,11 +88,17 @@ fn find_below(places: &[Applicable], value: Node, path: &Path) -> Option<Issue> 
         let spelling = |names: &Vec<&str>| match names.contains(&key) {
             true => Some(None),
             false => (names.iter().find(|name| is_same_but_for_case(name, key)))
-                .map(|name| Some(quoted(name))),
+                .map(|name| Some((*name).to_owned())),
         };
-        let (name, key) = (names.iter().find_map(spelling)??, quoted(key));
-        let message =
-            format!("must NOT have property {key}: it differs from {name} only in letter case");
+        let name = names.iter().find_map(spelling)??;
+        let message = format!(
+            "must NOT have property {}: it differs from {} only in letter case",
+            quoted(key),
+            quoted(&name)
+        );
+        let message = Message::because(Reason::LetterCase, message)
+            .with_key("propertyName", key)
+            .with_key("meant", &name);
         Some(Issue::new(path.pointer(), "propertyNames", message))
     };
     let within =

@@ -16,6 +16,7 @@ mod markup;
 mod miscased;
 mod nearest;
 mod options;
+mod params;
 mod pattern;
 mod repair;
 mod report;
@@ -31,6 +32,7 @@ pub use declared::{Gap, Step};
 pub use miscased::is_same_but_for_case;
 pub use nearest::{meant, nearest};
 pub use options::{Draft, Options};
+pub use params::{Message, Reason};
 pub use pattern::Pattern;
 pub use report::{
     Failure, FailureKind, Issue, Omitted, Repair, SchemaError, Verdict, Warning, child,

@@ -8,6 +8,8 @@ use std::{borrow::Cow, fmt::Write};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::params::{KEYWORDS, Message, Params};
+
 /// Why a schema was rejected.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
@@ -44,15 +46,37 @@ pub struct Issue {
     pub keyword: String,
     /// In English, as the model reads it.
     pub message: String,
+    /// The message's facts, to word it in another language. An earlier version stored none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub params: Option<Params>,
 }
 
 impl Issue {
-    pub fn new(path: String, keyword: &'static str, message: String) -> Self {
+    pub fn new(path: String, keyword: &'static str, message: Message) -> Self {
+        debug_assert!(KEYWORDS.contains(&keyword), "{keyword} is not in KEYWORDS");
         Self {
             path,
             keyword: keyword.to_owned(),
-            message,
+            message: message.text,
+            params: Some(message.params),
         }
+    }
+
+    pub(super) fn reword(&mut self, message: Message) {
+        (self.message, self.params) = (message.text, Some(message.params));
+    }
+
+    pub(super) fn append(&mut self, note: Message) {
+        self.message += &note.text;
+        self.params = Some(self.params.take().unwrap_or_default().and(note.params));
+    }
+
+    /// This issue as a parameter of another, whose message already has its words.
+    pub(super) fn nested(&self) -> Params {
+        Params::default()
+            .with("path", &self.path)
+            .with("keyword", &self.keyword)
+            .with("params", &self.params)
     }
 
     /// The message without the part that depends on the rest of the value.
@@ -88,6 +112,9 @@ pub struct Repair {
     pub kind: String,
     /// What was done, in English.
     pub message: String,
+    /// The `key` that was renamed, nested or removed. Other kinds of repair have no parameters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub params: Option<Params>,
 }
 
 /// Issues past the limit of one message.

@@ -127,3 +127,22 @@ async fn a_watched_call_reports_a_new_schema_and_a_decision() {
     assert_eq!(history["calls"][0]["decided_by"], "approver");
     assert_eq!(approver.get(&read).await["validation"], Value::Null);
 }
+
+#[tokio::test]
+async fn every_code_of_a_problem_or_an_error_is_worded_in_chinese() {
+    let gate = Gate::start().await;
+    let api = gate.anonymous().get("/openapi.json").await.body;
+    let script = gate.anonymous().get("/ui/zh-codes.js").await.text;
+    for schema in ["ProblemCode", "ErrorCode"] {
+        for code in api["components"]["schemas"][schema]["enum"]
+            .as_array()
+            .unwrap()
+        {
+            let entry = format!("\n  {}: ", code.as_str().unwrap());
+            assert!(
+                script.contains(&entry),
+                "src/http/ui/zh-codes.js lacks {code}"
+            );
+        }
+    }
+}

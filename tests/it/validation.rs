@@ -21,8 +21,8 @@ async fn issues_come_in_the_schemas_order_and_ajvs_words() {
         "name": "create_file", "ok": false,
         "content": format!("Tool create_file returned an error:\n[VALIDATION_ERROR] Invalid arguments:\n{ISSUE_LINES}"),
         "error": {"code": "VALIDATION_ERROR", "retryable": true, "issues": [
-            {"path": "/path", "keyword": "minLength", "message": "must NOT have fewer than 1 characters"},
-            {"path": "/content", "keyword": "type", "message": "must be string"},
+            {"path": "/path", "keyword": "minLength", "message": "must NOT have fewer than 1 characters", "params": {"limit": 1}},
+            {"path": "/content", "keyword": "type", "message": "must be string", "params": {"type": "string"}},
         ]},
     });
     assert_eq!((reply.status, reply.body), (200, expected));

@@ -9,7 +9,7 @@ use super::pairs::{Keys, Pairs};
 use super::style::{Field, Layout, Style, given, text};
 use super::writer::{Escape, Fault, Writer};
 use crate::model::short_digest;
-use crate::schema::{Issue, Node, child, raw};
+use crate::schema::{Issue, Message, Node, child, raw};
 
 /// The argument that holds the body.
 pub const BODY: &str = "body";
@@ -87,7 +87,8 @@ fn each_member<'a>(
 ) -> Result<(), Issue> {
     let path = child("", BODY);
     if body.as_object().is_none() {
-        return Err(Issue::new(path, "type", "must be object".into()));
+        let message = Message::new("must be object").with("type", "object");
+        return Err(Issue::new(path, "type", message));
     }
     given(body)
         .try_for_each(|(name, value)| add(&name, value).map_err(|fault| fault.below(&path, &name)))

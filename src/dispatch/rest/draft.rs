@@ -14,7 +14,7 @@ use super::template::{Piece, is_dot_segment};
 use super::writer::{Escape, Fault, Writer};
 use super::{BODY, Layout, Location, Operation, Parameter, Style};
 use crate::model::Json;
-use crate::schema::{Issue, Node, child, elements, members, quoted, raw};
+use crate::schema::{Issue, Message, Node, child, elements, members, quoted, raw};
 
 /// For the path, the query and each header. The first two together fit the 64 KiB of hyper's URIs.
 const PART_BYTES: usize = 30 * 1024;
@@ -120,6 +120,7 @@ impl<'a> Drafter<'a> {
                 "must have required property {}",
                 quoted(&parameter.argument)
             );
+            let message = Message::new(message).with_key("missingProperty", &parameter.argument);
             (self.issues).push(Issue::new(String::new(), "required", message));
         }
         Some((parameter, value?))
@@ -247,9 +248,10 @@ impl<'a> Drafter<'a> {
                 .then(|| self.others_as_json());
         }
         // Left out, it would have been approved and never sent.
-        let surplus = self.others().next().map(|(name, _)| quoted(&name));
+        let surplus = self.others().next().map(|(name, _)| name);
         self.issues.extend(surplus.map(|name| {
-            let message = format!("must NOT have additional properties: {name}");
+            let message = format!("must NOT have additional properties: {}", quoted(&name));
+            let message = Message::new(message).with_key("additionalProperty", &name);
             Issue::new(String::new(), "additionalProperties", message)
         }));
         let body = operation.body.as_ref()?;

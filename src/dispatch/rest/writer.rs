@@ -2,7 +2,7 @@
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-use crate::schema::{Issue, child, one_line, quoted};
+use crate::schema::{Issue, Message, Reason, child, one_line, quoted};
 
 /// Of an issue with a value that its place in the request cannot hold.
 pub const KEYWORD: &str = "request";
@@ -55,7 +55,20 @@ pub enum Fault {
 
 impl Fault {
     pub fn at(self, path: String) -> Issue {
-        Issue::new(path, KEYWORD, self.to_string())
+        let because = |reason| Message::because(reason, self.to_string());
+        let message = match &self {
+            Self::Empty => because(Reason::EmptySegment),
+            Self::Dots => because(Reason::DotSegment),
+            Self::OtherRoute => because(Reason::OtherRoute),
+            Self::Header => because(Reason::BadHeader),
+            Self::Separator(separator) => because(Reason::Separator).with("separator", separator),
+            Self::Nothing => because(Reason::LeftOut),
+            Self::Null => because(Reason::NullItem),
+            Self::TakenKey(key) => because(Reason::TakenKey).with_key("key", key),
+            Self::Key(key) => because(Reason::BadKey).with_key("key", key),
+            Self::TooLong(limit) => because(Reason::TooLongToSend).with("limit", limit),
+        };
+        Issue::new(path, KEYWORD, message)
     }
 
     /// For the member `key` of the object at `path`.

@@ -2,6 +2,7 @@
 
 import { awaitAnswer } from "./connection.js";
 import { member, parse } from "./json.js";
+import { sayProblem, withDigits } from "./messages.js";
 import { learnNames } from "./names.js";
 
 const STORED_KEY = `toolgate.key:${location.pathname}`;
@@ -16,11 +17,17 @@ export class Problem extends Error {
    * @param {string} [signInUrl] where a person who was refused can sign in
    */
   constructor(status, detail, code = "", error = undefined, signInUrl = undefined) {
-    super(detail);
+    super();
+    this.detail = detail;
     this.status = status;
     this.code = code;
     this.error = error;
     this.signInUrl = signInUrl;
+  }
+
+  /** In the page's language at this moment. */
+  get message() {
+    return sayProblem(this.code, this.detail);
   }
 }
 
@@ -81,7 +88,7 @@ const approval = (id) => `approvals/${encodeURIComponent(id)}`;
  */
 function verdictOf(plain, exact) {
   const suggestion = member(member(exact, "error"), "suggested_arguments");
-  return { error: plain.error, suggestion, repaired: member(exact, "arguments") };
+  return { error: withDigits(plain.error, member(exact, "error")), suggestion, repaired: member(exact, "arguments") };
 }
 
 /**
@@ -108,6 +115,7 @@ export async function readCall(id) {
     ...plain,
     arguments: member(exact, "arguments"),
     sent: member(exact, "sent_arguments"),
+    error: withDigits(plain.error, member(exact, "error")),
     verdict: plain.validation && verdictOf(plain.validation, member(exact, "validation")),
   };
 }

@@ -6,6 +6,7 @@ import { countdown, moment } from "./clock.js";
 import { offer, withdraw } from "./decide.js";
 import { byId, element, fill, isOutdated, setText, untrusted } from "./dom.js";
 import { knownDraft } from "./drafts.js";
+import { drawFailure } from "./failure.js";
 import { revealGrants } from "./grants.js";
 import { shownAs } from "./names.js";
 import { showPresence } from "./presence.js";
@@ -100,6 +101,7 @@ function draw(call) {
   fill(
     part("aftermath"),
     original && element("details", "", element("summary", "", say("sent")), drawArguments(original)),
+    call.error && drawFailure(call.error),
     hasResult && element("h3", "", say("result")),
     hasResult && element("div", "block", drawText(call.content)),
   );

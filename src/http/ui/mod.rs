@@ -32,7 +32,8 @@ pub fn routes() -> Router<App> {
             "decide.js", "docs.js", "dom.js", "drafts.js", "grants.js", "guard.js", "inbox.js",
             "json.js", "list.js", "names.js", "notice.js", "presence.js", "related.js",
             "remember.js", "review.js", "shortcuts.js", "sign-in.js", "standing.js", "together.js",
-            "verdict.js", "words.js"
+            "verdict.js", "words.js",
+            "failure.js", "messages.js", "zh-codes.js", "zh-issues.js", "zh-repairs.js"
         ],
         "text/css; charset=utf-8": ["base.css", "call.css", "console.css", "docs.css", "inbox.css", "policy.css"],
         "image/svg+xml": ["icon.svg"]

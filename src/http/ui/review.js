@@ -3,6 +3,7 @@
 import { drawText } from "./arguments.js";
 import { moment } from "./clock.js";
 import { byId, element, fill, isOutdated, setText, untrusted } from "./dom.js";
+import { sayRuleError } from "./messages.js";
 import { shownAs } from "./names.js";
 import { isMet } from "./standing.js";
 import { anyOf, phrase, say } from "./words.js";
@@ -78,7 +79,7 @@ function drawVote({ by, at, reason }) {
 
 /** @type {(error: RuleError, isObserved: boolean) => HTMLElement} */
 const drawError = ({ rule, message }, isObserved) =>
-  element("p", isObserved ? "muted" : "caution", phrase("ruleError", ruleName(rule), untrusted(message)));
+  element("p", isObserved ? "muted" : "caution", phrase("ruleError", ruleName(rule), untrusted(sayRuleError(message))));
 
 /**
  * One approval counts toward all the needs of a group, so only the largest gap of each is named.

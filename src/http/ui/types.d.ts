@@ -12,6 +12,13 @@ type Choice = "approve" | "deny";
 interface Remark {
   path: string;
   message: string;
+  /** Of an issue. */
+  keyword?: string;
+  /** Of a repair. */
+  kind?: string;
+  params?: { key?: string };
+  /** `params` as the gate wrote them: see messages.js. */
+  exactParams?: Exact;
 }
 
 /** One difference that an edit makes. An added value has no `before`, and a removed one no `after`. */

@@ -5,6 +5,7 @@ import { drawArguments } from "./arguments.js";
 import { changes } from "./changes.js";
 import { byId, element, fill, hasUnseen, isOutdated, untrusted } from "./dom.js";
 import { print } from "./json.js";
+import { sayRemark } from "./messages.js";
 import { say } from "./words.js";
 
 /** Issues come first and are few, but repairs and changes can be as many as there are values. */
@@ -92,8 +93,8 @@ function drawTree(value, issues, repairs, edits) {
   const remarks = new Map();
   /** @type {(path: string, remark: HTMLElement) => void} */
   const add = (path, remark) => void remarks.set(path, [...(remarks.get(path) ?? []), remark]);
-  for (const { path, message } of issues) add(path, element("p", "issue", untrusted(message)));
-  for (const { path, message } of repairs) add(path, element("p", "repair", say("repaired"), untrusted(message)));
+  for (const issue of issues) add(issue.path, element("p", "issue", untrusted(sayRemark(issue))));
+  for (const it of repairs) add(it.path, element("p", "repair", say("repaired"), untrusted(sayRemark(it))));
   for (const change of edits) add(change.path, drawChange(change));
   fill(tree, value && drawArguments(value, remarks));
   elsewhere = [...remarks]

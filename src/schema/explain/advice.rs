@@ -3,7 +3,7 @@
 //! A small model acts on an instruction more often than on a description. Each one here was
 //! measured with `bench/second_try.py`, as any new one should be.
 
-use super::wording;
+use super::listing::Listing;
 use crate::schema::report::{Issue, to_fix};
 
 const CHOOSE: &str = "choose the allowed value that fits the user's request";
@@ -13,7 +13,7 @@ const BOOLEAN: &str = "send true or false";
 pub fn advice(issues: &[Issue]) -> Option<String> {
     let with_places = |step: &str| {
         let issues = issues.iter().filter(|issue| step_for(issue) == Some(step));
-        let places = wording::list(issues.map(|issue| issue.path.clone()), 100);
+        let places = Listing::new(issues.map(|issue| (issue.path.clone(), ())), 100).line;
         (!places.is_empty()).then(|| format!("{step} ({places})"))
     };
     let steps = [WHOLE_NUMBER, BOOLEAN, CHOOSE].into_iter();

@@ -7,6 +7,7 @@ use crate::schema::{
     budget,
     engine::first_repeat,
     graph::{Id, Rule, Subschema},
+    params::Message,
     report::{Path, quoted},
     text::{self, Node},
 };
@@ -38,11 +39,10 @@ impl Walker<'_> {
                     self.missing(id, name, object, path, issues);
                 }
             }
-            Rule::DependentRequired(keyword, name, needs)
-                if member(object, name).is_some()
-                    && needs.iter().any(|need| member(object, need).is_none()) =>
-            {
-                issues.add(path, keyword, || wording::dependency(name, needs));
+            Rule::DependentRequired(keyword, name, needs) if member(object, name).is_some() => {
+                if let Some(missing) = needs.iter().find(|need| member(object, need).is_none()) {
+                    issues.add(path, keyword, || wording::dependency(name, needs, missing));
+                }
             }
             Rule::Properties(properties) => {
                 let noted = issues.missing.len();
@@ -82,10 +82,10 @@ impl Walker<'_> {
                         // Among tied branches, the keys of any of them may be the right ones.
                         let id = if issues.is_alternative { place } else { id };
                         issues.add(path, keyword, || {
-                            format!(
-                                "must NOT have {adjective} properties: {}",
-                                self.unexpected(id, place, &key, object)
-                            )
+                            let name = quoted(&key);
+                            Message::new(format!("must NOT have {adjective} properties: {name}"))
+                                .with_key(&[adjective, "Property"].concat(), &key)
+                                .and(self.unexpected(id, place, &key, object))
                         });
                     } else {
                         self.walk(schema, value, &Path::Key(path, &key), issues);
@@ -113,12 +113,12 @@ impl Walker<'_> {
                         issues.add(path, "propertyNames", || {
                             let mut why = Issues::listing(1);
                             self.walk(*schema, name, &Path::Root, &mut why);
-                            let why = why
-                                .listed
-                                .pop()
-                                .map(|issue| issue.message)
-                                .unwrap_or_default();
-                            format!("property name must be valid: {} {why}", quoted(key))
+                            let why = why.listed.pop().map(|issue| {
+                                Message::new(&issue.message).with("cause", issue.nested())
+                            });
+                            Message::new(format!("property name must be valid: {} ", quoted(key)))
+                                .with_key("propertyName", key)
+                                .and(why.unwrap_or_default())
                         });
                     }
                 })
@@ -180,7 +180,8 @@ impl Walker<'_> {
         for (index, item) in items {
             if self.graph[schema].is_false() {
                 return issues.add(path, keyword, || {
-                    format!("must NOT have more than {index} items")
+                    Message::new(format!("must NOT have more than {index} items"))
+                        .with("limit", index)
                 });
             }
             self.walk(schema, item, &Path::Index(path, index), issues);

@@ -4,6 +4,7 @@ use super::wording;
 use crate::schema::{
     budget,
     graph::{Id, ROOT},
+    params::{Message, Reason},
     report::{Issue, Path},
 };
 
@@ -67,7 +68,7 @@ impl Issues {
         &mut self,
         path: &Path,
         keyword: &'static str,
-        message: impl FnOnce() -> String,
+        message: impl FnOnce() -> Message,
     ) {
         // Once the budget is spent, checks fail even for a valid value, so record nothing.
         if !budget::spend(1) {
@@ -86,10 +87,11 @@ impl Issues {
         self.listed.truncate(kept + 1);
         self.missing.retain(|missing| missing.index < kept);
         if let Some(issue) = self.listed.get_mut(kept) {
-            issue.message = format!(
+            let text = format!(
                 "{}, but the tool's schema lets no value pass here; leave it out, or tell the user",
                 issue.gist()
             );
+            issue.reword(Message::because(Reason::Unsatisfiable, text));
         }
     }
 

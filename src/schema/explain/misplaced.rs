@@ -4,12 +4,17 @@ use std::borrow::Cow;
 
 use jsonschema::json::Node as _;
 
-use super::{Issues, Walker, issues::Missing, wording};
+use super::{
+    Issues, Walker,
+    issues::Missing,
+    listing::{self, Listing},
+};
 use crate::schema::{
     budget, envelope,
     graph::{Id, Subschema},
     markup,
     nearest::{folded, meant_key},
+    params::{Message, Params, Reason},
     report::{Issue, Path, did_you_mean, one_line, quoted},
     shape::Shape,
     text::{self, Node},
@@ -30,11 +35,11 @@ fn strays<'a>(object: Node<'a>, shape: &Shape) -> Vec<Cow<'a, str>> {
     keys.filter(|key| !shape.knows(key)).collect()
 }
 
-fn required(name: &str, note: &str) -> String {
-    format!(
-        "must have required property '{}'{note}",
-        one_line(name, 200)
-    )
+fn required(name: &str, note: Message) -> Message {
+    let name = one_line(name, 200);
+    Message::new(format!("must have required property '{name}'"))
+        .with("missingProperty", name)
+        .and(note)
 }
 
 fn is_spelled(key: &str, name: &str) -> bool {
@@ -56,9 +61,9 @@ impl Walker<'_> {
             is_found = found.is_some();
             let values = || {
                 let values = self.graph.listed(self.graph[id].property(name)?)?;
-                Some(format!(" (one of {})", wording::values(&values, None)))
+                Some(listing::values(&values, None).between(" (one of ", ")"))
             };
-            required(name, &found.or_else(values).unwrap_or_default())
+            required(name, found.or_else(values).unwrap_or_default())
         });
         if issues.listed.len() > index {
             issues.missing.push(Missing {
@@ -91,18 +96,21 @@ impl Walker<'_> {
             if let Some(issue) = issues.listed.get_mut(missing.index)
                 && strays.iter().any(|key| is_spelled(key, &missing.name))
             {
+                let pointer = one_line(&path.pointer(), 200).into_owned();
                 let place = match path {
                     Path::Root => "at the top level".to_owned(),
-                    _ => format!("in {}", one_line(&path.pointer(), 200)),
+                    _ => format!("in {pointer}"),
                 };
                 let note = format!(" (you put it {place}: move it into this object)");
-                (issue.message, missing.is_found) = (required(&missing.name, &note), true);
+                let note = Message::because(Reason::TooHigh, note).with("foundAt", pointer);
+                issue.reword(required(&missing.name, note));
+                missing.is_found = true;
             }
         }
     }
 
-    /// Names the key, and what was probably meant, or else the keys that are allowed.
-    pub(super) fn unexpected(&self, id: Id, place: Id, key: &str, object: Node) -> String {
+    /// A note on what was probably meant by `key`, or else on the keys that are allowed.
+    pub(super) fn unexpected(&self, id: Id, place: Id, key: &str, object: Node) -> Message {
         let shape = Shape::of(self.graph, &[place]);
         let names = (self.graph.describing(id))
             .flat_map(Subschema::properties)
@@ -113,24 +121,51 @@ impl Walker<'_> {
         let owner = || {
             (names.clone().take(MAX_MEMBERS)).find(|name| has_property(&shape.member(name), key))
         };
-        let note = if let Some(inner) = envelope::of_whole_call(object, &shape) {
+        if let Some(inner) = envelope::of_whole_call(object, &shape) {
             whole_call(inner)
         } else if !near.is_some_and(|name| is_spelled(key, name))
             && let Some(owner) = owner()
         {
-            format!(" (it belongs inside {})", quoted(owner))
-        } else if near.is_some() {
-            did_you_mean(near)
+            let note = format!(" (it belongs inside {})", quoted(owner));
+            Message::because(Reason::BelongsInside, note).with_key("inside", owner)
+        } else if let Some(name) = near {
+            Message::because(Reason::Misspelt, did_you_mean(near)).with_key("meant", name)
         } else {
-            let patterns = (self.graph[id].patterns().iter()).map(|(pattern, _)| {
-                format!("keys that match \"{}\"", one_line(&pattern.source, 80))
-            });
-            match wording::list(names.map(quoted).chain(patterns), 200) {
-                allowed if allowed.is_empty() => " (none is allowed)".to_owned(),
-                allowed => format!(" (allowed: {allowed})"),
-            }
-        };
-        quoted(key) + &note
+            let patterns = self.graph[id].patterns().iter();
+            allowed(names, patterns.map(|(pattern, _)| &*pattern.source))
+        }
+    }
+}
+
+fn allowed<'g>(
+    names: impl Iterator<Item = &'g str>,
+    patterns: impl Iterator<Item = &'g str>,
+) -> Message {
+    let names = names.map(|name| (quoted(name), (Some(one_line(name, 80)), None)));
+    let patterns = patterns.map(|pattern| {
+        let pattern = one_line(pattern, 80);
+        (
+            format!("keys that match \"{pattern}\""),
+            (None, Some(pattern)),
+        )
+    });
+    let Listing {
+        line,
+        items,
+        omitted,
+    } = Listing::new(names.chain(patterns), 200);
+    let names: Vec<_> = items.iter().flat_map(|(name, _)| name).collect();
+    let patterns: Vec<_> = items.iter().flat_map(|(_, pattern)| pattern).collect();
+    let message = Message {
+        text: match &*line {
+            "" => " (none is allowed)".to_owned(),
+            line => format!(" (allowed: {line})"),
+        },
+        params: Params::default().with_list("allowedKeys", &names, omitted),
+    };
+    match patterns.is_empty() {
+        true => message,
+        false => message.with("allowedPatterns", patterns),
     }
 }
 
@@ -172,41 +207,48 @@ fn has_property(shape: &Shape, key: &str) -> bool {
         .any(|name| name == key)
 }
 
-fn whole_call(inner: &str) -> String {
-    format!(" ({WHOLE_CALL}: send only what is inside '{inner}')")
+fn whole_call(inner: &str) -> Message {
+    let note = format!(" ({WHOLE_CALL}: send only what is inside '{inner}')");
+    Message::because(Reason::WholeCall, note).with("inside", inner)
 }
 
 /// A note on where in `object` the missing `name` seems to be. The strongest sign comes first.
-fn whereabouts(name: &str, object: Node, shape: &Shape) -> Option<String> {
+fn whereabouts(name: &str, object: Node, shape: &Shape) -> Option<Message> {
     if let Some(inner) = envelope::of_whole_call(object, shape) {
         return Some(whole_call(inner));
     }
     let strays = strays(object, shape);
     let strays = || strays.iter().map(AsRef::as_ref);
-    let renamed = |key: &str| format!(" (not {})", quoted(key));
+    let renamed = |key: &str| {
+        Message::because(Reason::Renamed, format!(" (not {})", quoted(key))).with_key("key", key)
+    };
     let respelled = || strays().find(|key| is_spelled(key, name)).map(renamed);
     let too_deep = || {
-        let holder = quoted(&holder(name, object, shape, MAX_LEVELS)?);
-        Some(format!(
-            " (you put it inside {holder}: move it out to this level)"
-        ))
+        let holder = holder(name, object, shape, MAX_LEVELS)?;
+        let note = format!(
+            " (you put it inside {}: move it out to this level)",
+            quoted(&holder)
+        );
+        Some(Message::because(Reason::TooDeep, note).with_key("inside", &holder))
     };
     let swallowed = || {
         let runs_on =
             |text: Cow<str>| budget::spend_on(text.len()) && markup::swallows(&text, name);
         let (key, _) = members(object).find(|(_, it)| it.as_string().is_some_and(runs_on))?;
-        Some(format!(
+        let note = format!(
             " (it seems to be inside the text of {}: end that string before it, and send it as its own key)",
             quoted(&key)
-        ))
+        );
+        Some(Message::because(Reason::InText, note).with_key("inside", &key))
     };
     let spilled = || {
         let inside = shape.member(name);
-        let parts = strays()
-            .filter(|key| has_property(&inside, key))
-            .map(quoted);
-        let parts = Some(wording::list(parts, 200)).filter(|parts| !parts.is_empty())?;
-        Some(format!(" (put {parts} inside it)"))
+        let parts = strays().filter(|key| has_property(&inside, key));
+        let parts = Some(listing::key_names(parts, 200)).filter(|it| !it.items.is_empty())?;
+        Some(
+            Message::because(Reason::Spilled, " (put ")
+                .and(parts.named("keys").between("", " inside it)")),
+        )
     };
     let near = || {
         // A key that is nearer to another absent name was meant for that one.

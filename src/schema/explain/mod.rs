@@ -7,6 +7,7 @@
 mod advice;
 mod containers;
 mod issues;
+mod listing;
 mod misplaced;
 mod tie;
 mod union;

@@ -3,6 +3,7 @@
 use super::{Issues, Walker, wording};
 use crate::schema::{
     graph::{Id, Union},
+    params::{Message, Params},
     report::{Issue, Path, one_line, quoted},
     text::Node,
 };
@@ -10,6 +11,8 @@ use crate::schema::{
 const MAX_ALTERNATIVES: usize = 8;
 /// For each alternative.
 const MAX_ISSUES: usize = 20;
+/// For the issues of each alternative, as parameters.
+const MAX_BYTES: usize = 1000;
 
 impl Walker<'_> {
     /// Lists what all of `branches` ask for, and then the choice between the rest as one issue.
@@ -58,19 +61,45 @@ impl Walker<'_> {
             .for_each(|it| issues.list(it.clone()));
         let (keyword, opening) = wording::unmatched(union);
         issues.add(path, keyword, || {
-            let mut distinct: Vec<&str> = Vec::new();
-            for clause in &clauses {
+            let (mut distinct, mut alternatives) = (Vec::new(), Vec::new());
+            for (clause, own) in clauses.iter().zip(&found) {
                 if !distinct.contains(&&**clause) {
-                    distinct.push(clause);
+                    distinct.push(&**clause);
+                    alternatives.push(own_issues(own, is_shared));
                 }
             }
-            let more = match branches.len() - clauses.len() {
+            let omitted = branches.len() - clauses.len();
+            let more = match omitted {
                 0 => String::new(),
                 more => format!("; or match one of {more} more"),
             };
-            format!("{opening}: either {}{more}", distinct.join("; or "))
+            Message {
+                text: format!("{opening}: either {}{more}", distinct.join("; or ")),
+                params: Params::default().with_list("alternatives", &alternatives, omitted),
+            }
         });
     }
+}
+
+/// What [`clause`] says, as parameters.
+fn own_issues(own: &Issues, is_shared: impl Fn(&Issue) -> bool) -> Params {
+    let (mut kept, mut room) = (Vec::new(), MAX_BYTES);
+    let mut omitted = own.count - own.listed.len();
+    for issue in own
+        .listed
+        .iter()
+        .filter(|it| !is_shared(it))
+        .map(Issue::nested)
+    {
+        match room.checked_sub(issue.bytes()) {
+            Some(left) => {
+                room = left;
+                kept.push(issue);
+            }
+            None => omitted += 1,
+        }
+    }
+    Params::default().with_list("issues", &kept, omitted)
 }
 
 /// What one branch asks for beyond the others, such as `have 'a', 'b' and /c must be string`.

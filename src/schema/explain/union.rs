@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 
 use jsonschema::json::Node as _;
 
-use super::{Issues, Walker, containers::member, wording, wrong_type::choices};
+use super::{Issues, Walker, containers::member, listing, wording, wrong_type::choices};
 use crate::schema::{
     budget,
     graph::{Id, Subschema, Types, Union},
+    params::Message,
     report::{Path, quoted},
     shape::Shape,
     text::{self, Node},
@@ -66,7 +67,7 @@ impl<'g> Walker<'g> {
         let graph = self.graph;
         if branches.is_empty() {
             let (keyword, words) = wording::unmatched(union);
-            return issues.add(path, keyword, || words.to_owned());
+            return issues.add(path, keyword, || Message::new(words));
         }
         let listing = graph.listed_by_all(branches.iter().copied());
         if listing.is_some_and(|values| !values.iter().any(|allowed| value.equals_value(allowed))) {
@@ -156,11 +157,9 @@ impl<'g> Walker<'g> {
                 }
                 None if branches.iter().all(is_required) => {
                     issues.add(path, "required", || {
-                        format!(
-                            "must have required property {} (one of {})",
-                            quoted(name),
-                            wording::values(&values(), None)
-                        )
+                        Message::new(format!("must have required property {}", quoted(name)))
+                            .with_key("missingProperty", name)
+                            .and(listing::values(&values(), None).between(" (one of ", ")"))
                     });
                 }
                 _ => continue,

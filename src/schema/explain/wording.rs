@@ -1,15 +1,13 @@
 //! Issue messages. Each starts with Ajv 8's wording, and then adds details that Ajv leaves out.
 
-use std::collections::HashSet;
+use serde_json::{Value, value::RawValue};
 
-use jsonschema::json::Node as _;
-use serde_json::Value;
-
+use super::listing::{key_names, shown, values};
 use crate::schema::{
     decimal::Decimal,
     graph::{Bound, Graph, Id, Rule, Subschema, Types, Union},
-    nearest::meant,
-    report::{Issue, one_line, quoted},
+    params::{Message, Params},
+    report::{Issue, one_line},
     text::Node,
 };
 
@@ -27,16 +25,22 @@ pub fn keyword(rule: &Rule) -> &'static str {
     }
 }
 
-pub fn assertion(rule: &Rule, value: Node) -> String {
+pub fn assertion(rule: &Rule, value: Node) -> Message {
     match rule {
-        Rule::Type { names, .. } => ["must be ", names].concat(),
-        Rule::Enum("const", constant) => format!(
-            "must be equal to constant: {}",
-            values(&constant.iter().collect::<Vec<_>>(), None)
-        ),
+        Rule::Type { names, .. } => written_types(names).between("must be ", ""),
+        Rule::Enum("const", constant) => {
+            let (word, whole) = constant.first().map(shown).unwrap_or_default();
+            let message = Message::new(["must be equal to constant: ", &word].concat());
+            match whole {
+                Some(value) => message.with("allowedValue", value),
+                None => message,
+            }
+        }
         Rule::Enum(_, allowed) => among(&allowed.iter().collect::<Vec<_>>(), value),
-        Rule::Bound(bound, limit) => format!("must be {} {}", comparison(*bound).1, number(limit)),
-        Rule::MultipleOf(divisor) => format!("must be multiple of {}", number(divisor)),
+        Rule::Bound(bound, limit) => compared(*bound, limit).between("must be ", ""),
+        Rule::MultipleOf(divisor) => {
+            number("multipleOf", divisor).between("must be multiple of ", "")
+        }
         Rule::Size(size, limit) => {
             let side = if size.keyword.starts_with("max") {
                 "more"
@@ -48,20 +52,56 @@ pub fn assertion(rule: &Rule, value: Node) -> String {
                 Types::ARRAY => "items",
                 _ => "properties",
             };
-            format!("must NOT have {side} than {limit} {unit}")
+            Message::new(format!("must NOT have {side} than {limit} {unit}")).with("limit", limit)
         }
-        Rule::Pattern(pattern) => {
-            format!("must match pattern \"{}\"", one_line(&pattern.source, 400))
-        }
+        Rule::Pattern(pattern) => matching(&pattern.source, 400).between("must match pattern ", ""),
         Rule::Format(format) => {
-            let example = format
-                .example()
-                .map(|example| format!(", such as {example}"))
-                .unwrap_or_default();
-            format!("must match format \"{}\"{example}", format.name())
+            let example = format.example().map(|example| {
+                Message::new(format!(", such as {example}")).with("example", example)
+            });
+            Message::new(format!("must match format \"{}\"", format.name()))
+                .with("format", format.name())
+                .and(example.unwrap_or_default())
         }
-        _ => "boolean schema is false: leave this out".to_owned(),
+        _ => Message::new("boolean schema is false: leave this out"),
     }
+}
+
+/// Types as a schema lists them, joined by commas. As in Ajv, several are a list.
+pub fn written_types(names: &str) -> Message {
+    match names.contains(',') {
+        true => Message::new(names).with("type", names.split(',').collect::<Vec<_>>()),
+        false => Message::new(names).with("type", names),
+    }
+}
+
+pub fn any_of_types(types: Types) -> Message {
+    match &types.names()[..] {
+        [name] => written_types(name),
+        names => Message::new(names.join(" or ")).with("type", names),
+    }
+}
+
+fn matching(pattern: &str, max_chars: usize) -> Message {
+    let pattern = one_line(pattern, max_chars);
+    Message::new(format!("\"{pattern}\"")).with("pattern", pattern)
+}
+
+fn compared(bound: Bound, limit: &str) -> Message {
+    let sign = comparison(bound).1;
+    Message::new([sign, " "].concat())
+        .with("comparison", sign)
+        .and(number("limit", limit))
+}
+
+/// A number as the parameter `name`. One that was cut is a string.
+fn number(name: &str, digits: &str) -> Message {
+    let text = printed(digits);
+    let params = match serde_json::from_str::<&RawValue>(&text) {
+        Ok(number) => Params::default().with(name, number),
+        Err(_) => Params::default().with(name, &text),
+    };
+    Message { text, params }
 }
 
 fn comparison(bound: Bound) -> (&'static str, &'static str) {
@@ -74,7 +114,7 @@ fn comparison(bound: Bound) -> (&'static str, &'static str) {
 }
 
 /// A limit as JavaScript prints it (`1.0` is `1`), unless that would round it.
-fn number(text: &str) -> String {
+fn printed(text: &str) -> String {
     let printed = text
         .parse::<f64>()
         .ok()
@@ -90,18 +130,15 @@ fn number(text: &str) -> String {
         .unwrap_or_else(|| one_line(text, 80).into_owned())
 }
 
-pub fn among(allowed: &[&Value], value: Node) -> String {
-    format!(
-        "must be equal to one of the allowed values: {}",
-        values(allowed, Some(value))
-    )
+pub fn among(allowed: &[&Value], value: Node) -> Message {
+    values(allowed, Some(value)).between("must be equal to one of the allowed values: ", "")
 }
 
 /// For a union of listed values and other types.
-pub fn choice(allowed: &[&Value], others: Types, value: Node) -> String {
+pub fn choice(allowed: &[&Value], others: Types, value: Node) -> Message {
     match among(allowed, value) {
         among if others == Types::NONE => among,
-        among => format!("{among}; or be {}", others.names().join(" or ")),
+        among => among.and(any_of_types(others).between("; or be ", "")),
     }
 }
 
@@ -114,112 +151,93 @@ pub fn unmatched(union: &Union) -> (&'static str, &'static str) {
     }
 }
 
-/// Lists values. Where they may not all fit, the one nearest to what was `sent` goes first.
-pub fn values(values: &[&Value], sent: Option<Node>) -> String {
-    let sent = sent
-        .filter(|_| values.len() > 20)
-        .and_then(|sent| sent.as_string());
-    let near = sent
-        .and_then(|sent| meant(&sent, values.iter().filter_map(|value| value.as_str())))
-        .map(Value::from);
-    list(
-        near.iter()
-            .chain(values.iter().copied())
-            .map(|value| one_line(&value.to_string(), 120).into_owned()),
-        600,
-    )
-}
-
-/// Joins distinct items until `max_bytes` bytes are taken, then counts the rest.
-pub fn list(items: impl Iterator<Item = String>, max_bytes: usize) -> String {
-    let mut seen = HashSet::new();
-    let mut items = items.filter(|item| seen.insert(item.clone()));
-    let mut line = items.next().unwrap_or_default();
-    while line.len() < max_bytes
-        && let Some(item) = items.next()
-    {
-        line = line + ", " + &item;
-    }
-    match items.count() {
-        0 => line,
-        more => format!("{line} and {more} more"),
-    }
-}
-
-pub fn dependency(name: &str, needs: &[Box<str>]) -> String {
+pub fn dependency(name: &str, needs: &[Box<str>], missing: &str) -> Message {
     let noun = if needs.len() == 1 {
         "property"
     } else {
         "properties"
     };
-    format!(
-        "must have {noun} {} when property {} is present",
-        one_line(&needs.join(", "), 400),
-        one_line(name, 80)
-    )
+    let all = needs.join(", ");
+    let (deps, name) = (one_line(&all, 400), one_line(name, 80));
+    Message::new(format!(
+        "must have {noun} {deps} when property {name} is present"
+    ))
+    .with("property", name)
+    .with_key("missingProperty", missing)
+    .with("depsCount", needs.len())
+    .with("deps", deps)
 }
 
-pub fn contains(graph: &Graph, schema: Id, min: u64, max: Option<u64>) -> String {
-    let max = max
-        .map(|max| format!(" and no more than {max}"))
-        .unwrap_or_default();
-    format!(
-        "must contain at least {min}{max} valid item(s){}",
-        outline(graph, schema, ": an item that")
-    )
+pub fn contains(graph: &Graph, schema: Id, min: u64, max: Option<u64>) -> Message {
+    let max =
+        max.map(|max| Message::new(format!(" and no more than {max}")).with("maxContains", max));
+    Message::new(format!("must contain at least {min}"))
+        .with("minContains", min)
+        .and(max.unwrap_or_default())
+        .and(outline(graph, schema, ": an item that").between(" valid item(s)", ""))
 }
 
-pub fn not(graph: &Graph, schema: Id) -> String {
-    format!(
-        "must NOT be valid{}",
-        outline(graph, schema, ": not a value that")
-    )
+pub fn not(graph: &Graph, schema: Id) -> Message {
+    outline(graph, schema, ": not a value that").between("must NOT be valid", "")
 }
 
 /// What a subschema asks for, after `lead`, if that can be said in a few words.
-fn outline(graph: &Graph, schema: Id, lead: &str) -> String {
-    let clause = |rule: &Rule| match rule {
-        Rule::Type { names, .. } => Some(format!("is {names}")),
-        Rule::Enum(_, allowed) => Some(format!(
-            "is one of {}",
-            values(&allowed.iter().collect::<Vec<_>>(), None)
-        )),
-        Rule::Required(names) => Some(format!(
-            "has {}",
-            list(names.iter().map(|name| quoted(name)), 200)
-        )),
-        Rule::Pattern(pattern) => Some(format!("matches \"{}\"", one_line(&pattern.source, 200))),
-        Rule::Bound(bound, limit) => Some(format!("is {} {}", comparison(*bound).1, number(limit))),
-        _ => None,
+fn outline(graph: &Graph, schema: Id, lead: &str) -> Message {
+    let clause = |rule: &Rule| {
+        let (verb, object) = match rule {
+            Rule::Type { names, .. } => ("is ", written_types(names)),
+            Rule::Enum(_, allowed) => (
+                "is one of ",
+                values(&allowed.iter().collect::<Vec<_>>(), None),
+            ),
+            Rule::Required(names) => (
+                "has ",
+                key_names(names.iter().map(AsRef::as_ref), 200).named("requiredKeys"),
+            ),
+            Rule::Pattern(pattern) => ("matches ", matching(&pattern.source, 200)),
+            Rule::Bound(bound, limit) => ("is ", compared(*bound, limit)),
+            _ => return None,
+        };
+        Some(([verb, &object.text].concat(), object.params))
     };
-    let clauses: Option<Vec<_>> = graph[schema].rules.iter().map(clause).collect();
+    let clauses: Option<(Vec<_>, Vec<_>)> = graph[schema].rules.iter().map(clause).collect();
     clauses
-        .filter(|clauses| !clauses.is_empty())
-        .map(|clauses| format!("{lead} {}", clauses.join(" and ")))
+        .filter(|(words, _)| !words.is_empty())
+        .map(|(words, conditions)| {
+            Message::new(format!("{lead} {}", words.join(" and "))).with("conditions", conditions)
+        })
         .unwrap_or_default()
 }
 
-pub fn several(graph: &Graph, union: &Union, matched: [Id; 2]) -> String {
+pub fn several(graph: &Graph, union: &Union, matched: [Id; 2]) -> Message {
     let required = matched.map(|branch| {
         let names = graph.describing(branch).flat_map(Subschema::required);
-        list(names.map(|name| quoted(name)), 100)
+        key_names(names.map(|name| &**name), 100)
     });
-    let [first, second] = [0, 1].map(|which| {
-        if required[which].is_empty() || required[0] == required[1] {
-            let before = union
-                .branches
-                .iter()
-                .take_while(|id| **id != matched[which]);
-            format!("number {}", before.count() + 1)
-        } else {
-            format!("the one with {}", required[which])
-        }
+    let places = matched.map(|branch| {
+        union
+            .branches
+            .iter()
+            .take_while(|id| **id != branch)
+            .count()
     });
-    format!("must match exactly one schema in oneOf, but matches both {first} and {second}")
+    let are_alike = required[0].line == required[1].line;
+    let [first, second] = [0, 1].map(|which| match &required[which].line {
+        names if names.is_empty() || are_alike => format!("number {}", places[which] + 1),
+        names => format!("the one with {names}"),
+    });
+    Message::new(format!(
+        "must match exactly one schema in oneOf, but matches both {first} and {second}"
+    ))
+    .with("passingSchemas", places)
+    .with(
+        "conditions",
+        required.map(|names| names.named("requiredKeys").params),
+    )
 }
 
 /// Ajv names the later item first when the items have a scalar type.
-pub fn repeat(graph: &Graph, array: Id, (earlier, later): (usize, usize)) -> String {
+pub fn repeat(graph: &Graph, array: Id, (earlier, later): (usize, usize)) -> Message {
     let is_scalar = |rule: &Rule| matches!(rule, Rule::Type { types, .. } if !types.intersects(Types::ARRAY | Types::OBJECT));
     let scalars = graph[array].rules.iter().any(|rule| matches!(rule, Rule::Items(_, _, items) if graph[*items].rules.iter().any(is_scalar)));
     let (first, second) = if scalars {
@@ -227,7 +245,11 @@ pub fn repeat(graph: &Graph, array: Id, (earlier, later): (usize, usize)) -> Str
     } else {
         (earlier, later)
     };
-    format!("must NOT have duplicate items (items ## {first} and {second} are identical)")
+    Message::new(format!(
+        "must NOT have duplicate items (items ## {first} and {second} are identical)"
+    ))
+    .with("i", second)
+    .with("j", first)
 }
 
 /// Whether two issues are duplicates. Two subschemas can find the same error, and differ only in

@@ -5,11 +5,12 @@ use std::collections::HashSet;
 use jsonschema::json::Node as _;
 use serde_json::Value;
 
-use super::{Issues, Walker, wording};
+use super::{Issues, Walker, listing, wording};
 use crate::schema::{
     budget,
     graph::{Graph, Id, Rule, Types},
-    report::{Path, quoted},
+    params::{Message, Reason},
+    report::Path,
     shape::Shape,
     text::{self, Node},
 };
@@ -17,7 +18,7 @@ use crate::schema::{
 impl Walker<'_> {
     pub(super) fn wrong_type(&self, id: Id, value: Node, path: &Path, issues: &mut Issues) {
         if !issues.has_room() {
-            return issues.add(path, "type", String::new);
+            return issues.add(path, "type", Message::default);
         }
         let (graph, types) = (self.graph, self.graph[id].types);
         let rules = conjoined_rules(graph, id);
@@ -27,28 +28,26 @@ impl Walker<'_> {
         let written = rules.iter().find_map(|rule| match rule {
             Rule::Type {
                 names, types: own, ..
-            } if *own == types => Some(names.to_string()),
+            } if *own == types => Some(wording::written_types(names)),
             _ => None,
         });
         let (values, others) = choices(graph, id);
         if !values.iter().all(|value| value.is_null()) {
             return match written.filter(|_| others == Types::NONE) {
                 Some(names) => issues.add(path, "type", || {
-                    format!("must be {names}, one of {}", wording::values(&values, None))
+                    names
+                        .between("must be ", ", one of ")
+                        .and(listing::values(&values, None))
                 }),
                 None => issues.add(path, "enum", || wording::choice(&values, others, value)),
             };
         }
-        let mut message = format!(
-            "must be {}",
-            written.unwrap_or_else(|| types.names().join(" or "))
-        );
-        if let Some(text) = sent_as_text(value, types) {
-            message += &text;
-        } else if types.intersects(Types::OBJECT) {
-            message += &keys(graph, id);
-        }
-        issues.add(path, "type", || message);
+        let names = written.unwrap_or_else(|| wording::any_of_types(types));
+        let note = sent_as_text(value, types)
+            .or_else(|| types.intersects(Types::OBJECT).then(|| keys(graph, id)));
+        issues.add(path, "type", || {
+            names.between("must be ", "").and(note.unwrap_or_default())
+        });
     }
 }
 
@@ -82,7 +81,7 @@ pub(super) fn choices(graph: &Graph, id: Id) -> (Vec<&Value>, Types) {
 }
 
 /// What to add for a string that opens like the list or object that is wanted.
-fn sent_as_text(value: Node, wanted: Types) -> Option<String> {
+fn sent_as_text(value: Node, wanted: Types) -> Option<Message> {
     let string = value.as_string()?;
     let (kind, noun) = match string.trim_start().bytes().next()? {
         b'[' => (Types::ARRAY, "list"),
@@ -91,29 +90,34 @@ fn sent_as_text(value: Node, wanted: Types) -> Option<String> {
     };
     (wanted.intersects(kind) && budget::spend(string.len())).then_some(())?;
     Some(match text::repair_json(&string, text::MAX_NESTING) {
-        Ok(_) => format!(", not a string that holds the {noun}"),
-        Err(fault) => format!(
-            ", not a string of broken JSON: send the {noun} itself ({})",
-            fault.message
+        Ok(_) => Message::because(
+            Reason::Encoded,
+            format!(", not a string that holds the {noun}"),
         ),
+        Err(fault) => {
+            let text = format!(
+                ", not a string of broken JSON: send the {noun} itself ({})",
+                fault.message
+            );
+            Message::because(Reason::BrokenJson, text).with("cause", fault.nested())
+        }
     })
 }
 
 /// The closing words that name an object's keys, if the schema has any.
-pub fn keys(graph: &Graph, id: Id) -> String {
+pub fn keys(graph: &Graph, id: Id) -> Message {
     let (shape, mut seen) = (Shape::of(graph, &[id]), HashSet::new());
     let (required, optional): (Vec<_>, Vec<_>) = (shape.names())
         .filter(|name| budget::spend(1) && seen.insert(*name))
         .partition(|name| requires(graph, id, name));
-    let list = |names: &[&str]| wording::list(names.iter().map(|name| quoted(name)), 200);
+    let list = |names: &[&str], name| listing::key_names(names.iter().copied(), 200).named(name);
     match (&required[..], &optional[..]) {
-        ([], []) => String::new(),
-        (names, []) | ([], names) => format!(" (keys: {})", list(names)),
-        _ => format!(
-            " (required keys: {}; others: {})",
-            list(&required),
-            list(&optional)
-        ),
+        ([], []) => Message::default(),
+        (names, []) => list(names, "requiredKeys").between(" (keys: ", ")"),
+        ([], names) => list(names, "otherKeys").between(" (keys: ", ")"),
+        _ => list(&required, "requiredKeys")
+            .between(" (required keys: ", "; ")
+            .and(list(&optional, "otherKeys").between("others: ", ")")),
     }
 }
 

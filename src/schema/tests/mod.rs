@@ -5,6 +5,7 @@ mod definitions;
 mod dialects;
 mod guards;
 mod messages;
+mod params;
 mod patterns;
 mod properties;
 mod refusals;

@@ -1,6 +1,6 @@
 //! The `arguments` of a call, in either form: an object, or a string of JSON text.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeSet};
 
 use jsonschema::{JsonType, json::Node as _};
 
@@ -13,6 +13,7 @@ use super::{
 };
 use crate::schema::{
     change::{Change, Kind},
+    params::{Message, Reason},
     report::{Issue, Path},
 };
 
@@ -33,24 +34,43 @@ pub struct Repaired {
 }
 
 impl Repaired {
-    /// The issue that the text had before the repair. `error` is the scanner's, if it had one.
-    pub fn issue(&self, error: Option<serde_json::Error>) -> Issue {
+    /// The issue that `text` had before the repair. `error` is the scanner's, if it had one.
+    pub fn issue(&self, text: &str, error: Option<serde_json::Error>) -> Issue {
         let repeated = self
             .changes
             .iter()
             .find(|change| change.kind == Kind::RepeatedKey);
         match (error, repeated) {
             (Some(error), _) => {
-                Issue::new(String::new(), "parse", format!("invalid JSON: {error}"))
+                let kinds: BTreeSet<_> = self.changes.iter().map(|change| change.kind).collect();
+                let message =
+                    Message::because(Reason::Repairable, format!("invalid JSON: {error}"))
+                        .with("line", error.line())
+                        .with("column", column_in_characters(text, &error))
+                        .with(
+                            "repairs",
+                            kinds.into_iter().map(Kind::name).collect::<Vec<_>>(),
+                        );
+                Issue::new(String::new(), "parse", message)
             }
             (None, Some(change)) => Issue::new(
                 change.path.clone(),
                 "parse",
-                "duplicate key; send each key once".to_owned(),
+                Message::because(Reason::DuplicateKey, "duplicate key; send each key once"),
             ),
             (None, None) => not_an_object(JsonType::String),
         }
     }
+}
+
+/// `serde_json` counts bytes, and a person counts characters.
+fn column_in_characters(text: &str, error: &serde_json::Error) -> usize {
+    let line = text.split('\n').nth(error.line().saturating_sub(1));
+    let starts = line.unwrap_or_default().char_indices();
+    starts
+        .take_while(|(at, _)| *at < error.column())
+        .count()
+        .max(1)
 }
 
 pub enum Parsed<'a, R> {
@@ -110,8 +130,10 @@ impl<'a> Arguments<'a> {
             }));
         }
         let text: String = serde_json::from_str(self.json).map_err(|error| {
-            repair_json(self.json, MAX_NESTING)
-                .map_or_else(|issue| issue, |repaired| repaired.issue(Some(error)))
+            repair_json(self.json, MAX_NESTING).map_or_else(
+                |issue| issue,
+                |repaired| repaired.issue(self.json, Some(error)),
+            )
         })?;
         Ok(match text.trim_start_matches('\u{feff}').trim() {
             "" | "null" => Cow::Borrowed("{}"),
@@ -143,13 +165,16 @@ fn read_text<R>(text: Cow<'_, str>, nesting: usize, f: impl FnOnce(Node) -> R) -
     };
     match repair_to_object(&text, nesting, 3) {
         Ok(repaired) => {
-            let issue = repaired.issue(error);
+            let issue = repaired.issue(&text, error);
             Parsed::Repairable(repaired, issue)
         }
         Err(_) if is_plain_text(&text) => Parsed::Unreadable(Issue::new(
             String::new(),
             "parse",
-            format!("the text is not JSON: {ONE_OBJECT}"),
+            Message::because(
+                Reason::NotJson,
+                format!("the text is not JSON: {ONE_OBJECT}"),
+            ),
         )),
         Err(issue) => Parsed::Unreadable(issue),
     }
@@ -196,7 +221,9 @@ fn not_an_object(found: JsonType) -> Issue {
     Issue::new(
         String::new(),
         "type",
-        format!("must be object, not {found}: {ONE_OBJECT}"),
+        Message::new(format!("must be object, not {found}: {ONE_OBJECT}"))
+            .with("type", "object")
+            .with("sentType", found.to_string()),
     )
 }
 

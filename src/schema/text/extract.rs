@@ -9,6 +9,7 @@ use super::{
 };
 use crate::schema::{
     change::Kind,
+    params::{Message, Reason},
     report::{Issue, Path},
 };
 
@@ -25,7 +26,8 @@ pub fn extract_arguments(text: &str, nesting: usize) -> Result<Repaired, Issue> 
         let next = reader.read()?;
         if object != "{}" && !same_value(&object, &next) {
             let message = "holds two different JSON objects; send one object for each call";
-            return Err(Issue::new(String::new(), "parse", message.to_owned()));
+            let message = Message::because(Reason::TwoObjects, message);
+            return Err(Issue::new(String::new(), "parse", message));
         }
         reader.note(Kind::GluedObject);
         object = next;
@@ -39,10 +41,8 @@ pub fn extract_arguments(text: &str, nesting: usize) -> Result<Repaired, Issue> 
     let is_clear = after.len() == reader.rest().len()
         || !after.starts_with([',', ')']) && !after.contains(['"', '\'']);
     let Some(trail) = trailing(after).filter(|_| is_clear) else {
-        return Err(reader.failure(
-            &Path::Root,
-            "unexpected text after the object; send exactly one JSON object",
-        ));
+        let why = "unexpected text after the object; send exactly one JSON object";
+        return Err(reader.failure(&Path::Root, Message::because(Reason::TrailingText, why)));
     };
     for kind in lead.into_iter().chain(trail) {
         reader.note(kind);

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::schema::{
     change::{Change, Kind, MAX_CHANGES},
+    params::{Message, Reason},
     report::{Issue, Path, one_line, quoted},
 };
 
@@ -27,7 +28,8 @@ pub fn repair_json(text: &str, nesting: usize) -> Result<Repaired, Issue> {
     let mut reader = LenientReader::new(text, nesting);
     let value = reader.read()?;
     if !reader.rest().is_empty() {
-        return Err(reader.failure(&Path::Root, "unexpected text after the value"));
+        let why = Message::because(Reason::TrailingText, "unexpected text after the value");
+        return Err(reader.failure(&Path::Root, why));
     }
     Ok(Repaired {
         text: value,
@@ -95,7 +97,7 @@ impl<'t> LenientReader<'t> {
 
     /// The issue for an error at the current position. At the end of the text, it says that the
     /// text was cut off.
-    pub fn failure(&self, path: &Path, why: &str) -> Issue {
+    pub fn failure(&self, path: &Path, why: Message) -> Issue {
         let before = self.text.get(..self.at).unwrap_or(self.text);
         let line = before.matches('\n').count() + 1;
         let column = before
@@ -105,25 +107,29 @@ impl<'t> LenientReader<'t> {
             .chars()
             .count()
             + 1;
+        let place = format!("at line {line} column {column}");
         let message = match self.rest() {
-            _ if self.is_at_typographic_quote() => {
-                format!("invalid JSON at line {line} column {column}: {TYPOGRAPHIC}")
-            }
-            rest if rest.trim_end().trim_matches('`').is_empty() => {
-                format!(
-                    "the JSON text is cut off (truncated) at line {line} column {column}; send the whole of it, shorter if need be"
-                )
-            }
-            rest => format!(
-                "invalid JSON at line {line} column {column}, near `{}`: {why}",
-                one_line(rest, 16)
+            _ if self.is_at_typographic_quote() => Message::because(
+                Reason::TypographicQuotes,
+                format!("invalid JSON {place}: {TYPOGRAPHIC}"),
             ),
+            rest if rest.trim_end().trim_matches('`').is_empty() => Message::because(
+                Reason::CutOff,
+                format!(
+                    "the JSON text is cut off (truncated) {place}; send the whole of it, shorter if need be"
+                ),
+            ),
+            rest => {
+                let near = one_line(rest, 16);
+                why.between(&format!("invalid JSON {place}, near `{near}`: "), "")
+                    .with("near", near)
+            }
         };
         // The path of a value that is nested too deeply would fill the message.
         Issue::new(
             one_line(&path.pointer(), 200).into_owned(),
             "parse",
-            message,
+            message.with("line", line).with("column", column),
         )
     }
 
@@ -141,7 +147,7 @@ impl<'t> LenientReader<'t> {
 
     fn cut_off(&mut self, path: &Path) -> Issue {
         self.at = self.text.len();
-        self.failure(path, "")
+        self.failure(path, Message::default())
     }
 
     /// The next byte that is not white space.
@@ -164,7 +170,11 @@ impl<'t> LenientReader<'t> {
         match self.peek() {
             Some(b'{' | b'[' | b'(') if depth >= self.nesting => Err(self.failure(
                 &Path::Root,
-                &format!("nested more than {} levels deep", self.nesting),
+                Message::because(
+                    Reason::Nesting,
+                    format!("nested more than {} levels deep", self.nesting),
+                )
+                .with("limit", self.nesting),
             )),
             Some(b'{') => self.object(path, depth + 1),
             Some(b'[') => self.list(b']', path, depth + 1),
@@ -186,15 +196,16 @@ impl<'t> LenientReader<'t> {
             (true, false) => return Ok(true),
             (false, true) => {}
             (false, false) => {
-                let cause = if self.out.ends_with('"') {
-                    "; a quote inside a string must be escaped"
-                } else {
-                    ""
+                let (reason, cause) = match self.out.ends_with('"') {
+                    true => (
+                        Reason::UnescapedQuote,
+                        "; a quote inside a string must be escaped",
+                    ),
+                    false => (Reason::ExpectedMark, ""),
                 };
-                return Err(self.failure(
-                    path,
-                    &format!("expected ',' or '{}'{cause}", char::from(close)),
-                ));
+                let close = char::from(close);
+                let why = Message::because(reason, format!("expected ',' or '{close}'{cause}"));
+                return Err(self.failure(path, why.with("expected", [',', close])));
             }
         }
         Ok(false)
@@ -209,7 +220,10 @@ impl<'t> LenientReader<'t> {
             self.out.push_str(if index == 0 { "" } else { "," });
             self.value(&Path::Index(path, index), depth)?;
             if close == b')' && index == 0 && self.peek() == Some(close) {
-                return Err(self.failure(path, "JSON has no parentheses"));
+                return Err(self.failure(
+                    path,
+                    Message::because(Reason::Parentheses, "JSON has no parentheses"),
+                ));
             }
             index += 1;
             more = self.continues(close, path)?;
@@ -227,8 +241,9 @@ impl<'t> LenientReader<'t> {
         if self.peek() == Some(b'{') {
             self.value(path, depth)?;
             self.note(Kind::SurplusBracket);
-            return (self.eat(b'}').then_some(()))
-                .ok_or_else(|| self.failure(path, "expected '}'"));
+            let why =
+                || Message::because(Reason::ExpectedMark, "expected '}'").with("expected", ['}']);
+            return (self.eat(b'}').then_some(())).ok_or_else(|| self.failure(path, why()));
         }
         self.out.push('{');
         let mut seen: HashMap<Cow<str>, Range<usize>> = HashMap::new();
@@ -244,9 +259,13 @@ impl<'t> LenientReader<'t> {
             if let Some(first) = seen.get(&key) {
                 let same = same_value(&self.out[first.clone()], &self.out[start..]);
                 if !same || self.changes.len() >= MAX_CHANGES {
-                    let how = if same { "" } else { " with different values" };
+                    let (reason, how) = match same {
+                        true => (Reason::DuplicateKey, ""),
+                        false => (Reason::ConflictingKey, " with different values"),
+                    };
                     let message =
                         format!("duplicate key {}{how}; send each key once", quoted(&key));
+                    let message = Message::because(reason, message).with_key("key", &key);
                     return Err(Issue::new(path.pointer(), "parse", message));
                 }
                 self.out.truncate(member_start);
@@ -263,18 +282,20 @@ impl<'t> LenientReader<'t> {
 
     fn key(&mut self, path: &Path) -> Result<Cow<'t, str>, Issue> {
         if !matches!(self.peek(), Some(b'"' | b'\'')) {
-            return Err(self.failure(path, "expected a key in double quotes"));
+            return Err(self.failure(
+                path,
+                Message::because(Reason::ExpectedKey, "expected a key in double quotes"),
+            ));
         }
         let key = self.string(path)?;
         if key.starts_with(RESERVED_PREFIX) {
-            return Err(Issue::new(
-                path.pointer(),
-                "parse",
-                format!("the key {} is reserved", quoted(&key)),
-            ));
+            let message = format!("the key {} is reserved", quoted(&key));
+            let message = Message::because(Reason::ReservedKey, message).with_key("key", &key);
+            return Err(Issue::new(path.pointer(), "parse", message));
         }
         if !self.eat(b':') {
-            return Err(self.failure(path, "expected ':' after the key"));
+            let why = Message::because(Reason::ExpectedMark, "expected ':' after the key");
+            return Err(self.failure(path, why.with("expected", [':'])));
         }
         Ok(key)
     }
@@ -298,9 +319,17 @@ impl<'t> LenientReader<'t> {
             }
             _ if length == rest.len() && !self.out.is_empty() => return Err(self.cut_off(path)),
             _ if word.starts_with(|c: char| !c.is_alphabetic()) => {
-                return Err(self.failure(path, "not a JSON number"));
+                return Err(self.failure(
+                    path,
+                    Message::because(Reason::BadNumber, "not a JSON number"),
+                ));
             }
-            _ => return Err(self.failure(path, "expected a value")),
+            _ => {
+                return Err(self.failure(
+                    path,
+                    Message::because(Reason::ExpectedValue, "expected a value"),
+                ));
+            }
         };
         if json != word {
             self.note(Kind::PythonLiteral);
@@ -341,9 +370,8 @@ impl<'t> LenientReader<'t> {
                     return Ok(string);
                 }
                 _ => {
-                    return Err(
-                        self.failure(path, "a control character in a string must be escaped")
-                    );
+                    let why = "a control character in a string must be escaped";
+                    return Err(self.failure(path, Message::because(Reason::ControlCharacter, why)));
                 }
             }
         }
@@ -390,9 +418,9 @@ impl<'t> LenientReader<'t> {
         Err(self.failure(
             path,
             if code.is_some() {
-                HALF_SURROGATE
+                Message::because(Reason::HalfSurrogate, HALF_SURROGATE)
             } else {
-                BROKEN
+                Message::because(Reason::BadEscape, BROKEN)
             },
         ))
     }

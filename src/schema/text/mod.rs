@@ -71,6 +71,6 @@ pub fn with_value<R>(text: &str, nesting: usize, f: impl FnOnce(Node) -> R) -> R
         {
             Ok(f(document.root()))
         }
-        other => Err(repaired.issue(other.err())),
+        other => Err(repaired.issue(text, other.err())),
     }
 }
