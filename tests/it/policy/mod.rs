@@ -5,11 +5,13 @@ mod context;
 mod deciding;
 mod example;
 mod grants;
+mod history;
 mod impact;
 mod needs;
 mod notifications;
 mod related;
 mod rules;
+mod search;
 mod totals;
 mod visibility;
 
