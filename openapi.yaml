@@ -155,6 +155,16 @@ paths:
         schema:
           type: string
         allowEmptyValue: true
+      - name: q
+        in: query
+        description: >-
+          Up to 8 words, each of which is in the call's id, tool, agent, context or
+          arguments. The case of ASCII letters is ignored.
+        required: false
+        schema:
+          type: string
+          maxLength: 100
+        allowEmptyValue: true
       - name: since
         in: query
         description: Calls made at this time or later.
@@ -842,6 +852,53 @@ paths:
         required: false
         schema:
           type: boolean
+        allowEmptyValue: true
+      - name: history
+        in: query
+        description: >-
+          Like `decided`, with the calls that expired or were cancelled while they were
+          held.
+        required: false
+        schema:
+          type: boolean
+        allowEmptyValue: true
+      - name: name
+        in: query
+        description: The tool.
+        required: false
+        schema:
+          type: string
+        allowEmptyValue: true
+      - name: agent
+        in: query
+        description: "Who asked: the name of a key, or `ISSUER#SUBJECT`."
+        required: false
+        schema:
+          type: string
+        allowEmptyValue: true
+      - name: user
+        in: query
+        description: The `user` of the context.
+        required: false
+        schema:
+          type: string
+        allowEmptyValue: true
+      - name: rule
+        in: query
+        description: A rule that applied, enforced or observed.
+        required: false
+        schema:
+          type: string
+        allowEmptyValue: true
+      - name: q
+        in: query
+        description: >-
+          Up to 8 words, each of which is in the call's id, tool, agent, context or
+          arguments. The case of ASCII letters is ignored.
+        required: false
+        schema:
+          type: string
+          maxLength: 100
         allowEmptyValue: true
       - name: cursor
         in: query
@@ -2149,6 +2206,11 @@ components:
           - $ref: "#/components/schemas/Resolution"
             description: Present if an admin settled it while it was `unknown`.
           - type: "null"
+        cancelled_by:
+          type:
+          - string
+          - "null"
+          description: "Who cancelled it: its agent or an admin."
         restored:
           type: boolean
           description: >-
@@ -2161,6 +2223,13 @@ components:
           description: >-
             The tool's description, if it still exists. For an agent's own tool, the agent
             wrote it.
+        past_tool:
+          oneOf:
+          - $ref: "#/components/schemas/PastTool"
+            description: >-
+              The version that judged the call, if the tool has changed since. Lists leave it
+              out.
+          - type: "null"
         validation:
           oneOf:
           - $ref: "#/components/schemas/Verdict"
@@ -2471,6 +2540,11 @@ components:
           - $ref: "#/components/schemas/Resolution"
             description: Present if an admin settled it while it was `unknown`.
           - type: "null"
+        cancelled_by:
+          type:
+          - string
+          - "null"
+          description: "Who cancelled it: its agent or an admin."
         restored:
           type: boolean
           description: >-
@@ -2538,6 +2612,11 @@ components:
           - string
           - "null"
           description: Null on the last page.
+        stopped_early:
+          type: boolean
+          description: >-
+            The search for `q` gave up before the page was full. `next_cursor` goes on with
+            it.
     CallRequest:
       type: object
       required:
@@ -3056,7 +3135,9 @@ components:
       type: object
       required:
       - calls
+      - stopped_early
       - held
+      - admin
       - groups
       - now
       properties:
@@ -3070,10 +3151,13 @@ components:
           - string
           - "null"
           description: Null on the last page.
+        stopped_early:
+          type: boolean
+          description: The search gave up before the page was full. `next_cursor` goes on with it.
         held:
           type: integer
           format: int64
-          description: How many held calls this key can see in all.
+          description: How many held calls this key can see in all, whatever the search.
         watched:
           type:
           - integer
@@ -3092,6 +3176,9 @@ components:
           - string
           - "null"
           description: "Who asks: the name of a key, or `ISSUER#SUBJECT`; null on a server without keys."
+        admin:
+          type: boolean
+          description: Whether that key may use the admins' routes.
         groups:
           type: array
           items:
@@ -3123,6 +3210,16 @@ components:
         status:
           $ref: "#/components/schemas/Status"
           description: Where the call stands now.
+        code:
+          oneOf:
+          - $ref: "#/components/schemas/ErrorCode"
+            description: Its error's code, if it has ended with one.
+          - type: "null"
+        ended_at:
+          oneOf:
+          - $ref: "#/components/schemas/Timestamp"
+            description: When it ended, if it has.
+          - type: "null"
         user:
           type:
           - string
@@ -3211,13 +3308,6 @@ components:
         message:
           type: string
           description: In English, as the model reads it.
-        params:
-          oneOf:
-          - $ref: "#/components/schemas/Params"
-            description: >-
-              The message's facts, to word it in another language. An earlier version stored
-              none.
-          - type: "null"
     IssueCount:
       description: >-
         Calls with the same issue. `path` has `*` for each position in an array, and
@@ -3239,13 +3329,6 @@ components:
         message:
           type: string
           description: In English, as the model reads it.
-        params:
-          oneOf:
-          - $ref: "#/components/schemas/Params"
-            description: >-
-              The message's facts, to word it in another language. An earlier version stored
-              none.
-          - type: "null"
         calls:
           type: integer
           format: int64
@@ -3474,12 +3557,15 @@ components:
           - "null"
           description: Whether repairs are applied rather than suggested.
       additionalProperties: false
-    Params:
+    PastTool:
       type: object
-      description: >-
-        The facts of a message, under Ajv's names where it has them. Long names and
-        lists are cut as in the message.
-      additionalProperties: true
+      description: A version of a tool that is no longer in force.
+      properties:
+        description:
+          type:
+          - string
+          - "null"
+          description: Null if the trail of changes began after that version.
     Problem:
       type: object
       description: An error of the calling program (RFC 9457).
@@ -3649,13 +3735,6 @@ components:
         message:
           type: string
           description: What was done, in English.
-        params:
-          oneOf:
-          - $ref: "#/components/schemas/Params"
-            description: >-
-              The `key` that was renamed, nested or removed. Other kinds of repair have no
-              parameters.
-          - type: "null"
     RepairCount:
       description: >-
         Calls with the same repair. `path` has `*` for each position in an array, and
@@ -3677,13 +3756,6 @@ components:
         message:
           type: string
           description: What was done, in English.
-        params:
-          oneOf:
-          - $ref: "#/components/schemas/Params"
-            description: >-
-              The `key` that was renamed, nested or removed. Other kinds of repair have no
-              parameters.
-          - type: "null"
         calls:
           type: integer
           format: int64

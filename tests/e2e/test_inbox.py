@@ -61,7 +61,7 @@ def test_an_approver_signs_in_edits_and_approves_one_call_and_denies_another(new
     assert [delivery.arguments for delivery in executor.deliveries] == [{"path": "notes.txt"}]
 
     press(page, "History")
-    expect(page.locator(".row .badge")).to_have_text(["Denied", "Approved"])
+    expect(page.locator(".row .badge")).to_have_text(["Denied", "Succeeded"])
     assert page.context.cookies() == []
     press(page, "Sign out")
     expect(page.locator("#key")).to_be_visible()
@@ -105,6 +105,7 @@ def test_an_edit_shows_what_it_changes_until_it_is_discarded(page, gate):
         ['Keys reordered from ["path","a/b","list"]', "/forceRemoved: true"]
     )
     press(page, "Discard edit")
+    press(page, "Yes, discard")
     expect(page.locator(".change")).to_have_count(0)
 
 
@@ -236,7 +237,7 @@ def test_after_a_lost_answer_the_record_says_what_got_through(page, gate, edit, 
 
     page.route(f"**/v1/approvals/{call}", delay_the_first_until_the_second)
     page.locator("#approve").click()
-    expect(page.locator("#notice")).to_contain_text("did not answer")
+    expect(page.locator("#notice")).to_contain_text("has no record of your decision")
     press(page, second)
     expect(page.locator("#outcome")).to_contain_text("by approver")
     expect(page.locator("#notice")).to_contain_text(truth)

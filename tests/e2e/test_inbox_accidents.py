@@ -86,6 +86,13 @@ def test_enter_and_space_press_no_button_that_cannot_be_undone(page, gate, name)
     expect(page.locator("#editor")).to_have_value(edit)
 
     press_by_keyboard(page, button)
+    if name in ("Discard edit", "Sign out"):
+        button = page.get_by_role("button", name="Yes, discard")
+        button.focus()
+        expect(button).to_be_enabled()
+        for key in ["Enter", "Space"]:
+            page.keyboard.press(key)
+        press_by_keyboard(page, button)
     expect(page.locator("#editor:read-write:visible")).to_have_count(1 if is_repair else 0)
     expect(page.locator(".value > .string", has_text="2")).to_have_count(0)
 
@@ -193,14 +200,15 @@ def test_a_change_restarts_the_wait(page, gate, change):
     if change == "arguments":
         start_edit(page, '{"path": "b"}')
         expect(page.locator(".change")).to_be_visible()
-        expect(page.get_by_role("button", name="Discard edit")).to_be_enabled()
+        press(page, "Discard edit")
+        expect(page.get_by_role("button", name="Yes, discard")).to_be_enabled()
     expect(page.locator("#approve")).to_be_enabled()
     stop_clock(page)
     match change:
         case "call":
             open_call(page, twin)
         case "arguments":
-            press(page, "Discard edit")
+            press(page, "Yes, discard")
         case "verdict":
             gate.register("copy", parameters={"properties": {"path": {"maxLength": 1}}}, approval={})
             # Polls without moving the clock.

@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from accessibility import assert_accessible
 from conftest import TOKENS
 from inbox_support import (
     browser,
@@ -368,7 +369,8 @@ def test_an_approval_is_remembered_until_its_grant_is_ended(inbox, gate):
     expect(page.locator(".grant")).to_have_text(re.compile("refund.*uses: 1.*u_17.*Approved by ann"))
     page.route("**/v1/grants/*", lambda route: route.abort(), times=1)
     press(page, "End grant")
-    expect(page.locator(".grant")).to_contain_text("did not answer")
+    expect(page.locator(".grant")).to_contain_text("may not have ended")
+    assert_accessible(page)
     press(page, "End grant")
     expect(page.get_by_role("button", name="Ended")).to_be_visible()
     assert record(gate, ask(gate, 80, SESSION))["status"] == "pending_approval"

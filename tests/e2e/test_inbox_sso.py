@@ -90,7 +90,9 @@ def test_two_people_follow_a_notification_sign_in_and_meet_a_quorum(gate, browse
         tab.get_by_role("link").click()
         expect(tab.locator("#call-id")).to_have_text(call)
 
-        bob = sign_in_as(new_page(), link, "bob")
+        search = link.replace("#", "?q=70&name=refund#")
+        bob = sign_in_as(new_page(), search, "bob")
+        expect(bob).to_have_url(search)
         expect(bob.locator("#review")).to_contain_text("Approved by Ann Lee (ann@example.com)")
         press(bob, "Approve")
         expect(bob.locator("#outcome")).to_contain_text("Ann Lee (ann@example.com), Bob <b>Ray</b> (bob@example.com)")

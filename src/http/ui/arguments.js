@@ -87,7 +87,7 @@ function longText(text, step, lines) {
    * @param {number} end
    */
   function add(start, end) {
-    const splitsPair = (text.codePointAt(end - 1) ?? 0) > 0xffff;
+    const splitsPair = (text.codePointAt(end - 1) ?? 0) > 0xffff || text.startsWith("\r\n", end - 1);
     const stop = splitsPair ? end + 1 : end;
     shown.append(untrusted(text.slice(start, stop), { lines }));
     if (stop >= text.length) return;

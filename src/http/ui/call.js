@@ -9,11 +9,15 @@ import { knownDraft } from "./drafts.js";
 import { drawFailure } from "./failure.js";
 import { revealGrants } from "./grants.js";
 import { shownAs } from "./names.js";
+import { drawOutcome } from "./outcome.js";
 import { showPresence } from "./presence.js";
 import { findRelated, forgetRelated, showRelated } from "./related.js";
 import { showReview } from "./review.js";
+import { drawRepair } from "./verdict.js";
 import { currentView } from "./views.js";
-import { allOf, say } from "./words.js";
+import { say } from "./words.js";
+
+const MOST_REPAIRS = 100;
 
 const pane = byId("call", HTMLElement);
 const placeholder = byId("placeholder", HTMLElement);
@@ -57,7 +61,7 @@ export async function loadCall(viewer, queue, reload) {
   if (call?.verdict && shownId !== call.id) await warnings;
   if (read !== latestRead) return;
   if (!call) return explainAbsence(knownDraft(openId()));
-  if (isOutdated(pane, call.id, call.status, call.expires_at, call.description, call.revision)) draw(call);
+  if (isOutdated(pane, call.id, call.status, call.expires_at, call.description, call.past_tool, call.revision)) draw(call);
   showPresence(call.last_seen_at);
   showReview(call);
   showRelated(call);
@@ -87,20 +91,18 @@ function draw(call) {
   pane.classList.toggle("settled", !isHeld);
   fill(part("call-name"), untrusted(call.name));
   fill(part("call-state"), call.expires_at ? countdown(call.expires_at) : statusBadge(call.status));
-  // An agent's word for its own tool must not pass for an admin's.
-  const source = call.tool && call.tool_version === undefined && element("em", "", say("ownTool"));
-  fill(part("call-description"), source, call.description && drawText(call.description));
+  fill(part("call-description"), ...describe(call));
   fill(part("call-agent"), untrusted(shownAs(call.agent)));
   fill(part("call-asked"), moment(call.created_at));
   fill(part("call-id"), call.id);
   const caution = call.restored && element("strong", "caution", say(isHeld ? "restoredCall" : "wasRestored"));
   fill(part("restored"), caution && element("p", "banner warn", caution));
-  fill(part("outcome"), !isHeld && outcome(call));
+  fill(part("outcome"), !isHeld && drawOutcome(call));
   const original = call.edited_by || call.decision?.edited || call.repairs?.length ? call.sent : undefined;
   const hasResult = !isHeld && call.status !== "running";
   fill(
     part("aftermath"),
-    original && element("details", "", element("summary", "", say("sent")), drawArguments(original)),
+    original && drawSent(call, original),
     call.error && drawFailure(call.error),
     hasResult && element("h3", "", say("result")),
     hasResult && element("div", "block", drawText(call.content)),
@@ -110,24 +112,22 @@ function draw(call) {
 /** @param {Status} status */
 const statusBadge = (status) => element("span", `badge ${status}`, say(status));
 
-/** @param {Call} call */
-function outcome({ decision, error, approvals, edited_by }) {
-  if (!decision) {
-    const code = error?.code;
-    // Of cancellations, only a withdrawal may be retried.
-    const cancelled = error?.retryable ? "withdrawn" : "cancelled";
-    const word = code === "APPROVAL_TIMEOUT" ? "timedOut" : code === "CANCELLED" ? cancelled : "notHeld";
-    return element("div", "banner", element("strong", "", say(word)));
-  }
-  const isDenied = decision.decision === "deny";
-  const names = isDenied || !approvals.length ? [decision.by] : approvals.map((vote) => vote.by);
-  const isEditor = decision.edited && names.length === 1 && (edited_by ?? decision.by) === decision.by;
-  const word = isDenied ? "deniedBy" : isEditor ? "editedBy" : "approvedBy";
-  return element(
-    "div",
-    `banner ${isDenied ? "bad" : "good"}`,
-    element("strong", "", untrusted(say(word, allOf(names.map(shownAs))))),
-    moment(decision.at),
-    decision.reason && element("p", "elsewhere", drawText(decision.reason)),
-  );
+/**
+ * An agent's word for its own tool must not pass for an admin's, nor today's for that of the time.
+ * @param {Call} call
+ */
+function describe({ tool, tool_version, description, past_tool }) {
+  const isOwn = tool && tool_version === undefined;
+  const text = past_tool ? past_tool.description : description;
+  const source = past_tool ? (text === null ? "descriptionLost" : "pastDescription") : isOwn && "ownTool";
+  return [source && element("em", "", say(source)), text && drawText(text)];
+}
+
+/**
+ * Repairs were made to these, and not to an edit that has replaced them.
+ * @type {(call: Call, sent: Exact) => HTMLElement}
+ */
+function drawSent({ edited_by, repairs = [] }, sent) {
+  const notes = (edited_by ? repairs.slice(0, MOST_REPAIRS) : []).map((repair) => element("div", "", element("code", "", untrusted(repair.path)), drawRepair(repair)));
+  return element("details", "", element("summary", "", say("sent")), drawArguments(sent), ...notes);
 }

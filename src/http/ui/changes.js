@@ -1,6 +1,20 @@
 // What an edit changes, so that the approver need not compare two texts by eye.
 
-import { pointerTo, print } from "./json.js";
+import { parse, pointerTo, print } from "./json.js";
+
+/**
+ * What an edited call is marked against: the object that its agent sent, which most providers put in a string.
+ * @param {Call} call
+ */
+export function beforeEdit({ edited_by, sent }) {
+  if (!edited_by) return undefined;
+  try {
+    const value = sent?.kind === "string" ? parse(sent.text) : sent;
+    return value?.kind === "object" ? value : undefined;
+  } catch {
+    return undefined;
+  }
+}
 
 /**
  * @param {Exact | undefined} before

@@ -6,9 +6,9 @@ import { language, say } from "./words.js";
 const URGENT_SECONDS = 60;
 const DAY_SECONDS = 86_400;
 /** @type {Intl.DateTimeFormatOptions} */
-const FULL = { dateStyle: "medium", timeStyle: "medium" };
+const FULL = { dateStyle: "medium", timeStyle: "long" };
 /** @type {Intl.DateTimeFormatOptions} */
-const BRIEF = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" };
+const BRIEF = { month: "short", day: "numeric", hour: "numeric", minute: "2-digit", timeZoneName: "short" };
 /** @type {[string, number][]} */
 const UNITS = [["day", 86_400_000], ["hour", 3_600_000], ["minute", 60_000]];
 

@@ -7,8 +7,10 @@
 //   the approver says that they have read them.
 
 import { Problem, decide, validate } from "./api.js";
+import { beforeEdit } from "./changes.js";
+import { confirmDiscard } from "./discard.js";
 import { byId, escapeUnseen, isTextField, setText } from "./dom.js";
-import { draftFor, hasApproved, hasChanged } from "./drafts.js";
+import { draftFor, hasApproved, hasChanged, hasEdits } from "./drafts.js";
 import { guard } from "./guard.js";
 import { parse, print } from "./json.js";
 import { showNotice } from "./notice.js";
@@ -36,7 +38,7 @@ const subjects = ["call-name", "repeat", "verdict", "arguments", "review"].map((
 const enableApprove = guard(approveButton, () => send("approve"), subjects);
 const enableDeny = guard(denyButton, () => send("deny"), subjects);
 guard(acknowledgeButton, acknowledge, subjects);
-guard(discardButton, discardEdit, subjects);
+guard(discardButton, askToDiscard, subjects);
 // It replaces the edit in progress.
 guard(byId("use-suggestion", HTMLButtonElement), useSuggestion, subjects);
 
@@ -86,9 +88,8 @@ function showDraft() {
   const isChanged = hasChanged(call, draft);
   if (call.verdict && draft.edit !== undefined && !isChanged) return void checkEdit();
   // Someone's edit is marked against what this approver last read, or else against what the agent sent.
-  const sent = call.verdict && call.edited_by && call.sent?.kind === "object" ? call.sent : undefined;
-  const original = isChanged ? draft.seen.arguments : sent;
-  show({ value: call.arguments ?? call.sent, verdict: call.verdict, repairs: call.repairs, original });
+  const original = isChanged ? draft.seen.arguments : beforeEdit(call);
+  show({ value: call.arguments ?? call.sent, verdict: call.verdict, repairs: call.edited_by ? [] : call.repairs, original });
 }
 
 function showControls() {
@@ -100,6 +101,7 @@ function showControls() {
   const isDone = isHeld && !isEditing && !isChanged && hasApproved(call, draft, viewer);
   const mayApprove = isHeld && !isDone && call.agent !== viewer.key && !isOutsider(call, viewer);
   editor.hidden = discardButton.hidden = !isEditing;
+  for (const id of ["unsent-label", "recorded-label"]) byId(id, HTMLElement).hidden = isHeld || !isEditing;
   editButton.hidden = isEditing || !isHeld;
   editor.readOnly = reason.readOnly = !canDecide;
   // It stays under a typist, to take the rest of the sentence.
@@ -159,7 +161,8 @@ async function checkEdit() {
   if (verdict && value?.kind !== "object") verdict.error ??= { code: "ARGUMENTS_PARSE_ERROR" };
   draft.passed = verdict && !verdict.error ? { edit, runs: verdict.repaired ?? value } : undefined;
   draft.checkFailure = failure;
-  if (failure && (failure.status === 0 || failure.status >= 500)) checkEditAfter(RETRY_MS);
+  // A restart between two polls may bring another schema, and an upstream's tools come late.
+  if (!draft.passed) checkEditAfter(RETRY_MS);
   show({ value, verdict, original: call.arguments, isDraft: true });
   showControls();
 }
@@ -195,6 +198,11 @@ function useSuggestion() {
   if (suggestion) startEdit(suggestion);
 }
 
+function askToDiscard() {
+  if (open && hasEdits(open.draft)) confirmDiscard("discardQuestion", discardEdit);
+  else discardEdit();
+}
+
 function discardEdit() {
   setEdit(undefined);
   showDraft();
@@ -217,7 +225,9 @@ async function send(decision) {
     await decide(call.id, { decision, reason: draft.reason, ...(isApproval && terms) });
     [draft.edit, draft.isJustApproved] = [undefined, isApproval];
   } catch (error) {
-    draft.sendFailure = asProblem(error);
+    [draft.sendFailure, draft.isReadSinceFailure] = [asProblem(error), false];
+    // Reading the call may take as long again.
+    if (!draft.sendFailure.code && open?.draft === draft) showControls();
   }
   const refusal = draft.sendFailure?.code;
   if (isApproval && (refusal === undefined || refusal === "ALREADY_APPROVED")) draft.approvedAt = revision;

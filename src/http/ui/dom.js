@@ -1,8 +1,12 @@
 // Builds elements. A string only ever becomes a text node.
 
-/** Characters that draw nothing, look like a plain space, or change the direction of the text. */
-const UNSEEN = /(?:(?![ \n\t])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\ufffc])+/gu;
-const UNSEEN_OR_BREAK = new RegExp(`${UNSEEN.source}|[\\n\\t]+`, "gu");
+/** A character that draws nothing, looks like a plain space, or changes the direction of the text. */
+const UNSEEN = String.raw`(?![ \n\t]|\r\n)[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\ufffc]`;
+/** The joiners, tags and one selector of a standard emoji are part of its picture. The look ahead is for speed. */
+const EMOJI = String.raw`(?=\p{Extended_Pictographic}|[#*0-9]\ufe0f)\p{RGI_Emoji}(?:(?<!\ufe0f)\ufe0f)?`;
+/** Their group is a run of unseen characters. An emoji is matched only to be passed over. */
+const RUNS = new RegExp(`${EMOJI}|((?:${UNSEEN})+)`, "gv");
+const RUNS_AND_BREAKS = new RegExp(`${EMOJI}|((?:${UNSEEN}|[\\r\\n\\t])+)`, "gv");
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -96,7 +100,8 @@ const hex = (code) => (code ?? 0).toString(16).toUpperCase().padStart(4, "0");
 export function untrusted(text, { lines = false } = {}) {
   const shown = element("span", "untrusted");
   let at = 0;
-  for (const { 0: run, index } of text.matchAll(lines ? UNSEEN : UNSEEN_OR_BREAK)) {
+  for (const { 1: run, index } of text.matchAll(lines ? RUNS : RUNS_AND_BREAKS)) {
+    if (!run) continue;
     const labels = Array.from(run, (character) => `U+${hex(character.codePointAt(0))}`);
     shown.append(text.slice(at, index), element("mark", "unseen", labels.join(" ")));
     at = index + run.length;
@@ -115,14 +120,17 @@ export function clipped(text) {
 }
 
 /** @param {string} text */
-export const hasUnseen = (text) => text.search(UNSEEN) >= 0;
+export function hasUnseen(text) {
+  for (const [, run] of text.matchAll(RUNS)) if (run) return true;
+  return false;
+}
 
 /**
  * The same JSON for a text box, which cannot hold labels.
  * @param {string} json
  */
 export function escapeUnseen(json) {
-  return json.replace(UNSEEN, (run) => run.replace(/./gs, (unit) => `\\u${hex(unit.charCodeAt(0))}`));
+  return json.replace(RUNS, (match, run) => (run ? match.replace(/./gs, (unit) => `\\u${hex(unit.charCodeAt(0))}`) : match));
 }
 
 /**

@@ -3,7 +3,7 @@
 // An approval carries the revision in `seen`. That moves on only when the approver says that they
 // have read a change, or when the change is their own edit.
 
-import { isSame } from "./json.js";
+import { isSame, parse } from "./json.js";
 import { isOwnName, ownApproval } from "./standing.js";
 
 /** @type {Map<string, Draft>} */
@@ -16,7 +16,7 @@ export const knownDraft = (id) => drafts.get(id);
 export function draftFor(call) {
   const draft = drafts.get(call.id) ?? { reason: "", attempts: [], seen: call };
   drafts.set(call.id, draft);
-  draft.isJustApproved = false;
+  [draft.isJustApproved, draft.isReadSinceFailure, draft.isSettled] = [false, true, !call.verdict];
   // The answer to an edit may be lost, or slower than a poll.
   const own = draft.attempts.findLast((attempt) => attempt.edit !== undefined && madeRevision(attempt, call));
   if (own && hasChanged(call, draft)) {
@@ -25,6 +25,22 @@ export function draftFor(call) {
   }
   return draft;
 }
+
+/**
+ * Whether the editor holds something other than the call's own arguments.
+ * @param {Draft} draft
+ */
+export function hasEdits({ edit, seen }) {
+  try {
+    return edit !== undefined && !isSame(parse(edit), seen.arguments);
+  } catch {
+    return true;
+  }
+}
+
+export const hasUnsentEdits = () => [...drafts.values()].some((draft) => !draft.isSettled && hasEdits(draft));
+
+export const forgetDrafts = () => drafts.clear();
 
 /** @type {(attempt: Attempt, call: Call) => boolean} */
 const madeRevision = (attempt, call) =>

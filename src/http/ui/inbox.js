@@ -5,7 +5,9 @@ import { Problem, poll, readGrants, rememberKey, signOut } from "./api.js";
 import { closeCall, loadCall, openId } from "./call.js";
 import { setClock } from "./clock.js";
 import { showFailure } from "./connection.js";
+import { confirmDiscard } from "./discard.js";
 import { byId, setText } from "./dom.js";
+import { forgetDrafts, hasUnsentEdits } from "./drafts.js";
 import { lookForGrants } from "./grants.js";
 import { guard } from "./guard.js";
 import { markOpen } from "./list.js";
@@ -112,19 +114,23 @@ function followAddress() {
   void redraw();
 }
 
+async function leave() {
+  try {
+    await signOut();
+  } catch {
+    return setText(part("sign-out-failure"), say("signOutFailed"));
+  }
+  forgetDrafts();
+  location.reload();
+}
+
 part("sign-in").onsubmit = (event) => {
   event.preventDefault();
   rememberKey(keyField.value);
   keyField.value = "";
   void refresh();
 };
-// The reload drops every edit.
-guard(byId("sign-out", HTMLButtonElement), () => {
-  signOut().then(
-    () => location.reload(),
-    () => setText(part("sign-out-failure"), say("signOutFailed")),
-  );
-});
+guard(byId("sign-out", HTMLButtonElement), () => (hasUnsentEdits() ? confirmDiscard("signOutQuestion", leave) : leave()));
 part("language").onclick = () => {
   switchLanguage();
   showView(latest);

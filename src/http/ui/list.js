@@ -5,6 +5,7 @@ import { goToCall } from "./address.js";
 import { countdown, moment } from "./clock.js";
 import { byId, element, fill, isOutdated, link, untrusted } from "./dom.js";
 import { shownAs } from "./names.js";
+import { outcomeBadge } from "./outcome.js";
 import { isAway } from "./presence.js";
 import { allOf, say } from "./words.js";
 
@@ -80,17 +81,18 @@ function draw(row, hasLeft) {
   item.classList.toggle("waiting", isWaiting && !hasLeft);
   item.classList.toggle("approved", row.approved_by?.some((name) => name === ownKey) ?? false);
   item.classList.toggle("left", isWaiting && hasLeft);
-  const parties = row.decided_by ? [row.agent, row.decided_by] : [row.agent];
+  const endedAt = row.decided_at ?? row.ended_at;
+  // Neither takes a line of its own, since no row may move.
+  const mark = row.approved_by
+    ? element("span", "votes", "✓ ", untrusted(allOf(row.approved_by.map(shownAs))))
+    : caution && element("span", "away caution", say(caution));
   fill(
     item,
     element("strong", "", untrusted(row.name)),
-    isWaiting ? timeLeft(row, hasLeft) : decisionBadge(row),
-    drawPreview(row.preview),
-    element("span", "who", untrusted(parties.map(shownAs).join(" → ")), ...drawUser(row.user)),
-    // It takes no line of its own, since no row may move.
-    caution && !row.approved_by && element("span", "away caution", say(caution)),
-    row.approved_by && element("span", "votes", "✓ ", untrusted(allOf(row.approved_by.map(shownAs)))),
-    row.decided_at && moment(row.decided_at, { brief: true }),
+    isWaiting ? timeLeft(row, hasLeft) : outcomeBadge(row),
+    element("span", "line", drawPreview(row.preview), mark),
+    element("span", "who", untrusted(shownAs(row.agent)), ...drawUser(row.user)),
+    !isWaiting && element("span", "line", drawDecider(row), endedAt && moment(endedAt, { brief: true })),
   );
   return item;
 }
@@ -115,8 +117,8 @@ const timeLeft = (row, hasLeft) =>
   row.expires_at && !hasLeft ? countdown(row.expires_at) : element("span", "badge", say("gone"));
 
 /** @param {Row} row */
-const decisionBadge = ({ decision }) =>
-  element("span", `badge ${decision}`, say(decision === "deny" ? "denied" : "approved"));
+const drawDecider = ({ decision, decided_by }) =>
+  element("span", "decider", decided_by && untrusted(say(decision === "deny" ? "deniedBy" : "approvedBy", shownAs(decided_by))));
 
 /**
  * The start of some JSON text, evenly spaced, without its outer braces or the escapes that hide letters.

@@ -43,17 +43,18 @@ function afterwards(call, { sendFailure, attempts }) {
 function whileHeld(call, draft, viewer) {
   const { sendFailure, checkFailure, attempts } = draft;
   const isLost = sendFailure && !sendFailure.code && fateOf(attempts, call) !== "recorded";
+  const lost = say(draft.isReadSinceFailure ? "notRecorded" : "unanswered");
   if (hasChanged(call, draft)) {
     const isEdited = call.edited_by !== undefined && !isSame(draft.seen.arguments, call.arguments);
     const what = isEdited ? say("changedByEdit", shownAs(call.edited_by ?? "")) : say("changedNeeds");
-    const before = isLost ? say("unanswered") : sendFailure?.code === "CHANGED" && say("notCounted");
+    const before = isLost ? lost : sendFailure?.code === "CHANGED" && say("notCounted");
     return [before ? `${before} ${what}` : what, "warn"];
   }
   if (checkFailure) return [checkFailure.code ? checkFailure.message : say("unchecked")];
   if (sendFailure?.code) return [refusal(sendFailure)];
   const approval = ownApproval(call, viewer);
   // An outdated approval may be an earlier one than the one that was lost.
-  if (isLost || (sendFailure && approval === "outdated")) return [say("unanswered")];
+  if (isLost || (sendFailure && approval === "outdated")) return [isLost ? lost : say("perhapsRecorded")];
   if (call.agent === viewer.key) return [say("ownCall")];
   if (isOutsider(call, viewer)) return [say("outsider", anyOf(groupsOf(call))), "warn"];
   if (draft.edit !== undefined) {

@@ -55,7 +55,11 @@ interface Draft {
   attempts: Attempt[];
   /** Of the last attempt. */
   sendFailure?: import("./api.js").Problem;
+  /** Whether the gate has shown the call since then. */
+  isReadSinceFailure?: boolean;
   isSending?: boolean;
+  /** Whether the call was no longer held when it was last read. */
+  isSettled?: boolean;
   /** The revision at which the gate last said that it has this key's approval. */
   approvedAt?: number;
   /** Whether the call has not been read since an approval of it was accepted. */
@@ -119,6 +123,11 @@ interface Call {
   created_at: string;
   expires_at?: string;
   last_seen_at?: string;
+  ended_at?: string;
+  cancelled_by?: string;
+  resolution?: { by: string; at: string; reason: string | null };
+  /** The version that judged it, if the tool has changed since. */
+  past_tool?: { description: string | null };
   tool?: object;
   /** None if the agent's own definition judged it. */
   tool_version?: number;
@@ -145,6 +154,8 @@ interface Row {
   name: string;
   agent: string;
   status: Status;
+  code?: string;
+  ended_at?: string;
   expires_at: string | null;
   last_seen_at?: string;
   decision: Choice | null;

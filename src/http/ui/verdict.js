@@ -6,11 +6,13 @@ import { changes } from "./changes.js";
 import { byId, element, fill, hasUnseen, isOutdated, untrusted } from "./dom.js";
 import { print } from "./json.js";
 import { sayRemark } from "./messages.js";
+import { drawPassages } from "./passages.js";
 import { say } from "./words.js";
 
 /** Issues come first and are few, but repairs and changes can be as many as there are values. */
 const MOST_ELSEWHERE = 100;
-const FORMER_VALUE_START = /^.{0,80}/su;
+const SHORT_VALUE_CHARS = 80;
+const FORMER_VALUE_START = new RegExp(`^.{0,${SHORT_VALUE_CHARS}}`, "su");
 
 const banner = byId("verdict", HTMLElement);
 const tree = byId("arguments", HTMLElement);
@@ -69,10 +71,19 @@ function hidesCharacters(value) {
   return value.entries.some(([key, entry]) => hasUnseen(key) || hidesCharacters(entry));
 }
 
+/** @param {Remark} repair */
+export const drawRepair = (repair) => element("p", "repair", say("repaired"), untrusted(sayRemark(repair)));
+
+/** @param {Exact} value */
+const textOf = (value) => (value.kind === "string" ? value.text : print(value));
+
 /** @param {Change} change */
 function drawChange({ before, after, formerOrder }) {
   if (formerOrder) return element("p", "change", say("reordered"), drawFormer(JSON.stringify(formerOrder)));
   if (!before) return element("p", "change", say("added"));
+  if (after?.kind === before.kind && [before, after].some((value) => print(value).length > SHORT_VALUE_CHARS)) {
+    return element("p", "change", say("changedIn"), ...drawPassages(textOf(before), textOf(after)));
+  }
   return element("p", "change", say(after ? "changed" : "removed"), drawFormer(print(before)));
 }
 
@@ -94,7 +105,7 @@ function drawTree(value, issues, repairs, edits) {
   /** @type {(path: string, remark: HTMLElement) => void} */
   const add = (path, remark) => void remarks.set(path, [...(remarks.get(path) ?? []), remark]);
   for (const issue of issues) add(issue.path, element("p", "issue", untrusted(sayRemark(issue))));
-  for (const it of repairs) add(it.path, element("p", "repair", say("repaired"), untrusted(sayRemark(it))));
+  for (const repair of repairs) add(repair.path, drawRepair(repair));
   for (const change of edits) add(change.path, drawChange(change));
   fill(tree, value && drawArguments(value, remarks));
   elsewhere = [...remarks]
