@@ -11,8 +11,8 @@ from inbox_support import SCHEMA, browser, gate, hold, new_page, open_call, outc
 __all__ = ["browser", "gate", "new_page", "page"]
 
 
-def approved(gate, arguments, **decision):
-    call = hold(gate, arguments)
+def approved(gate, sent, **decision):
+    call = hold(gate, sent)
     gate.decide(call, "approve", **decision)
     outcome(gate, call)
     return call
