@@ -20,7 +20,7 @@ async fn every_file_is_served_without_a_key_under_a_strict_policy() {
         let path = match name {
             "inbox.html" => "/ui".to_owned(),
             "docs.html" => "/docs".to_owned(),
-            "mod.rs" | "tsconfig.json" | "types.d.ts" => continue,
+            "mod.rs" | "tsconfig.json" | "types.d.ts" | "admin.d.ts" => continue,
             _ => format!("/ui/{name}"),
         };
         let reply = gate.anonymous().get(&path).await;

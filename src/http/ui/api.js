@@ -43,10 +43,10 @@ export function rememberKey(key) {
 
 /**
  * @param {string} path from `v1/`
- * @param {object} [body]
+ * @param {object | string} [body] a string is JSON text
  * @throws {Problem}
  */
-async function request(path, body, method = body ? "POST" : "GET") {
+export async function request(path, body, method = body ? "POST" : "GET") {
   let response, text;
   const noteEnd = awaitAnswer();
   try {
@@ -56,7 +56,7 @@ async function request(path, body, method = body ? "POST" : "GET") {
         "Content-Type": "application/json",
         ...(hasKey() && { Authorization: `Bearer ${sessionStorage.getItem(STORED_KEY)}` }),
       },
-      body: JSON.stringify(body),
+      body: typeof body === "string" ? body : JSON.stringify(body),
       cache: "no-store",
       signal: AbortSignal.timeout(PATIENCE_MS),
     });

@@ -19,8 +19,10 @@ export function setClock(now) {
   serverAhead = Date.parse(now) - performance.now();
 }
 
+export const serverTime = () => serverAhead + performance.now();
+
 /** @type {(time: string, ms: number) => boolean} */
-export const isOlderThan = (time, ms) => serverAhead + performance.now() - Date.parse(time) > ms;
+export const isOlderThan = (time, ms) => serverTime() - Date.parse(time) > ms;
 
 /** @param {string} time */
 export function moment(time, { brief = false } = {}) {

@@ -1,6 +1,7 @@
 // The inbox's entry: signs in, polls, and keeps the list and the open call current.
 
 import { onAddress, restoreQuery } from "./address.js";
+import "./admin.js";
 import { Problem, poll, readGrants, rememberKey, signOut } from "./api.js";
 import { closeCall, loadCall, openId } from "./call.js";
 import { setClock } from "./clock.js";

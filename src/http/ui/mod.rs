@@ -36,6 +36,13 @@ pub fn routes() -> Router<App> {
             "failure.js", "messages.js", "zh-codes.js", "zh-issues.js", "zh-repairs.js"
         ],
         "text/css; charset=utf-8": ["base.css", "call.css", "console.css", "docs.css", "inbox.css", "policy.css"],
+        // The admins' views.
+        "text/javascript; charset=utf-8": [
+            "admin.js", "admin-api.js", "admin-words.js", "audit.js", "chart.js", "confirm.js",
+            "definition.js", "export.js", "health.js", "links.js", "mistakes.js", "overview.js",
+            "panel.js", "record.js", "settle.js", "tool.js", "tools.js", "trial.js", "versions.js"
+        ],
+        "text/css; charset=utf-8": ["admin.css"],
         "image/svg+xml": ["icon.svg"]
     };
     let pages = Router::new()

@@ -1,11 +1,13 @@
 // Everything that the inbox says, in English and Chinese. `{0}`, `{1}` and so on take values.
 
+import { ADMIN_WORDS } from "./admin-words.js";
 import { element, withCode } from "./dom.js";
 
 /** The keys that press a guarded button. */
 export const CHORD = /Mac|iPhone|iPad/.test(navigator.userAgent) ? "Cmd+Enter" : "Ctrl+Enter";
 
 const WORDS = /** @type {const} */ ({
+  ...ADMIN_WORDS,
   title: ["Approvals", "审批"],
   otherLanguage: ["中文", "English"],
   signIn: ["Sign in", "登录"],
