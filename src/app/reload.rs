@@ -140,7 +140,17 @@ impl Services {
             let (source, running) = (&self.reloader.source, self.reloaded_settings());
             let mut loaded = source.load();
             let needs_restart = running.needing_restart(&loaded.settings);
+            let map = loaded.settings.oidc_map().to_vec();
             loaded.settings = running.reloaded(loaded.settings);
+            // Otherwise whoever it leaves out would keep their role after a reload that succeeded.
+            if running.oidc.is_some()
+                && loaded.errors.is_empty()
+                && loaded.settings.oidc_map() != map
+            {
+                let fault =
+                    "oidc.map: it has changed together with its issuers, which takes a restart";
+                loaded.errors.push(fault.into());
+            }
             let mut findings = source.examine(loaded, &self.validator.schemas);
             Reading {
                 faults: findings.take_faults().map(|it| it.0).unwrap_or_default(),

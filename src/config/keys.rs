@@ -52,7 +52,7 @@ impl Key {
 }
 
 /// At most `calls` in a burst, refilled evenly over `per_ms`.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RateLimit {
     #[schema(value_type = u32, minimum = 1)]

@@ -37,8 +37,12 @@ pub async fn authorize(
         (None, None) => Err(stranger(headers)),
     };
     let with_role = |caller: Arc<Caller>| match role.filter(|role| !caller.acts_as(*role)) {
-        Some(role) => Err(ProblemCode::Forbidden
-            .because(format!("this needs a key with the role `{}`", role.name()))),
+        Some(role) => Err(
+            ProblemCode::Forbidden.because(match caller.principal.issuer {
+                None => format!("this needs a key with the role `{}`", role.name()),
+                Some(_) => format!("this needs the role `{}`, from `oidc.map`", role.name()),
+            }),
+        ),
         None => Ok(caller),
     };
     caller.and_then(with_role).map_err(|problem| {

@@ -102,7 +102,7 @@ impl ProblemCode {
             title: self.status().canonical_reason().unwrap_or_default(),
             status: self.status().as_u16(),
             code: self,
-            detail: printable(&detail.to_string(), DETAIL_CHARS),
+            detail: printable(&detail.to_string(), DETAIL_CHARS).into(),
             pointer: None,
             error: None,
             faults: None,
@@ -118,10 +118,12 @@ pub struct Problem {
     title: &'static str,
     status: u16,
     code: ProblemCode,
-    detail: String,
+    #[schema(value_type = String)]
+    detail: Box<str>,
     /// A JSON Pointer to the place in the request.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pointer: Option<String>,
+    #[schema(value_type = Option<String>)]
+    pointer: Option<Box<str>>,
     /// What is wrong with an edit.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<CallError>)]
@@ -139,7 +141,7 @@ pub struct Problem {
 impl Problem {
     pub fn at(self, pointer: &str) -> Self {
         Self {
-            pointer: Some(printable(pointer, DETAIL_CHARS)),
+            pointer: Some(printable(pointer, DETAIL_CHARS).into()),
             ..self
         }
     }
@@ -154,7 +156,7 @@ impl Problem {
     /// For an error in one of many tools.
     pub fn in_tool(self, name: &str) -> Self {
         Self {
-            detail: format!("tool {}: {}", printable(name, 128), self.detail),
+            detail: format!("tool {}: {}", printable(name, 128), self.detail).into(),
             ..self
         }
     }
@@ -205,6 +207,7 @@ impl From<PipelineError> for Problem {
                 ProblemCode::NotFound.because(detail)
             }
             PipelineError::OwnCall
+            | PipelineError::NoLongerApprover
             | PipelineError::NoOwnTools
             | PipelineError::NotItsAgent
             | PipelineError::OutsideFilter

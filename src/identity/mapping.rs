@@ -8,16 +8,18 @@ use moka::sync::Cache;
 use wildmatch::WildMatch;
 
 use super::{Access, Caller, TokenDigest};
-use crate::config::{MapEntry, Oidc, Role};
+use crate::config::{MapEntry, Oidc, RateLimit, Role};
 use crate::model::{Claimed, Principal, Subject};
 use crate::runtime::RateLimiter;
 
-const KEPT_CALLERS: u64 = 16_384;
+const KEPT_LIMITERS: u64 = 16_384;
+/// A principal is stored with each call, and a person may be in thousands of groups.
+const KEPT_GROUP_BYTES: usize = 16 * 1024;
 
 pub(super) struct Mapping {
     entries: Vec<Entry>,
-    /// So that a subject's rate limit outlasts each of its tokens.
-    callers: Cache<String, Arc<Caller>>,
+    /// By a subject's name, so that its rate limit outlasts its tokens, and a reload.
+    limiters: Cache<(String, RateLimit), RateLimiter>,
     /// Its address tells this mapping from any other, for as long as a clone is kept.
     mark: Arc<()>,
 }
@@ -69,7 +71,7 @@ fn adds_to(first: &MapEntry, later: &MapEntry) -> bool {
 }
 
 impl Mapping {
-    pub fn new(oidc: &Oidc) -> Self {
+    pub fn new(oidc: &Oidc, previous: Option<&Self>) -> Self {
         let entry = |settings: &MapEntry| {
             let patterns = |all: &Vec<String>| all.iter().map(|it| WildMatch::new(it)).collect();
             Some(Entry {
@@ -78,16 +80,15 @@ impl Mapping {
                 settings: settings.clone(),
             })
         };
-        let callers = Cache::builder().eviction_policy(EvictionPolicy::lru());
+        let empty = || {
+            let cache = Cache::builder().eviction_policy(EvictionPolicy::lru());
+            cache.max_capacity(KEPT_LIMITERS).build()
+        };
         Self {
             entries: oidc.map.iter().filter_map(entry).collect(),
-            callers: callers.max_capacity(KEPT_CALLERS).build(),
+            limiters: previous.map_or_else(empty, |it| it.limiters.clone()),
             mark: Arc::default(),
         }
-    }
-
-    pub fn has_entries(&self, entries: &[MapEntry]) -> bool {
-        self.entries.iter().map(|it| &it.settings).eq(entries)
     }
 
     /// Whether an entry could cover the principal of that name, whatever its groups.
@@ -102,9 +103,10 @@ impl Mapping {
         let mut used: Vec<_> = covering.map(|entry| &entry.settings).collect();
         let first = *used.first()?;
         used.retain(|later| adds_to(first, later));
-        let claimed = (used.iter())
-            .flat_map(|entry| entry.member_of.iter().flatten())
-            .filter(|value| subject.member_of.contains(value));
+        let all_fit = subject.member_of.iter().map(String::len).sum::<usize>() <= KEPT_GROUP_BYTES;
+        let named = || (self.entries.iter()).flat_map(|it| it.settings.member_of.iter().flatten());
+        let claimed =
+            (subject.member_of.iter()).filter(|it| all_fit || named().any(|own| own == *it));
         let principal = Principal {
             name: subject.name(),
             role: Some(first.role),
@@ -142,15 +144,16 @@ impl Access {
             Some(name) => Some(Arc::clone(self.filters.get(name)?)),
             None => None,
         };
-        let key = serde_json::to_string(&principal).ok()?;
-        Some(mapping.callers.get_with(key, || {
-            Arc::new(Caller {
-                principal: principal.into(),
-                rate_limiter: RateLimiter::new(entry.rate_limit),
-                max_pending: entry.max_pending.map(|count| count.get().into()),
-                has_own_tools: entry.own_tools,
-                filter,
-            })
+        let limiter = |limit| {
+            let key = (principal.name.clone(), limit);
+            (mapping.limiters).get_with(key, || RateLimiter::new(Some(limit)))
+        };
+        Some(Arc::new(Caller {
+            rate_limiter: entry.rate_limit.map(limiter).unwrap_or_default(),
+            principal: principal.into(),
+            max_pending: entry.max_pending.map(|count| count.get().into()),
+            has_own_tools: entry.own_tools,
+            filter,
         }))
     }
 
@@ -175,9 +178,13 @@ mod tests {
     use super::*;
 
     fn access(map: Value) -> Access {
+        Access::new(&settings(map))
+    }
+
+    fn settings(map: Value) -> crate::config::Settings {
         let oidc = json!({"issuer": "https://id.example.com/", "audience": "gate", "map": map});
         let settings = json!({"oidc": oidc, "filters": {"reading": {"pattern": "read_*"}}});
-        Access::new(&serde_json::from_value(settings).unwrap())
+        serde_json::from_value(settings).unwrap()
     }
 
     fn person(member_of: &[&str]) -> Subject {
@@ -202,9 +209,43 @@ mod tests {
         let principal = &caller.principal;
         assert_eq!(principal.role, Some(Role::Admin));
         assert_eq!(principal.groups, ["finance"]);
-        assert_eq!(principal.claimed.as_ref().unwrap().member_of, ["a", "b"]);
         assert_eq!(access.today(principal).unwrap().principal, *principal);
         assert!(access.map(&person(&["d", "e"])).is_none());
+    }
+
+    #[test]
+    fn a_stored_principal_meets_an_entry_for_a_group_that_no_entry_had_named() {
+        let staff = json!({"member_of": ["staff"], "role": "approver"});
+        let interns = json!({"member_of": ["interns"], "role": "approver", "filter": "reading"});
+        let (before, after) = (access(json!([staff])), access(json!([interns, staff])));
+        let caller = before.map(&person(&["staff", "interns"])).unwrap();
+        assert!(before.still_approves(&caller.principal, "pay"));
+        assert!(!after.still_approves(&caller.principal, "pay"));
+
+        let many = "x".repeat(KEPT_GROUP_BYTES);
+        let caller = before.map(&person(&["staff", &many])).unwrap();
+        let claimed = caller.principal.claimed.as_ref().unwrap();
+        assert_eq!(claimed.member_of, ["staff"]);
+    }
+
+    #[test]
+    fn a_rate_limit_outlasts_a_change_of_name_and_a_reload() {
+        let limit = json!({"calls": 1, "per_ms": 3_600_000});
+        let settings =
+            settings(json!([{"subjects": ["*"], "role": "approver", "rate_limit": limit}]));
+        let take = |access: &Access, id: &str, name: &str| {
+            let (id, display_name) = (id.into(), name.into());
+            let subject = Subject {
+                id,
+                display_name,
+                ..person(&[])
+            };
+            access.map(&subject).unwrap().rate_limiter.take().is_ok()
+        };
+        let access = Access::new(&settings);
+        assert!(take(&access, "1", "Ann") && !take(&access, "1", "Anna"));
+        let access = access.reloaded(&settings);
+        assert!(!take(&access, "1", "Ann") && take(&access, "2", "Ann"));
     }
 
     #[test]

@@ -25,7 +25,7 @@ pub struct Access {
     by_token: HashMap<TokenDigest, Arc<Caller>>,
     anonymous: Option<Arc<Caller>>,
     filters: HashMap<String, Arc<Filter>>,
-    mapping: Option<Arc<Mapping>>,
+    mapping: Option<Mapping>,
 }
 
 impl Access {
@@ -43,13 +43,8 @@ impl Access {
             filters: filters
                 .map(|(name, filter)| (name.clone(), Arc::new(filter.clone())))
                 .collect(),
-            mapping: None,
+            mapping: (settings.oidc.as_ref()).map(|oidc| Mapping::new(oidc, self.mapping.as_ref())),
         };
-        // Its callers hold their filters and their rate limits.
-        let kept = (self.mapping.clone())
-            .filter(|old| old.has_entries(settings.oidc_map()) && self.filters == access.filters);
-        access.mapping =
-            (settings.oidc.as_ref()).map(|oidc| kept.unwrap_or_else(|| Mapping::new(oidc).into()));
         for (name, key) in &settings.keys {
             let principal = Principal {
                 name: name.clone(),

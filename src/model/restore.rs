@@ -1,10 +1,12 @@
 //! A database that was restored from a copy. What was open in the copy may have run since.
 
+use std::ops::Range;
+
 use super::{Approval, Call, CallError, Need, State, Transition};
 
 /// The original may have gone on to later revisions, with other arguments. An approval for one of
-/// those must not fit the restored call.
-const SKIPPED_REVISIONS: u32 = 1000;
+/// those must not fit the restored call. Random, since one copy may be restored twice.
+const SKIPPED_REVISIONS: Range<u32> = 1000..1_000_000;
 
 #[derive(Clone, Debug)]
 pub struct Restore {
@@ -31,7 +33,9 @@ impl Restore {
             return transition.end(CallError::restored());
         }
         let (review, default_ms) = (&mut call.review, Approval::DEFAULT_TIMEOUT_MS.into());
-        review.revision = review.revision.saturating_add(SKIPPED_REVISIONS);
+        review.revision = review
+            .revision
+            .saturating_add(fastrand::u32(SKIPPED_REVISIONS));
         review.approvals.clear();
         review.needs.iter_mut().for_each(|need| need.grant = None);
         if review.needs.is_empty() {

@@ -39,7 +39,7 @@ pub struct Subject {
 #[derive(Debug, PartialEq, Deserialize, Serialize)]
 pub struct Claimed {
     pub display_name: String,
-    /// Only the values that the mapping used: a person may be in hundreds of groups.
+    /// All that the issuer sent or, if those are very many, the ones that the map named.
     pub member_of: Vec<String>,
     pub is_bearer: bool,
 }
@@ -93,7 +93,11 @@ fn plain(text: &str) -> String {
         '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' => None,
         other => Some(other),
     });
-    printable(characters.collect::<String>().trim(), SHOWN_CHARS)
+    let text: String = characters.collect();
+    printable(
+        &Vec::from_iter(text.split_whitespace()).join(" "),
+        SHOWN_CHARS,
+    )
 }
 
 /// What to show for each `ISSUER#SUBJECT` that this object names. A key is shown by its name.

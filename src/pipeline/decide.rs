@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::path::Plan;
 use super::{Pipeline, PipelineError};
+use crate::config::Role;
 use crate::identity::Caller;
 use crate::model::{
     Call, CallError, Choice, Decision, ErrorCode, Json, Outcome, Precondition, Resolution, State,
@@ -44,6 +45,10 @@ impl Pipeline {
         let work = async move {
             let (pipeline, caller, id, request) = (&pipeline, &caller, &id, &request);
             let plan = |mut catalog: Arc<Catalog>| async move {
+                // A reload may have come while the request's body was on its way.
+                let caller = catalog.access.today(&caller.principal);
+                let caller = caller.filter(|now| now.acts_as(Role::Approver));
+                let caller = &caller.ok_or(PipelineError::NoLongerApprover)?;
                 let call = pipeline.call(caller, id).await?;
                 // Its tool may only just have been registered, at another replica.
                 if pipeline.lacks(&(&call).into(), &catalog) {

@@ -69,6 +69,8 @@ pub enum PipelineError {
     NoSuchBatch,
     #[error("a key cannot approve its own call")]
     OwnCall,
+    #[error("this key has just lost its role")]
+    NoLongerApprover,
     #[error("this key's filter does not pass the call's tool, so it cannot approve the call")]
     OutsideFilter,
     #[error(

@@ -8,6 +8,8 @@ use governor::{DefaultDirectRateLimiter, Quota};
 
 use crate::config::RateLimit;
 
+/// A clone shares the count.
+#[derive(Clone, Default)]
 pub struct RateLimiter(Option<(RateLimit, Arc<DefaultDirectRateLimiter>)>);
 
 impl RateLimiter {

@@ -89,6 +89,11 @@ impl AuditFilter {
         })
     }
 
+    fn admits(&self, state: State) -> bool {
+        self.status.is_none_or(|status| status == state.status())
+            && self.code.is_none_or(|code| code.state() == state)
+    }
+
     /// A condition and `AND`, or nothing. In every format a stored error begins with its code.
     fn code_test(&self, statement: &mut Statement) -> String {
         let test = |code: ErrorCode| {
@@ -145,7 +150,7 @@ impl Store {
             .map_or(Ok(String::new()), |row| row.get("id"))?;
         let agents = match &audit.agent {
             Some(agent) => BTreeSet::from([agent.clone()]),
-            None => self.agents().await?,
+            None => self.agents(audit).await?,
         };
         let mut rows: Vec<(String, Row)> = Vec::new();
         for agent in agents {
@@ -157,8 +162,7 @@ impl Store {
             };
             let mut statement = Statement::new("", []);
             let parts: Vec<_> = (State::ALL.into_iter())
-                .filter(|state| audit.status.is_none_or(|status| status == state.status()))
-                .filter(|state| audit.code.is_none_or(|code| code.state() == *state))
+                .filter(|state| audit.admits(*state))
                 .map(|state| {
                     audit.code_test(&mut statement)
                         + &span.of_agent(state, &agent, audit.name.as_deref(), &mut statement)
@@ -176,8 +180,8 @@ impl Store {
         Ok(rows.into_iter().map(|(_, row)| row).collect())
     }
 
-    /// Everyone with a stored call, whether or not its key still exists.
-    async fn agents(&self) -> Result<BTreeSet<String>, StoreError> {
+    /// Everyone with a stored call in a state that `audit` admits, whether or not its key still exists.
+    async fn agents(&self, audit: &AuditFilter) -> Result<BTreeSet<String>, StoreError> {
         // Hops through the index: `!` sorts after the space that ends a name, and before its letters.
         let next = |after: &str| {
             let key = "state || ' ' || agent || ' ' || id";
@@ -196,7 +200,13 @@ impl Store {
         let mut agents = BTreeSet::new();
         for row in self.database.read(Statement::new(sql, [])).await? {
             let pair: Option<String> = row.get("pair")?;
-            agents.extend(pair.and_then(|pair| Some(pair.split_once(' ')?.1.to_owned())));
+            let is_admitted =
+                |name| (State::ALL.into_iter()).any(|it| it.name() == name && audit.admits(it));
+            let pair = pair.as_deref().and_then(|pair| pair.split_once(' '));
+            agents.extend(
+                pair.filter(|(state, _)| is_admitted(*state))
+                    .map(|(_, agent)| agent.to_owned()),
+            );
         }
         Ok(agents)
     }

@@ -15,7 +15,9 @@ use crate::model::Timestamp;
 const PAGE_CALLS: usize = 200;
 const ID: (&str, usize) = ("ID", 40);
 const TOOL: (&str, usize) = ("TOOL", 32);
-const AGENT: (&str, usize) = ("AGENT", 24);
+/// Names are not cut, since they differ at their ends.
+const NAME_COLUMNS: usize = 400;
+const AGENT: (&str, usize) = ("AGENT", NAME_COLUMNS);
 const ARGUMENTS: (&str, usize) = ("ARGUMENTS", 48);
 
 /// List the calls that wait for a decision, oldest first
@@ -156,7 +158,7 @@ impl Audit {
             ]
         };
         let [time, status, code, by] =
-            ["TIME", "STATUS", "CODE", "DECIDED BY"].map(|heading| (heading, 32));
+            ["TIME", "STATUS", "CODE", "DECIDED BY"].map(|heading| (heading, NAME_COLUMNS));
         let given = |(name, value): (_, Option<_>)| Some((name, value?));
         let listing = Listing {
             path: "/v1/calls",

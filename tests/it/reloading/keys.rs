@@ -2,6 +2,9 @@
 
 use std::fs;
 
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::TcpStream;
+
 use super::{reload, try_reload};
 use crate::support::*;
 
@@ -28,6 +31,34 @@ async fn a_key_is_rotated_through_its_secret_files_alone() {
     fs::write(gate.setup.path("previous"), "approver-token").unwrap();
     let reply = try_reload(&gate, "tools.pay.approval = {}").await;
     assert!(reply.text.contains("has the same token"), "{reply:?}");
+}
+
+#[tokio::test]
+async fn a_key_that_is_removed_while_its_approval_is_on_its_way_approves_nothing() {
+    let tool = "tools.pay.approval = {}";
+    let config = format!("{tool}\nkeys.b = {{ role = 'approver', token = 'b-token' }}");
+    let gate = Setup::new().config(&config).start().await;
+    let held = gate.agent().call("pay", json!({})).await;
+    let body = r#"{"decision":"approve"}"#;
+    let head = format!(
+        "POST /v1/approvals/{} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer b-token\r\n\
+         content-type: application/json\r\ncontent-length: {}\r\nexpect: 100-continue\r\n\
+         connection: close\r\n\r\n",
+        held.id(),
+        body.len()
+    );
+    let mut stream = BufReader::new(TcpStream::connect(&gate.address).await.unwrap());
+    stream.write_all(head.as_bytes()).await.unwrap();
+    let mut answer = String::new();
+    stream.read_line(&mut answer).await.unwrap();
+    assert!(answer.contains("100"), "{answer}");
+
+    reload(&gate, tool).await;
+    stream.write_all(body.as_bytes()).await.unwrap();
+    stream.read_to_string(&mut answer).await.unwrap();
+    assert!(answer.contains("403 Forbidden"), "{answer}");
+    let call = gate.agent().get(&format!("/v1/calls/{}", held.id())).await;
+    assert_eq!(call["status"], "pending_approval");
 }
 
 #[tokio::test]

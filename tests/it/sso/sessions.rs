@@ -285,10 +285,15 @@ async fn a_reload_keeps_the_issuers_and_takes_no_map_that_is_meant_for_others() 
     let elsewhere = config(&provider, everyone).replace(&provider.url, "http://127.0.0.1:9");
     for config in [&elsewhere, "# none"] {
         let reply = try_reload(&gate, config).await;
-        assert_eq!(reply["needs_restart"], json!(["oidc"]), "{reply:?}");
+        assert!(
+            reply["faults"].to_string().contains("takes a restart"),
+            "{reply:?}"
+        );
         assert_eq!(inbox_status(&gate, &ann).await, 200);
         assert_eq!(page(&gate, &ann).get("/v1/status").await.status, 403);
     }
+    let reply = try_reload(&gate, &config(&provider, "session_ms = 5")).await;
+    assert_eq!(reply["needs_restart"], json!(["oidc"]), "{reply:?}");
 }
 
 #[tokio::test]
