@@ -3308,6 +3308,13 @@ components:
         message:
           type: string
           description: In English, as the model reads it.
+        params:
+          oneOf:
+          - $ref: "#/components/schemas/Params"
+            description: >-
+              The message's facts, to word it in another language. An earlier version stored
+              none.
+          - type: "null"
     IssueCount:
       description: >-
         Calls with the same issue. `path` has `*` for each position in an array, and
@@ -3329,6 +3336,13 @@ components:
         message:
           type: string
           description: In English, as the model reads it.
+        params:
+          oneOf:
+          - $ref: "#/components/schemas/Params"
+            description: >-
+              The message's facts, to word it in another language. An earlier version stored
+              none.
+          - type: "null"
         calls:
           type: integer
           format: int64
@@ -3557,6 +3571,12 @@ components:
           - "null"
           description: Whether repairs are applied rather than suggested.
       additionalProperties: false
+    Params:
+      type: object
+      description: >-
+        The facts of a message, under Ajv's names where it has them. Long names and
+        lists are cut as in the message.
+      additionalProperties: true
     PastTool:
       type: object
       description: A version of a tool that is no longer in force.
@@ -3735,6 +3755,13 @@ components:
         message:
           type: string
           description: What was done, in English.
+        params:
+          oneOf:
+          - $ref: "#/components/schemas/Params"
+            description: >-
+              The `key` that was renamed, nested or removed. Other kinds of repair have no
+              parameters.
+          - type: "null"
     RepairCount:
       description: >-
         Calls with the same repair. `path` has `*` for each position in an array, and
@@ -3756,6 +3783,13 @@ components:
         message:
           type: string
           description: What was done, in English.
+        params:
+          oneOf:
+          - $ref: "#/components/schemas/Params"
+            description: >-
+              The `key` that was renamed, nested or removed. Other kinds of repair have no
+              parameters.
+          - type: "null"
         calls:
           type: integer
           format: int64
