@@ -35,7 +35,7 @@ pub struct AuditQuery {
     code: Option<ErrorCode>,
     /// A rule that applied, enforced or observed.
     rule: Option<String>,
-    /// Up to 8 words, each of which is in the call's id, tool, agent, context or arguments. The case of ASCII letters is ignored.
+    /// Words, each of which is in the call's id, tool, agent, context or arguments. The case of ASCII letters is ignored.
     #[param(max_length = 100)]
     q: Option<String>,
     /// Calls made at this time or later.

@@ -38,7 +38,7 @@ pub struct InboxQuery {
     user: Option<String>,
     /// A rule that applied, enforced or observed.
     rule: Option<String>,
-    /// Up to 8 words, each of which is in the call's id, tool, agent, context or arguments. The case of ASCII letters is ignored.
+    /// Words, each of which is in the call's id, tool, agent, context or arguments. The case of ASCII letters is ignored.
     #[param(max_length = 100)]
     q: Option<String>,
     /// The previous page's `next_cursor`.

@@ -7,7 +7,6 @@ use crate::model::printable;
 const AGENT_CHARS: usize = 1024;
 const NAME_CHARS: usize = 128;
 const SEARCH_CHARS: usize = 100;
-const SEARCH_WORDS: usize = 8;
 
 /// The name of a tool or a rule, as it is stored.
 pub fn read_name(name: Option<String>) -> Option<String> {
@@ -20,11 +19,9 @@ pub fn read_agent(name: Option<String>) -> Option<String> {
 
 pub fn read_words(q: Option<String>) -> Result<Vec<String>, Problem> {
     let q = q.unwrap_or_default();
-    let words: Vec<_> = q.split_whitespace().map(String::from).collect();
-    if q.chars().count() > SEARCH_CHARS || words.len() > SEARCH_WORDS {
-        return Err(ProblemCode::InvalidRequest.because(format!(
-            "`q` takes at most {SEARCH_WORDS} words and {SEARCH_CHARS} characters"
-        )));
+    if q.chars().count() > SEARCH_CHARS {
+        return Err(ProblemCode::InvalidRequest
+            .because(format!("`q` takes at most {SEARCH_CHARS} characters")));
     }
-    Ok(words)
+    Ok(q.split_whitespace().map(String::from).collect())
 }

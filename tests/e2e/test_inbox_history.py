@@ -36,11 +36,11 @@ def test_each_outcome_is_shown_with_who_had_a_part_in_it(page, gate):
     press(page, "History")
     badges = page.locator(".row .badge")
     expect(badges).to_have_text(
-        ["Cancelled", "Cancelled", "Outcome unknown", "Expired", re.compile("Failed|Not run"), "Not run", "Succeeded"]
+        ["Cancelled", "Cancelled", "Outcome unknown", "Expired", "Failed", "Not run", "Succeeded"]
     )
     for call, truth in [
         (invalid, "Approved by approver.*never ran"),
-        (failed, "Approved by approver.*(failed|never ran)"),
+        (failed, "Approved by approver.*then failed"),
         (expired, "Nobody decided in time"),
         (by_admin, "Cancelled by admin"),
         (by_agent, "The agent cancelled"),

@@ -9,8 +9,9 @@ import { say } from "./words.js";
 
 /** The button of each list, by its name in the address. */
 const TABS = /** @type {const} */ ({ waiting: "held", history: "decided", grants: "grants" });
-/** A search is repeated only after this many times as long as it took, so that a costly one spares the gate. */
+/** A search of the history is repeated only after this many times as long as it took, so that a costly one spares the gate. */
 const SEARCH_REST = 10;
+const LONGEST_REST_MS = 15_000;
 
 /** @param {string} id */
 const part = (id) => byId(id, HTMLElement);
@@ -21,6 +22,7 @@ const bar = filterBar("inbox-filters");
 /** Stands for the page that the address asks for. */
 let wanted = "";
 let isLoaded = false;
+let hadCalls = false;
 /** @type {string | null} */
 let nextCursor = null;
 /** Finds the call to open once the page has come. @type {(() => string | undefined) | undefined} */
@@ -38,7 +40,7 @@ const cursors = () => history.state?.cursors ?? [];
 export function followPage() {
   const [before, now] = [wanted, JSON.stringify([tab(), filters(), cursors()])];
   if (before === now) return false;
-  [wanted, isLoaded, nextCursor, onArrival, searchAfter] = [now, false, null, undefined, 0];
+  [wanted, isLoaded, hadCalls, nextCursor, onArrival, searchAfter] = [now, false, false, null, undefined, 0];
   for (const id of Object.values(TABS)) part(id).ariaPressed = String(id === tab());
   if (tab() === "grants") revealGrants();
   bar.show().hidden = tab() === "grants";
@@ -62,16 +64,17 @@ export function pageQuery() {
  * @param {number} tookMs
  */
 export function showCalls(inbox, openId, tookMs) {
-  if (isFiltered()) searchAfter = performance.now() + tookMs * SEARCH_REST;
+  if (isFiltered() && tab() === "decided") searchAfter = performance.now() + Math.min(tookMs * SEARCH_REST, LONGEST_REST_MS);
+  hadCalls ||= inbox.calls.length > 0;
   showRows(inbox.calls, openId, inbox.key);
   for (const name of /** @type {const} */ (["name", "agent", "user"])) bar.suggest(name, inbox.calls.map((row) => row[name]));
   showPager(inbox.calls.length, inbox.next_cursor, inbox.stopped_early);
   const arrival = onArrival?.();
   onArrival = undefined;
   if (arrival) openRow(arrival);
-  // Its calls have all been decided. An empty page of a search is one that was looked through.
-  const isEmptied = !inbox.calls.length && !nextCursor && cursors().length > 0 && tab() === "held";
-  if (isEmptied && !isListStill()) turnTo(cursors().slice(0, -1), true);
+  // The last page of a search that stopped early may have been empty from the start.
+  const isEmptied = !inbox.calls.length && !nextCursor && (hadCalls || !isFiltered());
+  if (isEmptied && cursors().length && !isListStill()) turnTo(cursors().slice(0, -1), true);
 }
 
 /** @param {{grants: Grant[], next_cursor: string | null}} page */

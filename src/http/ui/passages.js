@@ -48,7 +48,7 @@ function commonPlace(before, after) {
 /** @type {(before: string, after: string) => HTMLElement[]} */
 export function drawPassages(before, after) {
   /** @type {(from: number, to: number) => HTMLElement} */
-  const context = (from, to) => untrusted(before.slice(Math.max(from, 0), to).replace(/\p{Cs}/gu, ""), { lines: true });
+  const context = (from, to) => untrusted(before.slice(Math.max(from, 0), to).replace(/\p{Cs}/gu, "").replace(/[\r\n\t]+/g, " "));
   return passages(before, after).map(({ at, removed, added }) => {
     const end = at + removed.length;
     return element(

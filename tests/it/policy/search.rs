@@ -36,6 +36,7 @@ async fn each_list_finds_the_same_calls_and_an_approver_only_its_own() {
             .await,
     ];
     let by_id = format!("q={}", calls[1].id());
+    let most_words = format!("q={}", "a+".repeat(50));
     let cases: &[(&str, &[usize])] = &[
         ("q=+", &[0, 1, 2]),
         ("name=mail", &[1, 2]),
@@ -47,6 +48,7 @@ async fn each_list_finds_the_same_calls_and_an_approver_only_its_own() {
         ("q=ORDER", &[0, 1]),
         ("q=off+credit", &[0]),
         ("q=bob", &[2]),
+        (&most_words, &[0, 1, 2]),
         (&by_id, &[1]),
         ("q=50%25", &[0]),
         ("q=50_0", &[]),
@@ -75,10 +77,11 @@ async fn each_list_finds_the_same_calls_and_an_approver_only_its_own() {
                 .await;
         }
     }
-    for long in ["x".repeat(101), "x+".repeat(9)] {
-        let reply = office.approver().get(&format!("/v1/inbox?q={long}")).await;
-        assert_eq!(reply.gist(), (400, "INVALID_REQUEST"));
-    }
+    let path = format!("/v1/inbox?q={}", "x".repeat(101));
+    assert_eq!(
+        office.approver().get(&path).await.gist(),
+        (400, "INVALID_REQUEST")
+    );
 }
 
 /// Stores expired calls, numbered from 1 and three to a millisecond. The arguments are SQL about `n`.
