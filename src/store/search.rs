@@ -41,38 +41,32 @@ pub(super) struct Found {
 }
 
 impl Search {
-    /// Conditions, each with `AND` before it. `|| ''` keeps the planner on the primary key.
+    /// Conditions, each with `AND` before it. `|| ''` keeps the planner on the primary key. Their
+    /// text depends only on the count of words, rounded up, so that few statements are ever prepared.
     fn tests(&self, statement: &mut Statement) -> String {
         let user = self.user.as_ref().map(short_digest);
-        let mut tests = String::new();
-        for (column, value) in [
-            ("name", &self.name),
-            ("agent", &self.agent),
-            ("user_digest", &user),
-        ] {
-            if let Some(value) = value {
-                tests += &format!(" AND {column} || '' = {}", statement.bind(value.as_str()));
-            }
-        }
-        if let Some(rule) = &self.rule {
-            let rule = statement.bind(rule.as_str());
+        let [name, agent, user, rule] =
+            [&self.name, &self.agent, &user, &self.rule].map(|it| statement.bind(it.as_deref()));
+        let mut tests = format!(
+            " AND ({name} IS NULL OR name || '' = {name}) AND ({agent} IS NULL OR agent || '' = {agent}) \
+             AND ({user} IS NULL OR user_digest || '' = {user}) \
+             AND ({rule} IS NULL OR (SELECT 1 FROM call_rules WHERE call_id = id AND rule = {rule}) = 1)"
+        );
+        let padded = self.words.len().next_power_of_two();
+        for word in self.words.iter().cycle().take(padded) {
+            let [plain, escaped] =
+                spellings(word).map(|it| statement.bind(containing(&it).as_str()));
             tests += &format!(
-                " AND (SELECT 1 FROM call_rules WHERE call_id = id AND rule = {rule}) = 1"
+                " AND ({TEXT} LIKE lower({plain}) ESCAPE '!' \
+                 OR ({escaped} <> {plain} AND {TEXT} LIKE lower({escaped}) ESCAPE '!'))"
             );
-        }
-        for word in &self.words {
-            let likes = spellings(word).into_iter().map(|text| {
-                let pattern = statement.bind(containing(&text).as_str());
-                format!("{TEXT} LIKE lower({pattern}) ESCAPE '!'")
-            });
-            tests += &format!(" AND ({})", likes.collect::<Vec<_>>().join(" OR "));
         }
         tests
     }
 }
 
 /// How `word` stands in JSON text: as most writers put it, and as those that escape all but ASCII do.
-fn spellings(word: &str) -> Vec<String> {
+fn spellings(word: &str) -> [String; 2] {
     let quoted = serde_json::Value::from(word).to_string();
     let plain = &quoted[1..quoted.len() - 1];
     let mut escaped = String::new();
@@ -82,9 +76,7 @@ fn spellings(word: &str) -> Vec<String> {
             _ => _ = write!(escaped, "\\u{unit:04x}"),
         }
     }
-    let mut spellings = vec![plain.to_owned(), escaped];
-    spellings.dedup();
-    spellings
+    [plain.to_owned(), escaped]
 }
 
 /// A pattern for `LIKE`, in which no character of `text` is a wildcard.
@@ -166,7 +158,8 @@ impl Store {
             return Ok(Vec::new());
         }
         let mut statement = Statement::new("", []);
-        let (ids, tests) = (statement.bind_list(ids), search.tests(&mut statement));
+        let padded: Vec<_> = ids.iter().cycle().take(MAX_IDS).cloned().collect();
+        let (ids, tests) = (statement.bind_list(&padded), search.tests(&mut statement));
         let (order, count) = (query.order(), statement.bind(count as i64));
         statement.push(&format!(
             "SELECT {columns} FROM calls WHERE id IN ({ids}){tests} ORDER BY {order} LIMIT {count}"
