@@ -158,8 +158,8 @@ paths:
       - name: q
         in: query
         description: >-
-          Up to 8 words, each of which is in the call's id, tool, agent, context or
-          arguments. The case of ASCII letters is ignored.
+          Words, each of which is in the call's id, tool, agent, context or arguments.
+          The case of ASCII letters is ignored.
         required: false
         schema:
           type: string
@@ -893,8 +893,8 @@ paths:
       - name: q
         in: query
         description: >-
-          Up to 8 words, each of which is in the call's id, tool, agent, context or
-          arguments. The case of ASCII letters is ignored.
+          Words, each of which is in the call's id, tool, agent, context or arguments.
+          The case of ASCII letters is ignored.
         required: false
         schema:
           type: string
