@@ -1108,7 +1108,7 @@ paths:
         allowEmptyValue: true
       - name: limit
         in: query
-        description: How many of the newest calls to look at; 50,000 unless given.
+        description: How many of the newest calls to look at; 20,000 unless given.
         required: false
         schema:
           type: integer

@@ -17,7 +17,7 @@ use crate::model::{Timestamp, printable};
 const DAY_MS: u64 = 24 * 60 * 60 * 1000;
 const DEFAULT_BUCKETS: u32 = 24;
 const MAX_BUCKETS: u32 = 200;
-const DEFAULT_CALLS: u32 = 50_000;
+const DEFAULT_CALLS: u32 = 20_000;
 const MAX_CALLS: u32 = 1_000_000;
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -67,7 +67,7 @@ pub struct MistakesQuery {
     /// Only calls made at this time or later.
     #[param(inline)]
     since: Option<Timestamp>,
-    /// How many of the newest calls to look at; 50,000 unless given.
+    /// How many of the newest calls to look at; 20,000 unless given.
     #[param(minimum = 1, maximum = 1_000_000)]
     limit: Option<u32>,
 }

@@ -7,8 +7,9 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
+from accessibility import assert_accessible
 from conftest import TOKENS, free_port, wait_until
-from inbox_support import SCHEMA, browser, gate, hold, intercept, new_page, press, press_by_keyboard
+from inbox_support import SCHEMA, browser, gate, hold, intercept, new_page, outcome, press, press_by_keyboard
 
 __all__ = ["browser", "gate", "new_page"]
 
@@ -87,6 +88,7 @@ def test_the_overview_counts_calls_by_outcome_and_times_decisions(view, gate):
     expect(calls).to_contain_text("6 hours")
     calls.get_by_text("As a table").click()
     expect(calls.get_by_role("rowheader")).to_have_count(28)
+    assert_accessible(page)
 
     calls.get_by_role("link", name="Not run").click()
     expect(page.locator(".trail summary")).to_have_count(1)
@@ -106,6 +108,7 @@ def test_an_unknown_call_is_settled_in_place_and_never_by_a_stray_key(view, gate
     expect(dialog).to_contain_text("The output is not JSON")
     dialog.get_by_label("Its output").fill('{"receipt": 12345678901234567890.10}')
     expect(confirm).to_be_enabled()
+    assert_accessible(page)
     page.keyboard.press("Enter")
     confirm.focus()
     for key in ("Enter", "Space"):
@@ -198,6 +201,7 @@ def test_tools_lead_from_the_commonest_mistake_to_trying_its_example(view, gate,
     trial = panel(page, "Try arguments")
     expect(trial.get_by_role("textbox")).to_have_value('{\n  "path": "b",\n  "copies": 1.50\n}')
     expect(trial.locator(".issue")).to_contain_text("must be integer")
+    assert_accessible(page)
     trial.get_by_role("textbox").fill('{"path": "b"}')
     expect(trial.get_by_role("status")).to_have_text("The arguments are valid.")
     assert not executor.deliveries
@@ -262,6 +266,24 @@ def test_the_audit_pages_through_every_call_and_filters_on_the_server(view, gate
     page.reload()
     rows.click()
     expect(page.locator(".record")).to_contain_text(MARKUP)
+    assert_accessible(page)
+
+
+def test_the_audit_shows_an_edit_a_cancellation_and_arguments_that_could_not_be_read(view, gate):
+    edited = hold(gate, {"path": "a"})
+    gate.decide(edited, "approve", arguments={"path": "b"})
+    outcome(gate, edited)
+    gate.admin.post(f"/v1/calls/{hold(gate, {})}/cancel", json={})
+    call(gate, "copy", "[" * 4000 + "]" * 4000)
+    page = view(gate, "view=audit")
+    rows = page.locator(".trail .items > details > summary")
+    expect(rows.locator(".badge")).to_have_text(["Not run", "Cancelled", "Succeeded"])
+    for row in rows.all():
+        row.click()
+    expect(page.locator(".record")).to_contain_text(
+        ["ARGUMENTS_PARSE_ERROR", "admin", "Edited and approved by approver"]
+    )
+    expect(page.locator(".side .block")).to_have_text(['"a"', '"b"'])
 
 
 def test_the_export_has_every_call_of_the_filter_with_its_digits(view, gate):

@@ -48,6 +48,16 @@ def test_firefox_searches_edits_decides_and_looks_back(gate, executor, tmp_path)
         tab.find(".row:first-child .badge", "Denied")
         tab.click(f'.row[href="#{edited}"]')
         tab.find(".change", 'Changed from "invoice"')
+
+        tab.click('#views [data-view="overview"]')
+        tab.find(".legend", "Succeeded 1")
+        tab.click('#views [data-view="tools"]')
+        tab.click(".tools th a")
+        tab.click("#trial")
+        tab.type("{}")
+        tab.find(".admin .issue", "required")
+        tab.click('#views [data-view="audit"]')
+        tab.find(".trail", "invoice")
         assert not tab.errors
     assert [delivery.arguments for delivery in executor.deliveries] == [{"path": "invoice 2"}]
 

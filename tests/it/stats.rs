@@ -166,6 +166,26 @@ async fn odd_periods_are_answered_and_only_for_admins() {
 }
 
 #[tokio::test]
+async fn figures_that_run_out_of_time_keep_the_newest_and_say_so() {
+    let setup = Setup::new().env("TOOLGATE_LIMITS_IMPACT_MS", "1");
+    let gate = setup.config("retention_ms = 3000000000000").start().await;
+    let calls: Vec<_> = (0..5000).map(|ms| (ms, "bot", "cleared", None)).collect();
+    store(&gate, &calls);
+    let stats = gate
+        .admin()
+        .get("/v1/stats?until=2020-01-01T00:00:05Z&buckets=200")
+        .await;
+    assert_eq!(stats["truncated"], true);
+    assert_eq!(
+        stats["buckets"].as_array().unwrap().last().unwrap()["cleared"],
+        5000
+    );
+    let mistakes = gate.admin().get("/v1/stats/mistakes").await;
+    assert_eq!(mistakes["truncated"], true);
+    assert!(mistakes["calls"].as_u64().unwrap() < 5000);
+}
+
+#[tokio::test]
 async fn mistakes_are_grouped_by_tool_argument_and_keyword() {
     let gate = Gate::start().await;
     let list = json!({"type": "array", "items": {"type": "integer", "minimum": 0}});

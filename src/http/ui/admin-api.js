@@ -1,6 +1,6 @@
 // The requests of the admins' views.
 
-import { request } from "./api.js";
+import { callOf, request } from "./api.js";
 import { isSame, member, parse, print } from "./json.js";
 import { withDigits } from "./messages.js";
 import { learnNames } from "./names.js";
@@ -34,8 +34,18 @@ export const without = (value, ...keys) => ({
 /** @type {(query: Query) => Promise<Stats>} */
 export const readStats = async (query) => JSON.parse(await get("stats", query));
 
-/** @type {(query: Query) => Promise<Mistakes>} */
-export const readMistakes = async (query) => JSON.parse(await get("stats/mistakes", query));
+/** @param {Query} query */
+export async function readMistakes(query) {
+  const text = await get("stats/mistakes", query);
+  /** @type {Mistakes} */
+  const report = JSON.parse(text);
+  const exactTools = entries(member(parse(text), "tools"));
+  for (const [index, tool] of report.tools.entries()) {
+    const exactIssues = entries(member(exactTools[index]?.[1], "issues"));
+    tool.issues.forEach((issue, at) => (issue.exactParams = member(exactIssues[at]?.[1], "params")));
+  }
+  return report;
+}
 
 /** @type {() => Promise<GateStatus>} */
 export const readStatus = async () => JSON.parse(await get("status"));
@@ -94,15 +104,8 @@ function nextCursor(page) {
   return cursor?.kind === "string" ? cursor.text : null;
 }
 
-/**
- * @param {Exact} exact
- * @returns {CallRecord}
- */
-export function recordOf(exact) {
-  const plain = JSON.parse(print(exact));
-  learnNames(plain);
-  return { ...plain, error: withDigits(plain.error, member(exact, "error")), exact };
-}
+/** @type {(exact: Exact) => CallRecord} */
+export const recordOf = (exact) => ({ ...callOf(JSON.parse(print(exact)), exact), exact });
 
 /** @type {(id: string) => Promise<CallRecord>} */
 export const readRecord = async (id) => recordOf(parse(await get(`calls/${encodeURIComponent(id)}`)));

@@ -61,7 +61,6 @@ export const ADMIN_WORDS = /** @type {const} */ ({
   foundOutput: ["Its output as JSON, if you have it", "JSON 格式的输出（可选）"],
   outputNotJson: ["The output is not JSON. Put plain text in double quotes.", "输出不是有效的 JSON。纯文本请加英文双引号。"],
   settleCall: ["Settle the call", "确认核定"],
-  resolvedBy: ["Settled by {0}", "已由 {0} 核定"],
 
   breakers: ["Breakers", "熔断器"],
   noBreakers: ["All are closed.", "全部正常。"],

@@ -76,12 +76,7 @@ interface ToolChange {
 }
 
 /** A call of the audit trail. */
-interface CallRecord extends Pick<Call, "id" | "name" | "agent" | "status" | "content" | "created_at"> {
-  context?: Record<string, string>;
-  decision?: Call["decision"];
-  error?: CallError;
-  repairs?: Remark[];
-  resolution?: { by: string; at: string; reason: string | null };
+interface CallRecord extends Call {
   /** All of it, as the gate wrote it. */
   exact: Exact;
 }

@@ -107,7 +107,15 @@ export async function poll(query) {
  */
 export async function readCall(id) {
   const text = await request(approval(id));
-  const [plain, exact] = [JSON.parse(text), parse(text)];
+  return callOf(JSON.parse(text), parse(text));
+}
+
+/**
+ * @param {any} plain
+ * @param {Exact} exact the same call
+ * @returns {Call}
+ */
+export function callOf(plain, exact) {
   learnNames(plain);
   return {
     // The gate leaves out what is empty.

@@ -8,8 +8,9 @@ import { CALL_FILTERS, filterBar } from "./filters.js";
 import { print } from "./json.js";
 import { addressLink } from "./links.js";
 import { shownAs } from "./names.js";
+import { outcomeBadge } from "./outcome.js";
 import { disclosure, note, paged, whyFailed } from "./panel.js";
-import { drawRecord, sentArguments, statusBadge } from "./record.js";
+import { drawRecord, sentArguments } from "./record.js";
 import { settleButton } from "./settle.js";
 import { say } from "./words.js";
 
@@ -49,7 +50,7 @@ export function drawAudit(address, refreshButton) {
     );
     bar.suggest(
       "user",
-      records.map((call) => call.context?.user),
+      records.map((call) => call.context.user),
     );
     return { items: records.map(drawRow), next, stoppedEarly };
   }, say("noCallsFound"));
@@ -79,13 +80,17 @@ function drawRow(call) {
     "gist",
     element("strong", "", untrusted(call.name)),
     element("span", "preview", untrusted(PREVIEW.exec(sent ? print(sent) : "")?.[0] ?? "")),
-    element("span", "standing", statusBadge(call.status)),
+    element(
+      "span",
+      "standing",
+      outcomeBadge({ status: call.status, decision: call.decision?.decision ?? null, code: call.error?.code }),
+    ),
     element(
       "span",
       "muted",
       untrusted(shownAs(call.agent)),
-      call.context?.user && " · ",
-      call.context?.user && untrusted(call.context.user),
+      call.context.user && " · ",
+      call.context.user && untrusted(call.context.user),
     ),
     element("code", "muted why", call.error?.code),
     moment(call.created_at, { brief: true }),

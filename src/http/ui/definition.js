@@ -5,10 +5,12 @@ import { changes } from "./changes.js";
 import { element, untrusted } from "./dom.js";
 import { print } from "./json.js";
 import { note, scrolling } from "./panel.js";
+import { drawPassages } from "./passages.js";
 import { say } from "./words.js";
 
 /** Longer text is drawn a part at a time. */
 const WHOLE_CHARS = 40_000;
+const SHORT_TEXT_CHARS = 120;
 const INDENTED_LEVELS = 16;
 /** Past this, the two are easier to read whole. */
 const MOST_DIFFERENCES = 100;
@@ -29,6 +31,15 @@ function drawSide(side, value) {
 }
 
 /**
+ * A few words changed in a long description would be hard to find by eye.
+ * @param {Change} change
+ */
+function markPassages({ before, after }) {
+  if (before?.kind !== "string" || after?.kind !== "string") return [];
+  return before.text.length > SHORT_TEXT_CHARS ? drawPassages(before.text, after.text) : [];
+}
+
+/**
  * @param {Exact | undefined} before
  * @param {Exact | undefined} after
  */
@@ -42,6 +53,7 @@ export function drawDifferences(before, after) {
       "difference",
       change.path && element("code", "", untrusted(change.path)),
       change.formerOrder && note(say("keysReordered")),
+      ...markPassages(change),
       change.before && drawSide("before", change.before),
       change.after && drawSide("after", change.after),
     );

@@ -49,6 +49,15 @@ export function parse(text) {
   return value();
 }
 
+/** @param {string} text */
+export function parseIfJson(text) {
+  try {
+    return parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /**
  * @param {Exact} value
  * @param {number} levels how many levels of nesting put each entry on a line

@@ -11,7 +11,7 @@ const SETBACKS = { failed: "thenFailed", rejected: "thenNotRun", unknown: "thenU
 /** @type {Partial<Record<Status, string>>} */
 const TONES = { succeeded: "good", cleared: "good", failed: "bad", rejected: "bad", unknown: "warn" };
 
-/** @param {Row} row */
+/** @param {Pick<Row, "status" | "decision" | "code">} row */
 export function outcomeBadge({ status, decision, code }) {
   if (decision === "deny") return element("span", "badge deny", say("denied"));
   const word = code === "APPROVAL_TIMEOUT" ? "expired" : code === "CANCELLED" ? "wasCancelled" : status;

@@ -2,28 +2,22 @@
 
 import { drawArguments, drawText } from "./arguments.js";
 import { moment } from "./clock.js";
-import { drawJson } from "./definition.js";
+import { drawDifferences, drawJson } from "./definition.js";
 import { element, untrusted } from "./dom.js";
-import { isSame, member, parse } from "./json.js";
+import { isSame, parseIfJson } from "./json.js";
 import { sayError, sayRemark } from "./messages.js";
 import { shownAs } from "./names.js";
-import { badge, disclosure, facts } from "./panel.js";
-import { phrase, say } from "./words.js";
-
-/** @param {Status} status */
-export const statusBadge = (status) => badge(status, say(status));
+import { drawOutcome } from "./outcome.js";
+import { disclosure, facts } from "./panel.js";
+import { allOf, say } from "./words.js";
 
 /**
- * Arguments as a model wrote them. Most providers put their JSON in a string.
+ * Arguments as a model wrote them. Most providers put their JSON in a string, which stays one if the
+ * gate could not read it: it may be nested without limit.
  * @param {CallRecord} call
  */
 export function sentArguments(call) {
-  const sent = member(call.exact, "sent_arguments");
-  try {
-    return sent?.kind === "string" ? parse(sent.text) : sent;
-  } catch {
-    return sent;
-  }
+  return (call.arguments && call.sent?.kind === "string" && parseIfJson(call.sent.text)) || call.sent;
 }
 
 /**
@@ -46,38 +40,31 @@ export function drawRemarked(value, issues = [], repairs = []) {
   return element("div", "stack", tree, ...left);
 }
 
-/** @type {(word: import("./words.js").Word, step: {by: string, at: string, reason: string | null}) => HTMLElement} */
-const drawStep = (word, { by, at, reason }) =>
-  element(
-    "p",
-    "",
-    phrase(word, untrusted(shownAs(by))),
-    " · ",
-    moment(at),
-    reason && element("q", "", drawText(reason)),
-  );
-
 /** @param {CallRecord} call */
 export function drawRecord(call) {
-  const [sent, final] = [sentArguments(call), member(call.exact, "arguments")];
-  const { decision, resolution, error } = call;
-  const verdict = decision?.decision === "deny" ? "deniedBy" : decision?.edited ? "editedBy" : "approvedBy";
+  const [sent, final] = [sentArguments(call), call.arguments];
+  const { error, edited_by } = call;
+  const hasOutcome = call.decision ?? call.resolution ?? ["CANCELLED", "APPROVAL_TIMEOUT"].includes(error?.code ?? "");
+  const headline = error && sayError(error);
   return element(
     "div",
     "record stack",
     facts(
       [say("agent"), untrusted(shownAs(call.agent))],
-      [say("byUser"), call.context?.user && untrusted(call.context.user)],
+      [say("byUser"), call.context.user && untrusted(call.context.user)],
+      [say("rulesOnTool"), call.rules.length > 0 && untrusted(allOf(call.rules))],
       [say("asked"), moment(call.created_at)],
       [say("id"), element("code", "", call.id)],
     ),
-    decision && drawStep(verdict, decision),
-    resolution && drawStep("resolvedBy", resolution),
+    hasOutcome && drawOutcome(call),
+    headline && element("p", "issue", headline),
     element("strong", "", say("arguments")),
-    drawRemarked(final ?? sent, error?.issues, call.repairs),
+    // Repairs were made to what the agent sent, and not to an edit.
+    drawRemarked(final ?? sent, error?.issues, edited_by ? [] : call.repairs),
+    edited_by && element("strong", "", untrusted(say("lastEditedBy", shownAs(edited_by)))),
+    edited_by && drawDifferences(sent, final),
     final && sent && !isSame(final, sent) && disclosure([say("sent")], () => drawArguments(sent)),
     element("strong", "", say("result")),
-    error && sayError(error),
     element("div", "block", drawText(call.content)),
     disclosure([say("wholeRecord")], () => drawJson(say("wholeRecord"), call.exact)),
   );

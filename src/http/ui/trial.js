@@ -3,7 +3,7 @@
 import { tryArguments } from "./admin-api.js";
 import { drawText } from "./arguments.js";
 import { element, escapeUnseen, fill, untrusted } from "./dom.js";
-import { parse, print } from "./json.js";
+import { parseIfJson, print } from "./json.js";
 import { sayError } from "./messages.js";
 import { disclosure, live, note, whyFailed } from "./panel.js";
 import { drawRemarked } from "./record.js";
@@ -14,15 +14,6 @@ const INDENTED_LEVELS = 8;
 
 /** By tool, so that the text outlasts a change of language or a look at another view. @type {Map<string, string>} */
 const typed = new Map();
-
-/** @param {string} text */
-function parseIfJson(text) {
-  try {
-    return parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 /** @param {string} tool */
 export function drawTrial(tool) {
@@ -49,10 +40,12 @@ export function drawTrial(tool) {
     try {
       const { error, repairs, repaired, content } = await tryArguments(tool, text);
       if (text !== box.value) return;
+      const isRead = error?.code !== "ARGUMENTS_PARSE_ERROR";
       announce(error ? "bad" : "good", error ? (sayError(error) ?? say("wouldBeRejected")) : say("valid"));
       fill(
         details,
-        (error || repaired) && drawRemarked(repaired ?? parseIfJson(text), error?.issues, repairs),
+        (error || repaired) &&
+          drawRemarked(repaired ?? (isRead ? parseIfJson(text) : undefined), error?.issues, repairs),
         error && disclosure([say("result")], () => element("div", "block", drawText(content))),
       );
     } catch (error) {
