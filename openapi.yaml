@@ -1,10 +1,61 @@
 openapi: "3.1.0"
 info:
   title: toolgate
-  description: >-
-    Approves, validates and dispatches an LLM agent's tool calls. Whatever the
-    model should read is 200, failures included. A call that has not ended is 202. An
-    error of the calling program is an RFC 9457 problem.
+  description: |-
+    toolgate stands between an LLM agent and its tools. It gets a person's approval where that is asked for,
+    validates a call's arguments against the tool's JSON Schema, and sends the call to the tool's executor.
+
+    ## A first call
+
+    1. An admin registers a tool: `PUT /v1/tools/{name}`.
+    2. An agent posts its model's call: `POST /v1/calls`. This tool has `approval`, so the answer is 202, with the call's `id`.
+    3. An approver decides, in the inbox or with `POST /v1/approvals/{id}`.
+    4. The agent reads the result with `GET /v1/calls/{id}`, and hands its `content` to the model.
+
+    The examples all use the tool of the first step, so register that first.
+
+    ## Keys and roles
+
+    Send a key as `Authorization: Bearer KEY`. Without a known key the answer is 401, and with one of another role 403.
+
+    - `agent` makes calls, and reads its own.
+    - `approver` reads and decides calls, and cannot make one.
+    - `admin` does both, registers tools and reads the audit trail. It cannot approve a call of its own.
+
+    No route issues keys. Whoever runs the gate makes them up, as with `openssl rand -hex 32`, and starts it with them in
+    `TOOLGATE_AGENT_TOKEN`, `TOOLGATE_APPROVER_TOKEN` and `TOOLGATE_ADMIN_TOKEN`, or lists any number in the config file, each a
+    `[keys.NAME]` with a `role` and a `token`. With single sign-on, an issuer's JWT can stand in for a key.
+    A gate with no keys and no single sign-on serves loopback only, and lets anyone act in every role.
+
+    ## Requests and answers
+
+    A body is JSON, and needs `Content-Type: application/json`; with another type the answer is 415. An unknown field or
+    query parameter is refused. Times are RFC 3339, and a name that ends in `_ms` counts milliseconds.
+
+    - 200: the call has ended. That includes one that was rejected or failed, so look at `status`. `content` is always ready for the model,
+      and `ErrorCode` lists what can go wrong.
+    - 202: the call is held or running. Read it again with `?wait=30`, which answers the moment that it ends.
+    - 4XX: an error of the calling program, as a `Problem` whose `detail` names the cause. Nothing was changed.
+
+    ## What approval does
+
+    A tool with `"approval": {}` holds each call as `pending_approval`, and sends nothing until a person has approved it.
+    A tool without `approval` runs at once, unless a rule of the config file holds or denies the call.
+
+    - An approved call is validated, with the approver's edit if there is one, and then runs.
+    - A denied call is `rejected` with `APPROVAL_DENIED`, and the model reads the reason.
+    - With no decision in 15 minutes, or in the tool's `approval.timeout_ms`, it is `rejected` with `APPROVAL_TIMEOUT`.
+
+    An invalid call is held too, so that the approver can correct it. `Approval` has the fields that turn such calls away first,
+    and that let harmless ones pass.
+
+    ## Who runs a tool
+
+    A tool's `executor` is your own HTTP service. The gate posts each call that has passed to its `url`, as the webhook
+    `executor` describes, and the answer becomes the call's `output`.
+
+    Without an executor, a call that passes ends as `cleared`, and the agent runs the tool itself with the call's `arguments`.
+    It can claim the call first with `POST /v1/calls/{id}/start`, and record the outcome with `POST /v1/calls/{id}/result`.
   license:
     name: Apache-2.0
     identifier: Apache-2.0
@@ -30,6 +81,14 @@ paths:
           application/json:
             schema:
               $ref: "#/components/schemas/CallRequest"
+            examples:
+              example:
+                summary: Arguments that pass
+                value:
+                  name: create_file
+                  arguments:
+                    path: hi.txt
+                    content: Hello
         required: true
       responses:
         "200":
@@ -58,6 +117,14 @@ paths:
           application/json:
             schema:
               $ref: "#/components/schemas/InstanceRequest"
+            examples:
+              example:
+                summary: A value that passes
+                value:
+                  schema:
+                    type: integer
+                    minimum: 1
+                  instance: 5
         required: true
       responses:
         "200":
@@ -133,6 +200,17 @@ paths:
         required: false
         schema:
           type: string
+          description: |-
+            Why a call did not succeed.
+
+            - `UNKNOWN_TOOL`: no tool has the name, or this key may not call it.
+            - `ARGUMENTS_PARSE_ERROR`, `VALIDATION_ERROR`: the arguments are not sound JSON, or break the tool's schema.
+            - `POLICY_DENIED`, `APPROVAL_DENIED`: a rule, or a person, said no.
+            - `APPROVAL_TIMEOUT`, `CANCELLED`: it expired, or was taken back, while it waited.
+            - `UNFINISHED_TURN`: the model's turn did not end normally.
+            - `CIRCUIT_OPEN`, `RATE_LIMITED`: the executor keeps failing, or a limit is reached.
+            - `EXECUTION_FAILURE`, `OUTPUT_INVALID`: the tool failed or could not be reached, or its output was refused.
+            - `OUTCOME_UNKNOWN`: no result came, so it may have run.
           enum:
           - UNKNOWN_TOOL
           - ARGUMENTS_PARSE_ERROR
@@ -270,6 +348,17 @@ paths:
           application/json:
             schema:
               $ref: "#/components/schemas/NewCall"
+            examples:
+              example:
+                summary: A call on behalf of an end user
+                value:
+                  name: create_file
+                  arguments:
+                    path: hi.txt
+                    content: Hello
+                  context:
+                    user: u_17
+                    session: s9
         required: true
       responses:
         "200":
@@ -308,6 +397,8 @@ paths:
         required: true
         schema:
           type: string
+        description: The `id` of a call, as `POST /v1/calls` answers it.
+        example: CALL_ID
       - name: wait
         in: query
         description: Seconds to wait for the end. The answer comes the moment that it is reached.
@@ -354,6 +445,10 @@ paths:
         required: true
         schema:
           type: string
+        description: >-
+          The `id` of a call that is `pending_approval`, as `POST /v1/calls` answers it
+          or `GET /v1/approvals` lists it.
+        example: HELD_CALL_ID
       responses:
         "200":
           description: The cancelled call
@@ -385,11 +480,19 @@ paths:
         required: true
         schema:
           type: string
+        description: The `id` of a call that is `unknown`, from `unknown.latest` of `GET /v1/status`.
+        example: UNKNOWN_CALL_ID
       requestBody:
         content:
           application/json:
             schema:
               $ref: "#/components/schemas/ResolveRequest"
+            examples:
+              example:
+                summary: It did take effect
+                value:
+                  status: succeeded
+                  reason: The file is there.
         required: true
       responses:
         "200":
@@ -420,6 +523,10 @@ paths:
         required: true
         schema:
           type: string
+        description: >-
+          The `id` of a call that is `cleared`, as one to a tool without an executor is
+          after `POST /v1/approvals/{id}`.
+        example: CLEARED_CALL_ID
       - name: Idempotency-Key
         in: header
         description: A repeat under this key succeeds too, while the call is running.
@@ -434,6 +541,11 @@ paths:
               oneOf:
               - $ref: "#/components/schemas/StartRequest"
               - type: "null"
+            examples:
+              example:
+                summary: With a minute for the result
+                value:
+                  timeout_ms: 60000
       responses:
         "202":
           description: The running call, with its final arguments
@@ -465,11 +577,22 @@ paths:
         required: true
         schema:
           type: string
+        description: >-
+          The `id` of a call that is `running`, after `POST /v1/calls/{id}/start` or an
+          executor's 202.
+        example: STARTED_CALL_ID
       requestBody:
         content:
           application/json:
             schema:
               $ref: "#/components/schemas/ResultRequest"
+            examples:
+              example:
+                summary: The tool has run
+                value:
+                  status: succeeded
+                  output:
+                    bytes: 5
         required: true
       responses:
         "200":
@@ -564,6 +687,15 @@ paths:
           application/json:
             schema:
               type: object
+            examples:
+              example:
+                summary: A turn in the `native` format
+                value:
+                  calls:
+                  - name: create_file
+                    arguments:
+                      path: hi.txt
+                      content: Hello
         required: true
       responses:
         "200":
@@ -599,6 +731,8 @@ paths:
         required: true
         schema:
           type: string
+        description: The `id` of a batch, as `POST /v1/batches` answers it.
+        example: BATCH_ID
       - name: wait
         in: query
         description: Seconds to wait for the end. The answer comes the moment that it is reached.
@@ -648,6 +782,8 @@ paths:
         required: true
         schema:
           type: string
+        description: The `id` of a batch, as `POST /v1/batches` answers it.
+        example: BATCH_ID
       responses:
         "200":
           description: Every call has ended
@@ -733,6 +869,8 @@ paths:
         required: true
         schema:
           type: string
+        description: The `id` of a call, as `POST /v1/calls` answers it.
+        example: CALL_ID
       responses:
         "200":
           description: The call, held or not
@@ -763,6 +901,10 @@ paths:
         required: true
         schema:
           type: string
+        description: >-
+          The `id` of a call that is `pending_approval`, as `POST /v1/calls` answers it
+          or `GET /v1/approvals` lists it.
+        example: HELD_CALL_ID
       - name: wait
         in: query
         description: Seconds to wait for the end. The answer comes the moment that it is reached.
@@ -778,6 +920,23 @@ paths:
           application/json:
             schema:
               $ref: "#/components/schemas/DecisionRequest"
+            examples:
+              approve:
+                summary: Approve
+                value:
+                  decision: approve
+              edit:
+                summary: Approve other arguments
+                value:
+                  decision: approve
+                  arguments:
+                    path: notes/hi.txt
+                    content: Hello
+              deny:
+                summary: Deny
+                value:
+                  decision: deny
+                  reason: Don't write outside notes/.
         required: true
       responses:
         "200":
@@ -816,11 +975,22 @@ paths:
         required: true
         schema:
           type: string
+        description: >-
+          The `id` of a call that is `pending_approval`, as `POST /v1/calls` answers it
+          or `GET /v1/approvals` lists it.
+        example: HELD_CALL_ID
       requestBody:
         content:
           application/json:
             schema:
               $ref: "#/components/schemas/EditRequest"
+            examples:
+              example:
+                summary: Another path
+                value:
+                  arguments:
+                    path: notes/hi.txt
+                    content: Hello
         required: true
       responses:
         "200":
@@ -946,6 +1116,8 @@ paths:
         required: true
         schema:
           type: string
+        description: The `id` of a call, as `POST /v1/calls` answers it.
+        example: CALL_ID
       responses:
         "200":
           description: Those that this key may see
@@ -1019,6 +1191,8 @@ paths:
         required: true
         schema:
           type: string
+        description: The `id` of a grant, from `GET /v1/grants`.
+        example: GRANT_ID
       responses:
         "204":
           description: Ended
@@ -1192,6 +1366,16 @@ paths:
           application/json:
             schema:
               $ref: "#/components/schemas/RuleImpactRequest"
+            examples:
+              example:
+                summary: Which past calls would this rule have denied?
+                value:
+                  rules:
+                    no_scripts:
+                      tools:
+                      - create_file
+                      when: arguments.path.endsWith('.sh')
+                      then: deny
         required: true
       responses:
         "200":
@@ -1299,6 +1483,15 @@ paths:
           application/json:
             schema:
               $ref: "#/components/schemas/ImportRequest"
+            examples:
+              example:
+                summary: Two tools that both need approval
+                value:
+                  tools:
+                  - name: empty_trash
+                  - name: restart_server
+                  defaults:
+                    approval: {}
         required: true
       responses:
         "200":
@@ -1362,17 +1555,17 @@ paths:
                         executor:
                           oneOf:
                           - $ref: "#/components/schemas/Executor"
-                            description: Without one, a call that passes ends as `cleared` and the agent runs the tool.
                           - type: "null"
                           default: null
+                          description: Without one, a call that passes ends as `cleared` and the agent runs the tool.
                         approval:
                           oneOf:
                           - $ref: "#/components/schemas/Approval"
-                            description: >-
-                              Holds each call until a person approves it; `{}` is enough. Without it, only a
-                              rule asks for a person.
                           - type: "null"
                           default: null
+                          description: >-
+                            Holds each call until a person approves it; `{}` is enough. Without it, only a
+                            rule asks for a person.
                         breaker:
                           $ref: "#/components/schemas/BreakerSettings"
                           description: Rejects calls as `CIRCUIT_OPEN` while the executor keeps failing.
@@ -1382,9 +1575,9 @@ paths:
                         rate_limit:
                           oneOf:
                           - $ref: "#/components/schemas/RateLimit"
-                            description: Further calls to its executor are `RATE_LIMITED`.
                           - type: "null"
                           default: null
+                          description: Further calls to its executor are `RATE_LIMITED`.
                         max_in_flight:
                           type:
                           - integer
@@ -1437,6 +1630,8 @@ paths:
         schema:
           type: string
           pattern: ^[A-Za-z0-9_.-]{1,128}$
+        description: "The tool's name: 1 to 128 letters, digits, underscores, hyphens and dots."
+        example: create_file
       responses:
         "200":
           description: The tool
@@ -1468,11 +1663,46 @@ paths:
         schema:
           type: string
           pattern: ^[A-Za-z0-9_.-]{1,128}$
+        description: "The tool's name: 1 to 128 letters, digits, underscores, hyphens and dots."
+        example: create_file
       requestBody:
         content:
           application/json:
             schema:
               $ref: "#/components/schemas/ToolDefinition"
+            examples:
+              own:
+                summary: A tool that needs approval, and that the agent runs itself
+                value:
+                  description: Create a file
+                  parameters:
+                    type: object
+                    required:
+                    - path
+                    - content
+                    properties:
+                      path:
+                        type: string
+                      content:
+                        type: string
+                  approval: {}
+              executor:
+                summary: The same tool, run by an executor
+                value:
+                  description: Create a file
+                  parameters:
+                    type: object
+                    required:
+                    - path
+                    - content
+                    properties:
+                      path:
+                        type: string
+                      content:
+                        type: string
+                  approval: {}
+                  executor:
+                    url: EXECUTOR_URL
         required: true
       responses:
         "200":
@@ -1507,6 +1737,8 @@ paths:
         schema:
           type: string
           pattern: ^[A-Za-z0-9_.-]{1,128}$
+        description: "The tool's name: 1 to 128 letters, digits, underscores, hyphens and dots."
+        example: create_file
       responses:
         "204":
           description: Deleted
@@ -1531,6 +1763,8 @@ paths:
         schema:
           type: string
           pattern: ^[A-Za-z0-9_.-]{1,128}$
+        description: "The tool's name: 1 to 128 letters, digits, underscores, hyphens and dots."
+        example: create_file
       responses:
         "200":
           description: The breaker
@@ -1557,6 +1791,8 @@ paths:
         schema:
           type: string
           pattern: ^[A-Za-z0-9_.-]{1,128}$
+        description: "The tool's name: 1 to 128 letters, digits, underscores, hyphens and dots."
+        example: create_file
       responses:
         "200":
           description: The closed breaker
@@ -1587,6 +1823,8 @@ paths:
         schema:
           type: string
           pattern: ^[A-Za-z0-9_.-]{1,128}$
+        description: "The tool's name: 1 to 128 letters, digits, underscores, hyphens and dots."
+        example: create_file
       - name: since
         in: query
         description: Only calls made at this time or later.
@@ -1610,6 +1848,16 @@ paths:
           application/json:
             schema:
               $ref: "#/components/schemas/ImpactRequest"
+            examples:
+              example:
+                summary: Would a stricter schema have refused past calls?
+                value:
+                  parameters:
+                    type: object
+                    properties:
+                      path:
+                        type: string
+                        pattern: ^notes/
         required: true
       responses:
         "200":
@@ -1754,6 +2002,13 @@ paths:
           application/json:
             schema:
               type: object
+            examples:
+              example:
+                summary: List the tools
+                value:
+                  jsonrpc: "2.0"
+                  id: 1
+                  method: tools/list
         required: true
       responses:
         "200":
@@ -1850,11 +2105,19 @@ paths:
         schema:
           type: string
           pattern: ^[A-Za-z0-9_.-]{1,128}$
+        description: The `name` of an MCP server, from `GET /v1/upstreams`.
+        example: UPSTREAM
       requestBody:
         content:
           application/json:
             schema:
               $ref: "#/components/schemas/Acceptance"
+            examples:
+              example:
+                summary: One change
+                value:
+                  changes:
+                  - CHANGE_ID
         required: true
       responses:
         "200":
@@ -2066,8 +2329,8 @@ components:
         error:
           oneOf:
           - $ref: "#/components/schemas/CallError"
-            description: Why it is `rejected`, `failed` or `unknown`.
           - type: "null"
+          description: Why it is `rejected`, `failed` or `unknown`.
         repairs:
           type: array
           items:
@@ -2086,18 +2349,18 @@ components:
         context:
           oneOf:
           - $ref: "#/components/schemas/Context"
-            description: Who the call is for, if its agent said so.
           - type: "null"
+          description: Who the call is for, if its agent said so.
         expires_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: When a held call is rejected.
           - type: "null"
+          description: When a held call is rejected.
         decision:
           oneOf:
           - $ref: "#/components/schemas/Decision"
-            description: Absent unless a person approved or denied it.
           - type: "null"
+          description: Absent unless a person approved or denied it.
         names:
           $ref: "#/components/schemas/Names"
           description: What to show for each `ISSUER#SUBJECT` in this call.
@@ -2162,8 +2425,8 @@ components:
         tool:
           oneOf:
           - $ref: "#/components/schemas/OwnTool"
-            description: The definition that its agent sent.
           - type: "null"
+          description: The definition that its agent sent.
         tool_version:
           type:
           - integer
@@ -2184,28 +2447,28 @@ components:
         created_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: When the gate received it.
           - type: "null"
+          description: When the gate received it.
         last_seen_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: "For a held call: when its agent last read it or waited for it."
           - type: "null"
+          description: "For a held call: when its agent last read it or waited for it."
         started_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: When it was first sent, or its agent started it. Absent if neither.
           - type: "null"
+          description: When it was first sent, or its agent started it. Absent if neither.
         ended_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: Absent until it has ended.
           - type: "null"
+          description: Absent until it has ended.
         resolution:
           oneOf:
           - $ref: "#/components/schemas/Resolution"
-            description: Present if an admin settled it while it was `unknown`.
           - type: "null"
+          description: Present if an admin settled it while it was `unknown`.
         cancelled_by:
           type:
           - string
@@ -2226,15 +2489,15 @@ components:
         past_tool:
           oneOf:
           - $ref: "#/components/schemas/PastTool"
-            description: >-
-              The version that judged the call, if the tool has changed since. Lists leave it
-              out.
           - type: "null"
+          description: >-
+            The version that judged the call, if the tool has changed since. Lists leave it
+            out.
         validation:
           oneOf:
           - $ref: "#/components/schemas/Verdict"
-            description: "For a held call: the verdict that it would get if it were approved now."
           - type: "null"
+          description: "For a held call: the verdict that it would get if it were approved now."
     ApprovalPage:
       type: object
       required:
@@ -2400,8 +2663,8 @@ components:
         error:
           oneOf:
           - $ref: "#/components/schemas/CallError"
-            description: Why it is `rejected`, `failed` or `unknown`.
           - type: "null"
+          description: Why it is `rejected`, `failed` or `unknown`.
         repairs:
           type: array
           items:
@@ -2420,18 +2683,18 @@ components:
         context:
           oneOf:
           - $ref: "#/components/schemas/Context"
-            description: Who the call is for, if its agent said so.
           - type: "null"
+          description: Who the call is for, if its agent said so.
         expires_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: When a held call is rejected.
           - type: "null"
+          description: When a held call is rejected.
         decision:
           oneOf:
           - $ref: "#/components/schemas/Decision"
-            description: Absent unless a person approved or denied it.
           - type: "null"
+          description: Absent unless a person approved or denied it.
         names:
           $ref: "#/components/schemas/Names"
           description: What to show for each `ISSUER#SUBJECT` in this call.
@@ -2496,8 +2759,8 @@ components:
         tool:
           oneOf:
           - $ref: "#/components/schemas/OwnTool"
-            description: The definition that its agent sent.
           - type: "null"
+          description: The definition that its agent sent.
         tool_version:
           type:
           - integer
@@ -2518,28 +2781,28 @@ components:
         created_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: When the gate received it.
           - type: "null"
+          description: When the gate received it.
         last_seen_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: "For a held call: when its agent last read it or waited for it."
           - type: "null"
+          description: "For a held call: when its agent last read it or waited for it."
         started_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: When it was first sent, or its agent started it. Absent if neither.
           - type: "null"
+          description: When it was first sent, or its agent started it. Absent if neither.
         ended_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: Absent until it has ended.
           - type: "null"
+          description: Absent until it has ended.
         resolution:
           oneOf:
           - $ref: "#/components/schemas/Resolution"
-            description: Present if an admin settled it while it was `unknown`.
           - type: "null"
+          description: Present if an admin settled it while it was `unknown`.
         cancelled_by:
           type:
           - string
@@ -2575,8 +2838,8 @@ components:
         omitted_issues:
           oneOf:
           - $ref: "#/components/schemas/Omitted"
-            description: The issues past the limit.
           - type: "null"
+          description: The issues past the limit.
         suggested_arguments:
           $ref: "#/components/schemas/Json"
           description: A repair that would pass.
@@ -2595,8 +2858,8 @@ components:
         repeated:
           oneOf:
           - $ref: "#/components/schemas/Repeated"
-            description: Present if the same caller has just had the same call rejected.
           - type: "null"
+          description: Present if the same caller has just had the same call rejected.
     CallPage:
       type: object
       required:
@@ -2817,6 +3080,17 @@ components:
       - deny
     ErrorCode:
       type: string
+      description: |-
+        Why a call did not succeed.
+
+        - `UNKNOWN_TOOL`: no tool has the name, or this key may not call it.
+        - `ARGUMENTS_PARSE_ERROR`, `VALIDATION_ERROR`: the arguments are not sound JSON, or break the tool's schema.
+        - `POLICY_DENIED`, `APPROVAL_DENIED`: a rule, or a person, said no.
+        - `APPROVAL_TIMEOUT`, `CANCELLED`: it expired, or was taken back, while it waited.
+        - `UNFINISHED_TURN`: the model's turn did not end normally.
+        - `CIRCUIT_OPEN`, `RATE_LIMITED`: the executor keeps failing, or a limit is reached.
+        - `EXECUTION_FAILURE`, `OUTPUT_INVALID`: the tool failed or could not be reached, or its output was refused.
+        - `OUTCOME_UNKNOWN`: no result came, so it may have run.
       enum:
       - UNKNOWN_TOOL
       - ARGUMENTS_PARSE_ERROR
@@ -2844,10 +3118,10 @@ components:
         method:
           oneOf:
           - $ref: "#/components/schemas/Method"
-            description: |-
-              Makes it a plain REST call: `{name}` in `url` is filled from that argument, and the others are
-              the JSON body of a POST, PUT or PATCH, or else the query.
           - type: "null"
+          description: |-
+            Makes it a plain REST call: `{name}` in `url` is filled from that argument, and the others are
+            the JSON body of a POST, PUT or PATCH, or else the query.
         timeout_ms:
           type:
           - integer
@@ -2859,8 +3133,8 @@ components:
         secret:
           oneOf:
           - $ref: "#/components/schemas/Secret"
-            description: "`whsec_` and the signing key in base64."
           - type: "null"
+          description: "`whsec_` and the signing key in base64."
         headers:
           type:
           - object
@@ -2919,13 +3193,13 @@ components:
         backlog:
           oneOf:
           - $ref: "#/components/schemas/Backlog"
-            description: Null if the database cannot be read.
           - type: "null"
+          description: Null if the database cannot be read.
         unknown:
           oneOf:
           - $ref: "#/components/schemas/UnknownCalls"
-            description: Null if the database cannot be read.
           - type: "null"
+          description: Null if the database cannot be read.
     Grant:
       type: object
       description: Meets one rule's need in later calls of the same agent, tool, user and session.
@@ -3027,8 +3301,8 @@ components:
         ended_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: Null while it is running.
           - type: "null"
+          description: Null while it is running.
     Impact:
       type: object
       description: What a schema would have done to a tool's recorded calls.
@@ -3169,8 +3443,8 @@ components:
         watched_last_seen_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: The watched call's `last_seen_at`, which is no change of the call.
           - type: "null"
+          description: The watched call's `last_seen_at`, which is no change of the call.
         key:
           type:
           - string
@@ -3213,13 +3487,13 @@ components:
         code:
           oneOf:
           - $ref: "#/components/schemas/ErrorCode"
-            description: Its error's code, if it has ended with one.
           - type: "null"
+          description: Its error's code, if it has ended with one.
         ended_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: When it ended, if it has.
           - type: "null"
+          description: When it ended, if it has.
         user:
           type:
           - string
@@ -3236,18 +3510,18 @@ components:
         expires_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: When a held call is rejected.
           - type: "null"
+          description: When a held call is rejected.
         last_seen_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: "For a held call: when its agent last read it or waited for it."
           - type: "null"
+          description: "For a held call: when its agent last read it or waited for it."
         decision:
           oneOf:
           - $ref: "#/components/schemas/Choice"
-            description: Null unless it was approved or denied.
           - type: "null"
+          description: Null unless it was approved or denied.
         decided_by:
           type:
           - string
@@ -3256,8 +3530,8 @@ components:
         decided_at:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: Null unless it was approved or denied.
           - type: "null"
+          description: Null unless it was approved or denied.
         preview:
           type:
           - string
@@ -3283,8 +3557,8 @@ components:
         draft:
           oneOf:
           - $ref: "#/components/schemas/Draft"
-            description: For a schema without `$schema`.
           - type: "null"
+          description: For a schema without `$schema`.
         formats:
           type:
           - boolean
@@ -3311,10 +3585,10 @@ components:
         params:
           oneOf:
           - $ref: "#/components/schemas/Params"
-            description: >-
-              The message's facts, to word it in another language. An earlier version stored
-              none.
           - type: "null"
+          description: >-
+            The message's facts, to word it in another language. An earlier version stored
+            none.
     IssueCount:
       description: >-
         Calls with the same issue. `path` has `*` for each position in an array, and
@@ -3339,10 +3613,10 @@ components:
         params:
           oneOf:
           - $ref: "#/components/schemas/Params"
-            description: >-
-              The message's facts, to word it in another language. An earlier version stored
-              none.
           - type: "null"
+          description: >-
+            The message's facts, to word it in another language. An earlier version stored
+            none.
         calls:
           type: integer
           format: int64
@@ -3440,8 +3714,8 @@ components:
         since:
           oneOf:
           - $ref: "#/components/schemas/Timestamp"
-            description: When the oldest of them was made. Null if there is none.
           - type: "null"
+          description: When the oldest of them was made. Null if there is none.
         truncated:
           type: boolean
           description: Whether older calls were left out, for `limit` or after `limits.impact_ms`.
@@ -3513,8 +3787,8 @@ components:
         grant:
           oneOf:
           - $ref: "#/components/schemas/GrantUse"
-            description: The grant that meets it.
           - type: "null"
+          description: The grant that meets it.
     NewCall:
       type: object
       required:
@@ -3529,13 +3803,13 @@ components:
         context:
           oneOf:
           - $ref: "#/components/schemas/Context"
-            description: In place of the header `Toolgate-Context`.
           - type: "null"
+          description: In place of the header `Toolgate-Context`.
         tool:
           oneOf:
           - $ref: "#/components/schemas/OwnTool"
-            description: "For a key with `own_tools`: the definition of a tool that is not registered."
           - type: "null"
+          description: "For a key with `own_tools`: the definition of a tool that is not registered."
       additionalProperties: false
     Omitted:
       type: object
@@ -3622,8 +3896,8 @@ components:
         error:
           oneOf:
           - $ref: "#/components/schemas/CallError"
-            description: What is wrong with an edit.
           - type: "null"
+          description: What is wrong with an edit.
         faults:
           type:
           - array
@@ -3700,10 +3974,10 @@ components:
         identical:
           oneOf:
           - $ref: "#/components/schemas/IdenticalCall"
-            description: >-
-              The latest call of the same agent, tool, user and arguments that is running, or
-              ran in the last hour.
           - type: "null"
+          description: >-
+            The latest call of the same agent, tool, user and arguments that is running, or
+            ran in the last hour.
         similar:
           type: array
           items:
@@ -3758,10 +4032,10 @@ components:
         params:
           oneOf:
           - $ref: "#/components/schemas/Params"
-            description: >-
-              The `key` that was renamed, nested or removed. Other kinds of repair have no
-              parameters.
           - type: "null"
+          description: >-
+            The `key` that was renamed, nested or removed. Other kinds of repair have no
+            parameters.
     RepairCount:
       description: >-
         Calls with the same repair. `path` has `*` for each position in an array, and
@@ -3786,10 +4060,10 @@ components:
         params:
           oneOf:
           - $ref: "#/components/schemas/Params"
-            description: >-
-              The `key` that was renamed, nested or removed. Other kinds of repair have no
-              parameters.
           - type: "null"
+          description: >-
+            The `key` that was renamed, nested or removed. Other kinds of repair have no
+            parameters.
         calls:
           type: integer
           format: int64
@@ -3920,8 +4194,8 @@ components:
         total:
           oneOf:
           - $ref: "#/components/schemas/TotalLimit"
-            description: Makes it apply only when a sum over recent calls is too high.
           - type: "null"
+          description: Makes it apply only when a sum over recent calls is too high.
         then:
           $ref: "#/components/schemas/Effect"
           description: Any `deny` ends a call. Otherwise each `hold` is a need that must be met.
@@ -3963,8 +4237,8 @@ components:
         mode:
           oneOf:
           - $ref: "#/components/schemas/Mode"
-            description: "`enforce` if left out. An observed rule is recorded, and changes nothing."
           - type: "null"
+          description: "`enforce` if left out. An observed rule is recorded, and changes nothing."
       additionalProperties: false
     RuleCount:
       type: object
@@ -4148,10 +4422,10 @@ components:
         decisions:
           oneOf:
           - $ref: "#/components/schemas/DecisionTimes"
-            description: >-
-              The time from a call's arrival to its approval or denial. Null if the period
-              has no decision.
           - type: "null"
+          description: >-
+            The time from a call's arrival to its approval or denial. Null if the period
+            has no decision.
     StatsBucket:
       type: object
       description: The calls that were made in a stretch of time, by their present status.
@@ -4260,17 +4534,17 @@ components:
         executor:
           oneOf:
           - $ref: "#/components/schemas/Executor"
-            description: Without one, a call that passes ends as `cleared` and the agent runs the tool.
           - type: "null"
           default: null
+          description: Without one, a call that passes ends as `cleared` and the agent runs the tool.
         approval:
           oneOf:
           - $ref: "#/components/schemas/Approval"
-            description: >-
-              Holds each call until a person approves it; `{}` is enough. Without it, only a
-              rule asks for a person.
           - type: "null"
           default: null
+          description: >-
+            Holds each call until a person approves it; `{}` is enough. Without it, only a
+            rule asks for a person.
         breaker:
           $ref: "#/components/schemas/BreakerSettings"
           description: Rejects calls as `CIRCUIT_OPEN` while the executor keeps failing.
@@ -4280,9 +4554,9 @@ components:
         rate_limit:
           oneOf:
           - $ref: "#/components/schemas/RateLimit"
-            description: Further calls to its executor are `RATE_LIMITED`.
           - type: "null"
           default: null
+          description: Further calls to its executor are `RATE_LIMITED`.
         max_in_flight:
           type:
           - integer
@@ -4387,17 +4661,17 @@ components:
         executor:
           oneOf:
           - $ref: "#/components/schemas/Executor"
-            description: Without one, a call that passes ends as `cleared` and the agent runs the tool.
           - type: "null"
           default: null
+          description: Without one, a call that passes ends as `cleared` and the agent runs the tool.
         approval:
           oneOf:
           - $ref: "#/components/schemas/Approval"
-            description: >-
-              Holds each call until a person approves it; `{}` is enough. Without it, only a
-              rule asks for a person.
           - type: "null"
           default: null
+          description: >-
+            Holds each call until a person approves it; `{}` is enough. Without it, only a
+            rule asks for a person.
         breaker:
           description: Rejects calls as `CIRCUIT_OPEN` while the executor keeps failing.
           default:
@@ -4409,9 +4683,9 @@ components:
         rate_limit:
           oneOf:
           - $ref: "#/components/schemas/RateLimit"
-            description: Further calls to its executor are `RATE_LIMITED`.
           - type: "null"
           default: null
+          description: Further calls to its executor are `RATE_LIMITED`.
         max_in_flight:
           type:
           - integer
@@ -4710,13 +4984,13 @@ components:
         pinned:
           oneOf:
           - $ref: "#/components/schemas/McpTool"
-            description: Null for a new tool.
           - type: "null"
+          description: Null for a new tool.
         offered:
           oneOf:
           - $ref: "#/components/schemas/McpTool"
-            description: Null for a tool that is no longer listed.
           - type: "null"
+          description: Null for a tool that is no longer listed.
         problem:
           type:
           - string
@@ -4779,8 +5053,8 @@ components:
         error:
           oneOf:
           - $ref: "#/components/schemas/CallError"
-            description: Why they do not. Absent if they pass.
           - type: "null"
+          description: Why they do not. Absent if they pass.
         repairs:
           type: array
           items:
@@ -4844,3 +5118,129 @@ components:
             $ref: "#/components/schemas/Problem"
 security:
 - key: []
+webhooks:
+  executor:
+    post:
+      operationId: executor
+      summary: What an executor receives and must answer
+      description: |-
+        The gate posts this to a tool's `executor.url` once a call is approved and valid. Run the tool, and answer 200 with its result.
+
+        Without a whole answer within `executor.timeout_ms`, 30 seconds unless given, the call is `unknown`. A call is sent once, unless its tool is `idempotent`: then up to twice more after a 5XX or no answer, under the same id.
+
+        With `executor.body` set to `arguments`, the body is the bare arguments. With `executor.method`, it is a plain REST call.
+      security: []
+      parameters:
+      - name: webhook-id
+        in: header
+        required: true
+        description: The call's id.
+        schema:
+          type: string
+      - name: Idempotency-Key
+        in: header
+        required: true
+        description: The call's id again, for services that drop repeats by this header.
+        schema:
+          type: string
+      - name: webhook-timestamp
+        in: header
+        required: true
+        description: When it was sent, in seconds since 1970.
+        schema:
+          type: string
+      - name: webhook-signature
+        in: header
+        required: false
+        description: "With `executor.secret`, as Standard Webhooks specifies: `v1,` and the base64 of the HMAC-SHA256 of `ID.TIMESTAMP.BODY`. The key is the secret after `whsec_`, decoded from base64. Check it, or anyone who can reach the executor can go round the gate."
+        schema:
+          type: string
+      - name: Toolgate-Context
+        in: header
+        required: false
+        description: "With `executor.forward_context`: the call's context, form-encoded. It is not signed."
+        schema:
+          type: string
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required:
+              - id
+              - name
+              - arguments
+              - agent
+              properties:
+                id:
+                  type: string
+                  description: The call's id.
+                name:
+                  type: string
+                  description: The tool, so that one address can serve many.
+                arguments:
+                  type: object
+                  description: As they passed the tool's schema, after any repair or edit.
+                agent:
+                  type: string
+                  description: "Who asked: the name of a key, or `ISSUER#SUBJECT`."
+                context:
+                  $ref: "#/components/schemas/Context"
+                  description: Who the call is for, if its agent said so.
+                callback:
+                  type: object
+                  description: Only with `executor.completion` set to `callback`.
+                  required:
+                  - url
+                  - token
+                  properties:
+                    url:
+                      type: string
+                      description: Where to post the result.
+                    token:
+                      type: string
+                      description: A key for that request alone.
+            example:
+              id: call_019b73a2c4d07e5f8a1b2c3d4e5f6a7b
+              name: create_file
+              arguments:
+                path: hi.txt
+                content: Hello
+              agent: agent
+              context:
+                session: s9
+                user: u_17
+      responses:
+        2XX:
+          description: >-
+            The call has `succeeded`. Its `output` is the body's JSON, or else the body as
+            a string. A body that is too large, or against the tool's `output_schema`, fails
+            it as `OUTPUT_INVALID`.
+        "202":
+          description: "With `executor.completion` set to `callback`: the call stays `running`. Send its result to `callback.url`, which is `POST /v1/calls/{id}/result`, with `callback.token` as the key."
+        3XX:
+          description: Like 4XX. A redirect is not followed.
+        4XX:
+          description: >-
+            The call has `failed` with `EXECUTION_FAILURE`. The model reads the body, so
+            say what to change.
+        5XX:
+          description: Like 4XX, and it counts against the tool's circuit breaker.
+x-placeholders:
+  CALL_ID: The `id` of a call, as `POST /v1/calls` answers it.
+  HELD_CALL_ID: >-
+    The `id` of a call that is `pending_approval`, as `POST /v1/calls` answers it
+    or `GET /v1/approvals` lists it.
+  CLEARED_CALL_ID: >-
+    The `id` of a call that is `cleared`, as one to a tool without an executor is
+    after `POST /v1/approvals/{id}`.
+  STARTED_CALL_ID: >-
+    The `id` of a call that is `running`, after `POST /v1/calls/{id}/start` or an
+    executor's 202.
+  UNKNOWN_CALL_ID: The `id` of a call that is `unknown`, from `unknown.latest` of `GET /v1/status`.
+  BATCH_ID: The `id` of a batch, as `POST /v1/batches` answers it.
+  GRANT_ID: The `id` of a grant, from `GET /v1/grants`.
+  UPSTREAM: The `name` of an MCP server, from `GET /v1/upstreams`.
+  CHANGE_ID: The `id` of one of that server's `changes`, from `GET /v1/upstreams`.
+  EXECUTOR_URL: The address of your own service, which answers the webhook `executor`.

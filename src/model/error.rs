@@ -8,6 +8,16 @@ use utoipa::ToSchema;
 use super::{Json, State};
 use crate::schema::{Failure, FailureKind, Issue, Omitted};
 
+/// Why a call did not succeed.
+///
+/// - `UNKNOWN_TOOL`: no tool has the name, or this key may not call it.
+/// - `ARGUMENTS_PARSE_ERROR`, `VALIDATION_ERROR`: the arguments are not sound JSON, or break the tool's schema.
+/// - `POLICY_DENIED`, `APPROVAL_DENIED`: a rule, or a person, said no.
+/// - `APPROVAL_TIMEOUT`, `CANCELLED`: it expired, or was taken back, while it waited.
+/// - `UNFINISHED_TURN`: the model's turn did not end normally.
+/// - `CIRCUIT_OPEN`, `RATE_LIMITED`: the executor keeps failing, or a limit is reached.
+/// - `EXECUTION_FAILURE`, `OUTPUT_INVALID`: the tool failed or could not be reached, or its output was refused.
+/// - `OUTCOME_UNKNOWN`: no result came, so it may have run.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, ToSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum ErrorCode {

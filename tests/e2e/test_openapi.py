@@ -43,7 +43,7 @@ def test_no_answer_is_a_server_error_or_departs_from_the_document(start_gate, ex
         HERE.parent.parent / "openapi.yaml",
         f"--url={gate.url}",
         f"--header=Authorization: Bearer {gate.tokens['admin']}",
-        "--phases=coverage,fuzzing",
+        "--phases=examples,coverage,fuzzing",
         "--seed=1",
         "--max-examples=25",
         "--no-shrink",

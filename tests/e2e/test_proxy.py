@@ -14,12 +14,13 @@ __all__ = ["browser", "new_page"]
 
 class Proxy(BaseHTTPRequestHandler):
     def do_GET(self):
-        if not self.path.startswith("/gate/"):
+        if not self.path.startswith(f"{self.server.prefix}/"):
             return self.send_error(404)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         headers = [(name, value) for name, value in self.headers.items() if name.lower() != "host"]
-        url = self.server.gate.url + self.path.removeprefix("/gate")
-        reply = httpx.request(self.command, url, headers=headers, content=body, trust_env=False)
+        url = self.server.gate.url + self.path.removeprefix(self.server.prefix)
+        # There is no TLS here, and loading the certificates for each request is slow.
+        reply = httpx.request(self.command, url, headers=headers, content=body, trust_env=False, verify=False)
         self.send_response_only(reply.status_code)
         for name, value in reply.headers.items():
             self.send_header(name, value)
@@ -27,13 +28,13 @@ class Proxy(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(reply.content)
 
-    do_POST = do_GET
+    do_POST = do_PUT = do_DELETE = do_GET
 
 
 @pytest.fixture
 def proxy():
     with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}/gate/"
+        server.prefix, server.url = "/gate", f"http://127.0.0.1:{server.server_port}/gate/"
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
         yield server
         server.shutdown()

@@ -1,6 +1,8 @@
 //! The OpenAPI document, generated from the handlers. `openapi.yaml` is a copy that a test keeps current.
 
+mod examples;
 mod schemas;
+mod webhook;
 
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
@@ -13,12 +15,7 @@ use super::problem::{Problem, ProblemCode};
 use crate::model::ToolDefinition;
 
 #[derive(OpenApi)]
-#[openapi(
-    info(description = "Approves, validates and dispatches an LLM agent's tool calls. Whatever the model should read is 200, \
-        failures included. A call that has not ended is 202. An error of the calling program is an RFC 9457 problem."),
-    security(("key" = [])),
-    components(schemas(Problem))
-)]
+#[openapi(security(("key" = [])), components(schemas(Problem)))]
 struct Frame;
 
 pub fn frame() -> utoipa::openapi::OpenApi {
@@ -32,23 +29,22 @@ pub fn document() -> Value {
         let schema = json!({ "$ref": "#/components/schemas/Problem" });
         json!({ "description": description, "content": { "application/problem+json": { "schema": schema } } })
     };
-    let common = json!({ "components": {
-        "securitySchemes": { "key": { "type": "http", "scheme": "bearer", "description": "Each operation lists the roles that may use it." } },
-        "responses": {
-            "Problem": problem("An error of the calling program"),
-            "Unavailable": problem("The server cannot take the request now"),
+    // A checkout may have given the file CRLF.
+    let introduction: Vec<_> = include_str!("introduction.md").lines().collect();
+    let common = json!({
+        "info": { "description": introduction.join("\n") },
+        "webhooks": { "executor": webhook::executor() },
+        "x-placeholders": examples::placeholders(),
+        "components": {
+            "securitySchemes": { "key": { "type": "http", "scheme": "bearer", "description": "Each operation lists the roles that may use it." } },
+            "responses": {
+                "Problem": problem("An error of the calling program"),
+                "Unavailable": problem("The server cannot take the request now"),
+            },
         },
-    } });
+    });
     crate::config::strict::merge(&mut document, common);
-    let paths = document
-        .get_mut("paths")
-        .and_then(Value::as_object_mut)
-        .into_iter()
-        .flat_map(|paths| paths.values_mut());
-    let operations = paths
-        .filter_map(Value::as_object_mut)
-        .flat_map(|path| path.values_mut());
-    for operation in operations {
+    for (_, operation) in operations(&mut document) {
         for (status, name) in [("4XX", "Problem"), ("503", "Unavailable")] {
             operation["responses"][status] =
                 json!({ "$ref": format!("#/components/responses/{name}") });
@@ -67,7 +63,20 @@ pub fn document() -> Value {
         document["components"]["schemas"]["ToolDefinition"]["properties"][field] =
             json!({ "description": "Ignored, except that a `name` must be the tool's own." });
     }
+    // Last, since an example may hold a schema that is not to be corrected.
+    for (path, operation) in operations(&mut document) {
+        examples::add(path, operation);
+    }
     document
+}
+
+/// Each operation, with its path.
+fn operations(document: &mut Value) -> impl Iterator<Item = (&String, &mut Value)> {
+    let paths = document.get_mut("paths").and_then(Value::as_object_mut);
+    paths.into_iter().flatten().flat_map(|(path, methods)| {
+        let methods = methods.as_object_mut().into_iter().flatten();
+        methods.map(move |(_, operation)| (path, operation))
+    })
 }
 
 /// With the address of this gate, if it has a public one.

@@ -13,6 +13,7 @@ pub fn correct(document: &mut Value) {
     visit(document, &|schema| {
         join_parts(schema, &derived);
         unwrap_optional_json(schema);
+        lift_description(schema);
         bound_unsigned(schema);
     });
     let text = document.to_string();
@@ -73,6 +74,17 @@ fn unwrap_optional_json(schema: &mut Map<String, Value>) {
     if let Some(Value::Object(any)) = any.cloned() {
         schema.shift_remove("oneOf");
         schema.extend(any);
+    }
+}
+
+/// An optional field's description is derived inside its first choice, where viewers do not look.
+fn lift_description(schema: &mut Map<String, Value>) {
+    let choices = schema.get_mut("oneOf").and_then(Value::as_array_mut);
+    if let Some([Value::Object(first), second]) = choices.map(Vec::as_mut_slice)
+        && second["type"] == "null"
+        && let Some(description) = first.shift_remove("description")
+    {
+        schema.entry("description").or_insert(description);
     }
 }
 

@@ -27,6 +27,7 @@ macro_rules! assets {
 pub fn routes() -> Router<App> {
     let assets = assets! {
         "text/javascript; charset=utf-8": [
+            "curl.js", "docs-api.js", "docs-examples.js", "docs-fields.js", "docs-text.js",
             "address.js", "connection.js", "discard.js", "filters.js", "outcome.js", "pages.js", "passages.js", "views.js",
             "api.js", "arguments.js", "attempts.js", "call.js", "changes.js", "clock.js",
             "decide.js", "docs.js", "dom.js", "drafts.js", "grants.js", "guard.js", "inbox.js",

@@ -214,7 +214,11 @@ interface Schema {
 interface Payload {
   $ref?: string;
   description?: string;
-  content?: Record<string, { schema?: Schema }>;
+  required?: boolean;
+  content?: Record<
+    string,
+    { schema?: Schema; example?: unknown; examples?: Record<string, { summary: string; value: unknown }> }
+  >;
 }
 
 interface Operation {
@@ -222,14 +226,22 @@ interface Operation {
   tags: string[];
   summary: string;
   description?: string;
-  security?: object[];
-  parameters?: { name: string; in: string; required: boolean; description?: string; schema: Schema }[];
+  security?: { key?: string[] }[];
+  parameters?: { name: string; in: string; required: boolean; description?: string; example?: unknown; schema: Schema }[];
   requestBody?: Payload;
   responses: Record<string, Payload>;
+}
+
+interface Route {
+  method: string;
+  path: string;
+  operation: Operation;
 }
 
 interface OpenApi {
   info: { version: string; description: string };
   paths: Record<string, Record<string, Operation>>;
+  webhooks: OpenApi["paths"];
+  "x-placeholders": Record<string, string>;
   components: { schemas: Record<string, Schema>; responses: Record<string, Payload> };
 }
