@@ -4,7 +4,6 @@ import { tryArguments } from "./admin-api.js";
 import { drawText } from "./arguments.js";
 import { element, escapeUnseen, fill, untrusted } from "./dom.js";
 import { parseIfJson, print } from "./json.js";
-import { sayError } from "./messages.js";
 import { disclosure, live, note, whyFailed } from "./panel.js";
 import { drawRemarked } from "./record.js";
 import { say } from "./words.js";
@@ -41,7 +40,7 @@ export function drawTrial(tool) {
       const { error, repairs, repaired, content } = await tryArguments(tool, text);
       if (text !== box.value) return;
       const isRead = error?.code !== "ARGUMENTS_PARSE_ERROR";
-      announce(error ? "bad" : "good", error ? (sayError(error) ?? say("wouldBeRejected")) : say("valid"));
+      announce(error ? "bad" : "good", say(error ? "wouldBeRejected" : "valid"));
       fill(
         details,
         (error || repaired) &&
