@@ -100,7 +100,8 @@ impl Store {
             rows: Vec::new(),
             stopped_at: None,
         };
-        if *search == Search::default() {
+        // An approver that sees little of a long history has to search for that too.
+        if *search == Search::default() && !matches!(query, CallQuery::History(Some(_))) {
             found.rows = self.select(query, columns, after, count).await?;
             return Ok(found);
         }
@@ -110,9 +111,9 @@ impl Store {
         };
         let brief = format!("id, decided_at, name, audience, {size} AS bytes");
         let (began, mut after) = (Instant::now(), after.cloned());
-        let (mut calls, mut bytes) = (0, 0);
+        let (mut calls, mut bytes, mut step) = (0, 0, count.min(MAX_IDS));
         loop {
-            let rows = (self.select_unfiltered(query, &brief, after.as_ref(), MAX_IDS)).await?;
+            let rows = (self.select_unfiltered(query, &brief, after.as_ref(), step)).await?;
             let (mut ids, mut step_bytes, mut passed) = (Vec::new(), 0, 0);
             for row in &rows {
                 if step_bytes >= STEP_BYTES {
@@ -128,7 +129,7 @@ impl Store {
             let matches = self.matching(query, search, columns, &ids, wanted).await?;
             found.rows.extend(matches);
             let (tested, untested) = rows.split_at(passed);
-            let is_end = untested.is_empty() && rows.len() < MAX_IDS;
+            let is_end = untested.is_empty() && rows.len() < step;
             let Some(last) = tested
                 .last()
                 .filter(|_| !is_end && found.rows.len() < count)
@@ -136,7 +137,7 @@ impl Store {
                 return Ok(found);
             };
             after = Some(Cursor::read(last)?);
-            (calls, bytes) = (calls + ids.len(), bytes + step_bytes);
+            (calls, bytes, step) = (calls + ids.len(), bytes + step_bytes, MAX_IDS);
             if calls >= MOST_CALLS || bytes >= MOST_BYTES || began.elapsed() >= MOST_TIME {
                 found.stopped_at = query.place_to_stop(tested)?;
                 if found.stopped_at.is_some() {

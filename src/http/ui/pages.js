@@ -64,7 +64,8 @@ export function pageQuery() {
  * @param {number} tookMs
  */
 export function showCalls(inbox, openId, tookMs) {
-  if (isFiltered() && tab() === "decided") searchAfter = performance.now() + Math.min(tookMs * SEARCH_REST, LONGEST_REST_MS);
+  const isSearch = tab() === "decided" && (isFiltered() || inbox.stopped_early);
+  if (isSearch) searchAfter = performance.now() + Math.min(tookMs * SEARCH_REST, LONGEST_REST_MS);
   hadCalls ||= inbox.calls.length > 0;
   showRows(inbox.calls, openId, inbox.key);
   for (const name of /** @type {const} */ (["name", "agent", "user"])) bar.suggest(name, inbox.calls.map((row) => row[name]));
@@ -73,7 +74,7 @@ export function showCalls(inbox, openId, tookMs) {
   onArrival = undefined;
   if (arrival) openRow(arrival);
   // The last page of a search that stopped early may have been empty from the start.
-  const isEmptied = !inbox.calls.length && !nextCursor && (hadCalls || !isFiltered());
+  const isEmptied = !inbox.calls.length && !nextCursor && (hadCalls || (tab() === "held" && !isFiltered()));
   if (isEmptied && cursors().length && !isListStill()) turnTo(cursors().slice(0, -1), true);
 }
 
