@@ -135,7 +135,7 @@ def test_two_people_meet_a_quorum_and_history_shows_both(inbox, gate):
 
     expect(bob.locator("#missing")).to_have_text("Still missing: 1 approval from finance")
     expect(bob.locator(".vote")).to_have_text(re.compile("Approved by ann.*checked the order"))
-    expect(row(bob, call)).to_contain_text(re.compile("u_17.*✓ ann"))
+    expect(row(bob, call)).to_contain_text(re.compile("✓ ann.*u_17"))
     press(bob, "Approve")
     expect(ann.locator("#outcome")).to_contain_text("Approved by ann, bob")
     assert record(gate, call)["status"] == "cleared"

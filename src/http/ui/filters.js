@@ -1,7 +1,7 @@
 // A search box and filters. Their values live in the address, under the names that the API gives them.
 
 import { addressWith, go, onAddress, parameters } from "./address.js";
-import { button, element, fill, isOutdated, setText } from "./dom.js";
+import { button, element, fill, hasUnseen, isOutdated, setText } from "./dom.js";
 import { shownAs } from "./names.js";
 import { say } from "./words.js";
 
@@ -106,7 +106,8 @@ export function filterBar(id, filters = CALL_FILTERS) {
     const offers = parts.find((part) => part.name === name)?.offers;
     const known = new Set(Array.from(offers?.options ?? [], (option) => option.value));
     for (const value of seen) {
-      if (!value || known.has(value) || known.size >= MOST_SUGGESTIONS) continue;
+      // The browser draws the list, where an unseen character would get no label.
+      if (!value || hasUnseen(value) || known.has(value) || known.size >= MOST_SUGGESTIONS) continue;
       known.add(value);
       offers?.append(new Option(name === "agent" ? shownAs(value) : value, value));
     }
