@@ -52,31 +52,46 @@ impl Search {
              AND ({user} IS NULL OR user_digest || '' = {user}) \
              AND ({rule} IS NULL OR (SELECT 1 FROM call_rules WHERE call_id = id AND rule = {rule}) = 1)"
         );
+        if self.words.is_empty() {
+            return tests;
+        }
+        // Without backslashes, since JSON text in a string has each of its escapes twice.
+        let text = format!("replace({TEXT}, {}, '')", statement.bind("\\"));
         let padded = self.words.len().next_power_of_two();
         for word in self.words.iter().cycle().take(padded) {
-            let [plain, escaped] =
+            let [plain, others @ ..] =
                 spellings(word).map(|it| statement.bind(containing(&it).as_str()));
-            tests += &format!(
-                " AND ({TEXT} LIKE lower({plain}) ESCAPE '!' \
-                 OR ({escaped} <> {plain} AND {TEXT} LIKE lower({escaped}) ESCAPE '!'))"
-            );
+            let has = |pattern| format!("{text} LIKE lower({pattern}) ESCAPE '!'");
+            let others = others
+                .iter()
+                .map(|other| format!(" OR ({other} <> {plain} AND {})", has(other)));
+            tests += &format!(" AND ({}{})", has(&plain), String::from_iter(others));
         }
         tests
     }
 }
 
-/// How `word` stands in JSON text: as most writers put it, and as those that escape all but ASCII do.
-fn spellings(word: &str) -> [String; 2] {
+/// How `word` stands in JSON text without its backslashes: as most writers put it, as Python does,
+/// which escapes all but ASCII, and as Go does, which escapes markup.
+fn spellings(word: &str) -> [String; 3] {
     let quoted = serde_json::Value::from(word).to_string();
-    let plain = &quoted[1..quoted.len() - 1];
-    let mut escaped = String::new();
-    for unit in plain.encode_utf16() {
-        match u8::try_from(unit) {
-            Ok(byte) if byte.is_ascii() => escaped.push(byte.into()),
-            _ => _ = write!(escaped, "\\u{unit:04x}"),
+    let plain = quoted[1..quoted.len() - 1].replace('\\', "");
+    let escaping = |is_escaped: fn(char) -> bool| {
+        let mut text = String::new();
+        for character in plain.chars() {
+            match is_escaped(character) {
+                true => (character.encode_utf16(&mut [0; 2]).iter())
+                    .for_each(|unit| _ = write!(text, "u{unit:04x}")),
+                false => text.push(character),
+            }
         }
-    }
-    [plain.to_owned(), escaped]
+        text
+    };
+    let (python, go) = (
+        escaping(|it| !it.is_ascii()),
+        escaping(|it| "&<>".contains(it)),
+    );
+    [plain, python, go]
 }
 
 /// A pattern for `LIKE`, in which no character of `text` is a wildcard.

@@ -140,3 +140,23 @@ def test_long_agent_names_are_shown_whole_on_a_phone(new_page, gate):
     expect(who).to_contain_text(AGENTS[1])
     assert who.evaluate("it => it.scrollWidth <= it.clientWidth && it.scrollHeight <= it.clientHeight")
     assert_accessible(page)
+
+
+def test_the_next_person_is_left_no_row_or_suggestion_of_the_last(new_page, start_gate):
+    key = 'keys.ann = { role = "approver", token = "token-ann", groups = ["finance"] }\n'
+    config = CONFIG.replace('then = "hold"', 'then = "hold", approvers = ["finance"]')
+    gate = start_gate(config + key)
+    call = refund(gate, AGENTS[0], "secret-customer")
+    page = sign_in(new_page(), f"{gate.url}/ui", "token-ann")
+    expect_rows(page, call)
+    expect(page.locator("option[value=secret-customer]")).to_have_count(1)
+
+    (gate.folder / "toolgate.toml").write_text(config + key.replace("token-ann", "token-new"))
+    assert gate.admin.post("/v1/reload").is_success
+    expect(page.locator("#key")).to_be_visible()
+    expect(page.locator("option[value=secret-customer], .row")).to_have_count(0)
+
+
+def test_a_link_with_too_long_a_search_is_cut(new_page, gate):
+    page = sign_in(new_page(), f"{gate.url}/ui?q={'x' * 101}")
+    expect(page.get_by_label("Search")).to_have_value("x" * 100)

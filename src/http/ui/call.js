@@ -2,6 +2,7 @@
 
 import { Problem, readCall } from "./api.js";
 import { drawArguments, drawText } from "./arguments.js";
+import { beforeEdit } from "./changes.js";
 import { countdown, moment } from "./clock.js";
 import { offer, withdraw } from "./decide.js";
 import { byId, element, fill, isOutdated, setText, untrusted } from "./dom.js";
@@ -127,7 +128,10 @@ function describe({ tool, tool_version, description, past_tool }) {
  * Repairs were made to these, and not to an edit that has replaced them.
  * @type {(call: Call, sent: Exact) => HTMLElement}
  */
-function drawSent({ edited_by, repairs = [] }, sent) {
+function drawSent(call, sent) {
+  const { edited_by, repairs = [] } = call;
   const notes = (edited_by ? repairs.slice(0, MOST_REPAIRS) : []).map((repair) => element("div", "", element("code", "", untrusted(repair.path)), drawRepair(repair)));
-  return element("details", "", element("summary", "", say("sent")), drawArguments(sent), ...notes);
+  const details = element("details", "", element("summary", "", say("sent")), drawArguments(sent), ...notes);
+  // Text that had to be repaired cannot be marked, so the reader must see it to find the edit.
+  return Object.assign(details, { open: Boolean(edited_by) && !beforeEdit(call) });
 }

@@ -3,6 +3,7 @@
 import { addressWith, go, onAddress, parameters } from "./address.js";
 import { button, element, fill, hasUnseen, isOutdated, setText } from "./dom.js";
 import { shownAs } from "./names.js";
+import { onViewerGone } from "./viewer.js";
 import { say } from "./words.js";
 
 const TYPING_PAUSE_MS = 300;
@@ -59,7 +60,10 @@ export function filterBar(id, filters = CALL_FILTERS) {
   let typedAddress = "";
 
   /** The filters in the address. @returns {Record<string, string>} */
-  const values = () => Object.fromEntries([...parameters()].filter(([name, value]) => value && fields.some((it) => it.name === name)));
+  function values() {
+    const given = [...parameters()].filter(([name, value]) => value && fields.some((it) => it.name === name));
+    return Object.fromEntries(given.map(([name, value]) => [name, name === "q" ? [...value].slice(0, SEARCH_CHARS).join("") : value]));
+  }
 
   /** @param {boolean} isOpen */
   function unfold(isOpen) {
@@ -120,6 +124,7 @@ export function filterBar(id, filters = CALL_FILTERS) {
   bar.onkeydown = (event) => void (event.key === "Enter" && !event.isComposing && event.target instanceof HTMLInputElement && apply());
   bar.onchange = (event) => void (event.target instanceof HTMLSelectElement && apply());
   onAddress(() => bar.isConnected && show());
+  onViewerGone(() => parts.forEach(({ offers }) => fill(offers)));
   unfold(false);
   return { show, values, suggest };
 }

@@ -18,6 +18,7 @@ import { showPresence } from "./presence.js";
 import { findRelated } from "./related.js";
 import { endTyping, onKey } from "./shortcuts.js";
 import { hideSignIn, offersSso, showSignIn } from "./sign-in.js";
+import { setViewer } from "./viewer.js";
 import { currentView, showView } from "./views.js";
 import { say, switchLanguage, translatePage } from "./words.js";
 
@@ -84,6 +85,7 @@ function redraw() {
 /** @param {Inbox} inbox */
 function show(inbox) {
   latest = inbox;
+  setViewer(inbox.key);
   setClock(inbox.now);
   hideSignIn();
   showView(inbox);
@@ -95,6 +97,7 @@ function show(inbox) {
 
 /** @param {Problem} refusal */
 function askWhoItIs(refusal) {
+  setViewer(undefined);
   showSignIn(refusal, latest !== undefined);
   showFailure("");
   closeCall();

@@ -138,13 +138,14 @@ const idsOf = (selector) => Array.from(list.querySelectorAll(selector), (item) =
  * The call after the open one on this page, or before it. Without an open one here, the page's first.
  * @param {1 | -1} direction
  * @param {boolean} isEntering whether the page is entered from that side
+ * @param {string} place the id to start from
  */
-export function neighbour(direction, isEntering = false) {
+export function neighbour(direction, isEntering = false, place = placeId) {
   const ids = idsOf("a:not(.left)");
-  if (isEntering || !placeId) return ids.at(isEntering && direction < 0 ? -1 : 0);
-  if (ids.includes(placeId)) return ids[ids.indexOf(placeId) + direction];
+  if (isEntering || !place) return ids.at(isEntering && direction < 0 ? -1 : 0);
+  if (ids.includes(place)) return ids[ids.indexOf(place) + direction];
   // Only waiting calls leave their list, and those are in the order of their ids.
-  return direction > 0 ? ids.find((id) => id > placeId) : ids.findLast((id) => id < placeId);
+  return direction > 0 ? ids.find((id) => id > place) : ids.findLast((id) => id < place);
 }
 
 /** Of this page's other waiting calls that this key has not approved: the first, and the first after the open one. */

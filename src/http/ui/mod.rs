@@ -27,23 +27,23 @@ macro_rules! assets {
 pub fn routes() -> Router<App> {
     let assets = assets! {
         "text/javascript; charset=utf-8": [
-            "curl.js", "docs-api.js", "docs-examples.js", "docs-fields.js", "docs-text.js",
-            "address.js", "connection.js", "discard.js", "filters.js", "outcome.js", "pages.js", "passages.js", "views.js",
-            "api.js", "arguments.js", "attempts.js", "call.js", "changes.js", "clock.js",
-            "decide.js", "docs.js", "dom.js", "drafts.js", "grants.js", "guard.js", "inbox.js",
-            "json.js", "list.js", "names.js", "notice.js", "presence.js", "related.js",
-            "remember.js", "review.js", "shortcuts.js", "sign-in.js", "standing.js", "together.js",
-            "verdict.js", "words.js",
-            "failure.js", "messages.js", "zh-codes.js", "zh-issues.js", "zh-repairs.js"
+            "address.js", "admin-api.js", "admin-words.js", "admin.js", "api.js",
+            "arguments.js", "attempts.js", "audit.js", "call.js", "changes.js", "chart.js",
+            "clock.js", "confirm.js", "connection.js", "curl.js", "decide.js", "definition.js",
+            "discard.js", "docs-api.js", "docs-examples.js", "docs-fields.js", "docs-text.js",
+            "docs.js", "dom.js", "drafts.js", "export.js", "failure.js", "filters.js",
+            "grants.js", "guard.js", "health.js", "inbox.js", "json.js", "links.js", "list.js",
+            "messages.js", "mistakes.js", "names.js", "notice.js", "outcome.js", "overview.js",
+            "pages.js", "panel.js", "passages.js", "presence.js", "record.js", "related.js",
+            "remember.js", "review.js", "settle.js", "shortcuts.js", "sign-in.js",
+            "standing.js", "together.js", "tool.js", "tools.js", "trial.js", "verdict.js",
+            "versions.js", "viewer.js", "views.js", "words.js", "zh-codes.js", "zh-issues.js",
+            "zh-repairs.js"
         ],
-        "text/css; charset=utf-8": ["base.css", "call.css", "console.css", "docs.css", "inbox.css", "policy.css"],
-        // The admins' views.
-        "text/javascript; charset=utf-8": [
-            "admin.js", "admin-api.js", "admin-words.js", "audit.js", "chart.js", "confirm.js",
-            "definition.js", "export.js", "health.js", "links.js", "mistakes.js", "overview.js",
-            "panel.js", "record.js", "settle.js", "tool.js", "tools.js", "trial.js", "versions.js"
+        "text/css; charset=utf-8": [
+            "admin.css", "base.css", "call.css", "console.css", "docs.css", "inbox.css",
+            "policy.css"
         ],
-        "text/css; charset=utf-8": ["admin.css"],
         "image/svg+xml": ["icon.svg"]
     };
     let pages = Router::new()

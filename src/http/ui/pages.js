@@ -5,6 +5,7 @@ import { byId, setText } from "./dom.js";
 import { filterBar } from "./filters.js";
 import { clearGrants, revealGrants, showGrants } from "./grants.js";
 import { clearRows, isListStill, neighbour, nextWaiting, openRow, showRows } from "./list.js";
+import { onViewerGone } from "./viewer.js";
 import { say } from "./words.js";
 
 /** The button of each list, by its name in the address. */
@@ -122,7 +123,9 @@ function turn(direction, find) {
  */
 export function step(direction) {
   if (tab() === "grants") return;
-  const find = () => neighbour(direction);
+  // Waiting calls are in the order of their ids, so the open one has a place even on another page.
+  const place = tab() === "held" ? location.hash.slice(1) : undefined;
+  const find = () => neighbour(direction, false, place);
   if (!isLoaded) return void (onArrival ??= find);
   const id = find();
   if (id) openRow(id);
@@ -142,6 +145,10 @@ part("rows").parentElement?.before(bar.show());
 for (const [name, id] of Object.entries(TABS)) {
   part(id).onclick = () => go(addressWith({ view: id === "held" ? "" : name }));
 }
+onViewerGone(() => {
+  wanted = "";
+  followPage();
+});
 previousButton.onclick = () => turn(-1);
 nextButton.onclick = () => turn(1);
 part("next-call").onclick = openNextWaiting;

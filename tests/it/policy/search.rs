@@ -84,6 +84,17 @@ async fn each_list_finds_the_same_calls_and_an_approver_only_its_own() {
     );
 }
 
+#[tokio::test]
+async fn words_are_found_in_json_text_as_python_php_and_go_write_it() {
+    let gate = Gate::start().await;
+    let text = r#"{"python":"\u53d1\u7968","php":"https:\/\/ex.com\/a","go":"a\u0026b"}"#;
+    let call = gate.agent().call("no_such_tool", text.into()).await;
+    for word in ["%E5%8F%91%E7%A5%A8", "ex.com/a", "a%26b"] {
+        let path = format!("/v1/calls?q={word}");
+        assert_eq!(found(&gate.admin(), &path).await, [call.id()], "{word}");
+    }
+}
+
 /// Stores expired calls, numbered from 1 and three to a millisecond. The arguments are SQL about `n`.
 fn store(office: &Office, count: usize, name: &str, arguments: &str) {
     let digits = "substr(CAST(1000000000000 + n / 3 AS TEXT), 2) || '0000000000' || substr(CAST(10000000000 + n AS TEXT), 2)";
