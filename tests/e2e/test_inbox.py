@@ -182,7 +182,7 @@ def test_live_changes_leave_the_edit_the_focus_and_the_buttons_alone(page, gate)
     gate.decide(earlier, "deny")
     gate.register("copy", parameters={"properties": {"path": {"maxLength": 1}}}, approval={})
     expect(row(page, hold(gate, {"path": "c"}))).to_be_visible()
-    expect(page.locator(".issue")).to_contain_text("more than 1 characters")
+    expect(page.locator("#call .issue")).to_contain_text("more than 1 characters")
     gate.admin.post(f"/v1/approvals/{call}", json={"decision": "deny", "reason": "too risky"})
     expect(page.locator("#outcome")).to_contain_text(re.compile("Denied by admin.*too risky"))
 
