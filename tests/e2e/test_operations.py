@@ -36,7 +36,8 @@ def test_promtool_accepts_every_documented_metric(start_gate, executor):
     text = gate.admin.get("/metrics").text
     checked = subprocess.run(["promtool", "check", "metrics"], input=text, text=True, capture_output=True, check=False)
     assert (checked.returncode, checked.stderr) == (0, "")
-    rows = re.findall(r"^\| (`.*?) \|", MANUAL.read_text().split("## Metrics")[1], re.MULTILINE)
+    section = MANUAL.read_text().split("## Metrics")[1].split("\n## ")[0]
+    rows = re.findall(r"^\| (`.*?) \|", section, re.MULTILINE)
     assert set(re.findall(r"# TYPE toolgate_(\w+)", text)) == set(re.findall(r"`(\w+)`", "".join(rows)))
 
 
