@@ -6,6 +6,7 @@ import socket
 import subprocess
 import threading
 import time
+from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -139,11 +140,21 @@ class Recorder(BaseHTTPRequestHandler):
         self.wfile.write(reply)
 
 
+@contextmanager
+def serving(handler, path=""):
+    """A server on loopback. Its `.url` ends in `path`."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}{path}"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
 @pytest.fixture
 def executor():
     """A webhook at `.url` that keeps its `.deliveries` and answers `{"echo": arguments}`."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Recorder) as server:
-        server.deliveries, server.url = [], f"http://127.0.0.1:{server.server_port}/run"
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    with serving(Recorder, "/run") as server:
+        server.deliveries = []
         yield server
-        server.shutdown()

@@ -1,10 +1,7 @@
 """The inbox and /docs in headless Chromium."""
 
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import httpx
 import pytest
 from playwright.sync_api import expect
 
@@ -24,8 +21,9 @@ from inbox_support import (
     sign_in,
     start_edit,
 )
+from test_proxy import proxy
 
-__all__ = ["browser", "gate", "new_page", "page"]
+__all__ = ["browser", "gate", "new_page", "page", "proxy"]
 
 
 def test_an_approver_signs_in_edits_and_approves_one_call_and_denies_another(new_page, gate, executor):
@@ -287,40 +285,18 @@ def test_an_edit_outlasts_a_restart_of_the_gate(page, gate):
     assert outcome(gate, call)["output"] == {"echo": {"path": "b"}}
 
 
-class PrefixProxy(BaseHTTPRequestHandler):
-    """Serves the gate under /gate/, and nothing else."""
-
-    def do_GET(self):
-        if not self.path.startswith("/gate/"):
-            return self.send_error(404)
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        url = self.server.gate.url + self.path.removeprefix("/gate")
-        reply = httpx.request(self.command, url, headers=self.headers.items(), content=body, trust_env=False)
-        self.send_response_only(reply.status_code)
-        for name, value in reply.headers.items():
-            self.send_header(name, value)
-        self.send_header("Connection", "close")
-        self.end_headers()
-        self.wfile.write(reply.content)
-
-    do_POST = do_GET
-
-
-def test_a_gate_without_keys_needs_no_sign_in_and_works_under_a_path_prefix(new_page, start_gate):
+def test_a_gate_without_keys_needs_no_sign_in_and_works_under_a_path_prefix(new_page, start_gate, proxy):
     gate = start_gate(**{f"TOOLGATE_{role.upper()}_TOKEN": None for role in TOKENS})
     gate.register("copy", approval={})
     call = hold(gate, {})
-    with ThreadingHTTPServer(("127.0.0.1", 0), PrefixProxy) as proxy:
-        proxy.gate = gate
-        threading.Thread(target=proxy.serve_forever, args=(0.02,), daemon=True).start()
-        page = new_page()
-        page.goto(f"http://127.0.0.1:{proxy.server_port}/gate/")
-        open_call(page, call)
-        press(page, "Approve")
-        expect(page.locator("#call-state")).to_have_text("Cleared")
-        page.goto(f"http://127.0.0.1:{proxy.server_port}/gate/docs/")
-        expect(page.locator("#create_call")).to_be_visible()
-        proxy.shutdown()
+    proxy.gate, proxy.keeps_host = gate, True
+    page = new_page()
+    page.goto(f"http://127.0.0.1:{proxy.server_port}/gate/")
+    open_call(page, call)
+    press(page, "Approve")
+    expect(page.locator("#call-state")).to_have_text("Cleared")
+    page.goto(f"http://127.0.0.1:{proxy.server_port}/gate/docs/")
+    expect(page.locator("#create_call")).to_be_visible()
 
 
 def test_docs_show_every_route_and_load_nothing_from_elsewhere(new_page, gate):

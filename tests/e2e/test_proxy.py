@@ -1,12 +1,12 @@
 """The pages behind a proxy that serves the gate under a path, and sends its own `Host`, as nginx does."""
 
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
+from conftest import serving
 from inbox_support import browser, new_page
 
 __all__ = ["browser", "new_page"]
@@ -17,7 +17,9 @@ class Proxy(BaseHTTPRequestHandler):
         if not self.path.startswith(f"{self.server.prefix}/"):
             return self.send_error(404)
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        headers = [(name, value) for name, value in self.headers.items() if name.lower() != "host"]
+        headers = [
+            (name, value) for name, value in self.headers.items() if self.server.keeps_host or name.lower() != "host"
+        ]
         url = self.server.gate.url + self.path.removeprefix(self.server.prefix)
         # There is no TLS here, and loading the certificates for each request is slow.
         reply = httpx.request(self.command, url, headers=headers, content=body, trust_env=False, verify=False)
@@ -33,11 +35,9 @@ class Proxy(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def proxy():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Proxy) as server:
-        server.prefix, server.url = "/gate", f"http://127.0.0.1:{server.server_port}/gate/"
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    with serving(Proxy, "/gate/") as server:
+        server.prefix, server.keeps_host = "/gate", False
         yield server
-        server.shutdown()
 
 
 def test_the_pages_name_public_url_until_it_is_set(new_page, start_gate, proxy):

@@ -3,8 +3,7 @@
 import json
 import random
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, unquote
 
 import pytest
@@ -12,6 +11,7 @@ from openapi_core import Config, OpenAPI
 from openapi_core.testing import MockRequest
 from werkzeug.datastructures import ImmutableMultiDict
 
+from conftest import serving
 from generated_arguments import generate
 from test_documents import EXAMPLES, GITHUB, imported_and_skipped, table
 
@@ -47,11 +47,8 @@ class Recorder(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def recorder():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Recorder) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}/"
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+    with serving(Recorder, "/") as server:
         yield server
-        server.shutdown()
 
 
 def without_annotations(node, is_named=False):
