@@ -58,7 +58,7 @@ fn known_caller(app: &App, headers: &HeaderMap) -> Option<Arc<Caller>> {
         return Some(Arc::clone(anonymous));
     }
     let digest = TokenDigest::of(bearer_token(headers)?);
-    match access.key_by_digest(&digest) {
+    match access.authenticate(&digest) {
         Some(caller) => Some(Arc::clone(caller)),
         None => access.map_once(&app.sso.as_ref()?.known(&digest)?.subject),
     }

@@ -17,6 +17,7 @@ use super::problem::Problem;
 use super::response::in_room;
 use super::views::{CallView, call_response};
 use crate::config::Role;
+use crate::identity::TokenDigest;
 use crate::model::{Json, Report};
 use crate::pipeline::{Credential, PipelineError};
 use crate::runtime::Stage;
@@ -101,8 +102,12 @@ pub async fn report_result(
 
 /// Found before the body is read, so that a stranger cannot have the gate read one.
 async fn credential(app: &App, headers: &HeaderMap, id: &str) -> Result<Credential, Problem> {
-    let no_key =
-        bearer_token(headers).filter(|token| app.in_force().access.authenticate(token).is_none());
+    let no_key = bearer_token(headers).filter(|token| {
+        app.in_force()
+            .access
+            .authenticate(&TokenDigest::of(token))
+            .is_none()
+    });
     let no_key = no_key.filter(|token| app.sso.is_none() || !is_jwt(token));
     if let Some(token) = no_key.map(|token| Credential::Token(token.into())) {
         match app.pipeline.reportable(&token, id).await {

@@ -7,7 +7,7 @@ use moka::policy::EvictionPolicy;
 use moka::sync::Cache;
 use wildmatch::WildMatch;
 
-use super::{Access, Caller, TokenDigest};
+use super::{Access, Caller};
 use crate::config::{MapEntry, Oidc, RateLimit, Role};
 use crate::model::{Claimed, Principal, Subject};
 use crate::runtime::RateLimiter;
@@ -131,11 +131,6 @@ fn distinct<'a>(values: impl Iterator<Item = &'a String>) -> Vec<String> {
 }
 
 impl Access {
-    /// As [`Self::authenticate`], for a digest that will be looked up elsewhere too.
-    pub fn key_by_digest(&self, token: &TokenDigest) -> Option<&Arc<Caller>> {
-        self.by_token.get(token)
-    }
-
     /// None if no entry covers the subject.
     pub fn map(&self, subject: &Subject) -> Option<Arc<Caller>> {
         let mapping = self.mapping.as_ref()?;

@@ -90,8 +90,8 @@ impl Access {
         }))
     }
 
-    pub fn authenticate(&self, token: &[u8]) -> Option<&Arc<Caller>> {
-        self.by_token.get(&TokenDigest::of(token))
+    pub fn authenticate(&self, token: &TokenDigest) -> Option<&Arc<Caller>> {
+        self.by_token.get(token)
     }
 
     /// The caller of a server without keys.
