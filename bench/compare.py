@@ -1,69 +1,79 @@
-"""toolgate beside Fastify and Ajv, and on PostgreSQL."""
+"""toolgate beside what a user would write instead, and on PostgreSQL beside an earlier build."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
-from dataclasses import dataclass
-from statistics import median
+import secrets
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from urllib.parse import urlsplit
 
-from servers import Load, Server, count_calls, executor, gate, heading, peer, row
-from workloads import INVALID, SMALL, call, compact, with_edits, with_text
+from issuer import Issuer, issuer
+from ratios import Comparison, Method, Side, Work, latency
+from servers import TOOLGATE, Server, executor, gate, heading, peer, require_success, row
+from workloads import INVALID, SMALL, call, compact, completion, mcp_call, with_edits, with_text
+
+# The executor's output, which only a call that ran can have.
+OUTPUT = b'{"done":true}'
+MCP_HEADERS = {"Accept": "application/json, text/event-stream", "MCP-Protocol-Version": "2025-11-25"}
+CALL = Work("/v1/calls", call(SMALL), OUTPUT, runs_tool=True)
+TURN = Work("/v1/batches?format=openai", completion(SMALL), OUTPUT, runs_tool=True)
+MCP_CALL = Work("/mcp", mcp_call(SMALL), OUTPUT, runs_tool=True, headers=MCP_HEADERS)
 
 
-@dataclass
-class Work:
-    name: str
-    path: str
-    body: bytes | None
-    bar: float | None = None
-    is_valid: bool = True
+def validation(arguments: object, verdict: bytes = b'"ok":true') -> Work:
+    return Work("/v1/validate", call(arguments), verdict)
 
 
-WORK = [
-    Work("small valid call", "/v1/validate", call(SMALL), 2.5),
-    Work("small invalid call, explained", "/v1/validate", call(INVALID), 2.0, is_valid=False),
-    Work("16 kB, 200 objects", "/v1/validate", call(with_edits(200)), 1.8),
-    Work("one 70 kB string", "/v1/validate", call(with_text(70_000)), 4.0),
-    Work("`/v1/calls`, recorded, against unrecorded", "/v1/calls", call(SMALL), 1.0),
-    Work("small call, `arguments` as text", "/v1/validate", call(compact(SMALL))),
-    Work("200 objects, `arguments` as text", "/v1/validate", call(compact(with_edits(200)))),
-    Work("`/healthz`", "/healthz", None),
+VALIDATIONS = [
+    ("small valid call", 2.5, validation(SMALL)),
+    ("small invalid call, explained", 2.0, validation(INVALID, b'"code":"VALIDATION_ERROR"')),
+    ("16 kB, 200 objects", 1.8, validation(with_edits(200))),
+    ("one 70 kB string", 4.0, validation(with_text(70_000))),
 ]
 
 
-def latency(loads: list[Load]) -> str:
-    return f"{median(load.p50_us for load in loads) / 1000:.2f} / {median(load.p99_us for load in loads) / 1000:.2f}"
+def beside_peer(name: str, bar: float | None, work: Work) -> Comparison:
+    return Comparison(name, bar, Side(gate, work), Side(peer, work))
 
 
-def require_success(server: Server) -> None:
-    if failed := sum(count_calls(server, status) for status in ("failed", "unknown", "rejected")):
-        raise RuntimeError(f"{failed} calls did not succeed")
+def with_jwt(provider: Issuer, name: str, bar: float, work: Work) -> Comparison:
+    """The peer gets the same request, and ignores its token."""
+    work = replace(work, headers={"Authorization": f"Bearer {provider.token}"})
+    trusting = partial(gate, TOOLGATE_CONFIG=provider.config_file)
+    return Comparison(f"{name}, with a JWT", bar, Side(trusting, work), Side(peer, work))
 
 
-def throughput(seconds: int, rounds: int) -> bool:
+def throughput(method: Method) -> bool:
     """Whether every bar was met."""
-    met = True
-    with executor() as url, gate(url) as ours, peer(url) as theirs:
-        heading(
-            "work", "toolgate, req/s", "peer, req/s", "ratio", "bar", "toolgate p50 / p99, ms", "peer p50 / p99, ms"
-        )
-        for work in WORK:
-            for server in (ours, theirs):
-                if work.body and server.ask("POST", work.path, work.body)["ok"] != work.is_valid:
-                    raise RuntimeError(f"a wrong verdict for {work.name}")
-                server.load(work.path, work.body, 2)  # Lets the peer's compiler warm up.
-            pairs = [
-                (ours.load(work.path, work.body, seconds), theirs.load(work.path, work.body, seconds))
-                for _ in range(rounds)
-            ]
-            ratio = median(our.rate / their.rate for our, their in pairs)
-            sides = [[our for our, _ in pairs], [their for _, their in pairs]]
-            rates = (f"{median(load.rate for load in side):,.0f}" for side in sides)
-            row(work.name, *rates, f"{ratio:.2f}×", f"{work.bar}×" if work.bar else "", *map(latency, sides))
-            met &= ratio >= (work.bar or 0)
-        require_success(ours)
-    return met
+    recording_once = partial(gate, tool={"idempotent": True, "record_once": True})
+    with issuer() as provider:
+        validations = [
+            *(beside_peer(*it) for it in VALIDATIONS),
+            *(with_jwt(provider, *it) for it in VALIDATIONS),
+            beside_peer("small call, `arguments` as text", None, validation(compact(SMALL))),
+            beside_peer("200 objects, `arguments` as text", 1.8, validation(compact(with_edits(200)))),
+        ]
+        routes = [
+            beside_peer("`/v1/calls`, recorded before sending", 1.2, CALL),
+            Comparison("`/v1/calls`, with `record_once`", 1.8, Side(recording_once, CALL), Side(peer, CALL)),
+            Comparison(
+                "`/mcp`, against the official SDK",
+                2.0,
+                Side(gate, MCP_CALL),
+                Side(partial(peer, script="mcp.js"), MCP_CALL),
+            ),
+            beside_peer("`/healthz`", None, Work("/healthz", None, b"ok")),
+        ]
+        turn = Comparison("an OpenAI turn with one call", 0.85, Side(gate, TURN), Side(gate, CALL))
+        met = [
+            method.table("`/v1/validate`", "peer", validations),
+            method.table("route", "peer", routes),
+            method.table("`/v1/batches`", "its `/v1/calls`", [turn]),
+        ]
+    return all(met)
 
 
 def single_client(seconds: int) -> None:
@@ -80,17 +90,29 @@ def single_client(seconds: int) -> None:
         require_success(ours)
 
 
-def postgres(seconds: int) -> None:
-    database = os.environ.get("BENCH_POSTGRES_URL")
-    if not database:
-        print("\nPostgreSQL is not measured: set BENCH_POSTGRES_URL to an empty database on this machine.")
-        return
-    heading("`/v1/calls` on PostgreSQL", "req/s", "p50 / p99, ms")
-    for count in (1, 2):
-        with executor() as url, ExitStack() as stack, ThreadPoolExecutor() as pool:
-            replicas = [stack.enter_context(gate(url, TOOLGATE_DATABASE_URL=database)) for _ in range(count)]
-            runs = [pool.submit(replica.load, "/v1/calls", call(SMALL), seconds, 32 // count) for replica in replicas]
-            loads = [run.result() for run in runs]
-            row(f"replicas: {count}", f"{sum(load.rate for load in loads):,.0f}", latency(loads))
-            for replica in replicas:
-                require_success(replica)
+@contextmanager
+def on_new_database(server_url: str, binary: Path = TOOLGATE, replicas: int = 1) -> Iterator[Side]:
+    name = f"toolgate_bench_{secrets.token_hex(4)}"
+    url = urlsplit(server_url)._replace(path=f"/{name}").geturl()
+    subprocess.run(["psql", server_url, "-qc", f"CREATE DATABASE {name}"], check=True)
+    try:
+        yield Side(partial(gate, binary=binary, TOOLGATE_DATABASE_URL=url), CALL, replicas)
+    finally:
+        subprocess.run(["psql", server_url, "-qc", f"DROP DATABASE {name} WITH (FORCE)"], check=True)
+
+
+def postgres(method: Method) -> bool:
+    """Whether the bar was met, if it was measured."""
+    url, baseline = os.environ.get("BENCH_POSTGRES_URL"), os.environ.get("BENCH_BASELINE")
+    if not url:
+        print("\nPostgreSQL is not measured: set BENCH_POSTGRES_URL to a local server where it may create databases.")
+        return True
+    title, is_met = "`/v1/calls` on PostgreSQL", True
+    if baseline:
+        with on_new_database(url) as ours, on_new_database(url, Path(baseline).resolve()) as theirs:
+            is_met = method.table(title, "baseline", [Comparison("one gate", 2.0, ours, theirs)])
+    else:
+        print("\nNo earlier build is measured on PostgreSQL: set BENCH_BASELINE to its binary.")
+    with on_new_database(url, replicas=2) as two, on_new_database(url) as one:
+        method.table(title, "one gate", [Comparison("two replicas", None, two, one)])
+    return is_met

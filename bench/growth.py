@@ -7,8 +7,7 @@ import time
 from contextlib import ExitStack
 from statistics import median
 
-from compare import require_success
-from servers import TOKEN, Server, count_calls, executor, gate, heading, row
+from servers import TOKEN, Server, count_calls, executor, gate, heading, require_success, row
 from workloads import SCHEMA, SMALL, call, compact, with_text
 
 

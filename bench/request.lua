@@ -1,11 +1,9 @@
--- Sends one request over and over, and prints the result as JSON. Arguments: a token, and a file
--- with the body to POST; without the file it sends GET.
+-- Sends one request over and over, and prints the result as JSON. Its argument is a file
+-- with the body to POST; without one it sends GET.
 function init(arguments)
-  wrk.headers["Authorization"] = "Bearer " .. arguments[1]
-  if arguments[2] then
+  if arguments[1] then
     wrk.method = "POST"
-    wrk.headers["Content-Type"] = "application/json"
-    wrk.body = assert(io.open(arguments[2], "rb")):read("*a")
+    wrk.body = assert(io.open(arguments[1], "rb")):read("*a")
   end
 end
 

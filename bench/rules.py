@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from compare import require_success
-from servers import Server, count_calls, executor, gate, heading, row
+from servers import Server, count_calls, executor, gate, heading, require_success, row
 from workloads import SMALL, call
 
 BAR = 0.9

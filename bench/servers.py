@@ -17,9 +17,12 @@ from workloads import SCHEMA, compact
 
 BENCH = Path(__file__).resolve().parent
 RELEASE = Path(os.environ.get("BENCH_RELEASE_DIR", BENCH.parent / "target" / "release"))
+TOOLGATE = RELEASE / "toolgate"
 SERVER_CORE, LOAD_CORE = sorted(os.sched_getaffinity(0))[:2]
 TOKEN = "a-bearer-key-for-the-benchmark-only"
 SECRET = "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY="
+HEADERS = {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json"}
+CONNECTIONS = 32
 
 
 @dataclass
@@ -44,9 +47,7 @@ class Server:
     def send(self, method: str, path: str, body: bytes | None = None, **headers: str) -> tuple[int, bytes]:
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)
         try:
-            connection.request(
-                method, path, body, {"Authorization": f"Bearer {TOKEN}", "Content-Type": "application/json", **headers}
-            )
+            connection.request(method, path, body, HEADERS | headers)
             response = connection.getresponse()
             return response.status, response.read()
         finally:
@@ -66,11 +67,12 @@ class Server:
         lines = Path(f"/proc/{self.pid}/status").read_text().splitlines()
         return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
-    def load(self, path: str, body: bytes | None, seconds: int, connections: int = 32) -> Load:
+    def load(self, path: str, body: bytes | None, seconds: int, connections: int = CONNECTIONS, **headers: str) -> Load:
         with tempfile.NamedTemporaryFile() as file:
             Path(file.name).write_bytes(body or b"")
             options = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout", "30s", "-s", str(BENCH / "request.lua")]
-            arguments = [f"http://127.0.0.1:{self.port}{path}", "--", TOKEN, *([file.name] if body else [])]
+            options += [f"--header={name}: {value}" for name, value in (HEADERS | headers).items()]
+            arguments = [f"http://127.0.0.1:{self.port}{path}", "--", *([file.name] if body else [])]
             output = subprocess.check_output(["taskset", "-c", str(LOAD_CORE), "wrk", *options, *arguments], text=True)
         load = Load(**json.loads(output.splitlines()[-1]))
         if load.errors:
@@ -122,20 +124,28 @@ def executor() -> Iterator[str]:
 
 
 @contextmanager
-def gate(executor_url: str | None = None, folder: str | None = None, **variables: str) -> Iterator[Server]:
-    """toolgate with its defaults and a bearer key; with `executor_url`, also the tool `create_file`."""
+def gate(
+    executor_url: str | None = None,
+    folder: str | None = None,
+    binary: Path = TOOLGATE,
+    tool: dict[str, Any] | None = None,
+    **variables: str,
+) -> Iterator[Server]:
+    """toolgate with its defaults and a bearer key; with `executor_url`, also `create_file` with the fields `tool`."""
     port = free_port()
     variables |= {"TOOLGATE_LISTEN": f"127.0.0.1:{port}", "TOOLGATE_ADMIN_TOKEN": TOKEN}
-    with running([RELEASE / "toolgate", "serve"], SERVER_CORE, port, "/readyz", folder, **variables) as server:
+    with running([binary, "serve"], SERVER_CORE, port, "/readyz", folder, **variables) as server:
         if executor_url:
-            server.register("create_file", parameters=SCHEMA, executor={"url": executor_url, "secret": SECRET})
+            server.register(
+                "create_file", parameters=SCHEMA, executor={"url": executor_url, "secret": SECRET}, **(tool or {})
+            )
         yield server
 
 
 @contextmanager
-def peer(executor_url: str) -> Iterator[Server]:
+def peer(executor_url: str, script: str = "server.js") -> Iterator[Server]:
     port = free_port()
-    command = ["node", BENCH / "peer" / "server.js", port, compact(SCHEMA), executor_url]
+    command = ["node", BENCH / "peer" / script, port, compact(SCHEMA), executor_url]
     with running(command, SERVER_CORE, port, "/healthz", NODE_ENV="production") as server:
         yield server
 
@@ -143,11 +153,13 @@ def peer(executor_url: str) -> Iterator[Server]:
 def count_calls(server: Server, status: str) -> int:
     """From the metrics, since a failed call is answered with 200 too."""
     lines = server.send("GET", "/metrics")[1].decode().splitlines()
-    return sum(
-        int(line.split()[-1])
-        for line in lines
-        if line.startswith("toolgate_calls_total") and f'status="{status}"' in line
-    )
+    counters = (line for line in lines if line.removeprefix("toolgate_").startswith("calls_total"))
+    return sum(int(line.split()[-1]) for line in counters if f'status="{status}"' in line)
+
+
+def require_success(server: Server) -> None:
+    if failed := sum(count_calls(server, status) for status in ("failed", "unknown", "rejected")):
+        raise RuntimeError(f"{failed} calls did not succeed")
 
 
 def heading(*columns: str) -> None:

@@ -8,6 +8,7 @@ const [port, schema, executorOrigin] = process.argv.slice(2);
 const validators = new Map([["create_file", new Ajv({ allErrors: true }).compile(JSON.parse(schema))]]);
 const executor = new Pool(executorOrigin);
 const app = Fastify({ logger: false, bodyLimit: 8 * 1024 * 1024 });
+let succeeded = 0;
 
 /**
  * @param {{name: string, arguments: unknown}} call
@@ -27,6 +28,7 @@ function check(call) {
 }
 
 app.get("/healthz", async () => "ok\n");
+app.get("/metrics", async () => `calls_total{status="succeeded"} ${succeeded}\n`);
 app.post("/v1/validate", async (request) => check(request.body));
 app.post("/v1/calls", async (request) => {
   const verdict = check(request.body);
@@ -37,7 +39,9 @@ app.post("/v1/calls", async (request) => {
     headers: { "content-type": "application/json" },
     body: JSON.stringify(request.body),
   });
-  return { ok: true, output: await response.body.json() };
+  const output = await response.body.json();
+  succeeded += 1;
+  return { ok: true, output };
 });
 
 await app.listen({ host: "127.0.0.1", port: Number(port) });
