@@ -1,4 +1,4 @@
-# A tool file: JSON, YAML or TOML. Every field of a tool is optional; docs/configuration.md lists them.
+# A tool file: JSON, YAML or TOML. Every field of a tool is optional; docs/tools.md lists them.
 tools:
   create_file:
     description: Create a file
