@@ -24,11 +24,13 @@ NEEDS_MORE = re.compile(
 )
 
 # `serve` would not return, so it goes to the background, in place of the gate before it.
+# The manual says to stop the gate before running `sqlite3`.
 PRELUDE = """
 set -euo pipefail
+stop_gate() { [[ -z ${gate:-} ]] || { kill "$gate"; wait "$gate" || true; }; gate=; }
 toolgate() {
     [[ $1 == serve ]] || { command toolgate "$@"; return; }
-    [[ -z ${gate:-} ]] || { kill "$gate"; wait "$gate"; }
+    stop_gate
     env toolgate "$@" &>>gate.log &
     gate=$!
     until command toolgate healthcheck &>/dev/null; do
@@ -37,6 +39,7 @@ toolgate() {
     done
 }
 cargo() { shift 2; toolgate "$@"; }
+sqlite3() { stop_gate; command sqlite3 "$@"; }
 
 export WEBHOOK_SECRET=whsec_$(openssl rand -base64 32)
 toolgate serve --config config/toolgate.toml
@@ -153,9 +156,9 @@ def test_json_parses(page):
         assert json.loads(block.text)
 
 
-def test_every_block_is_of_a_kind_that_is_checked_or_known_not_to_be():
+def test_no_block_escapes_these_checks_under_another_name():
     kinds = {kind for page in PAGES for kind, _, _ in FENCE.findall(page.read_text())}
-    assert kinds <= {"sh", "toml", "json"} | {"text", "python", "ts"}
+    assert kinds <= {"sh", "toml", "json", "text", "python", "ts"}
 
 
 def test_links_and_anchors_resolve():
