@@ -59,7 +59,7 @@ def blocks(page, language):
 
 
 def commands(page):
-    return [block for block in blocks(page, "sh") if not NEEDS_MORE.search(block.text)]
+    return [block for block in blocks(page, "sh") if not NEEDS_MORE.search(re.sub(r" # .*", "", block.text))]
 
 
 def prose(page):
