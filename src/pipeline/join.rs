@@ -59,8 +59,14 @@ pub struct Joiner {
     cancellations: Cancellations,
 }
 
-/// The id of a stored wait. Dropping it closes the wait as unanswered.
-type OpenWait = ScopeGuard<i64, Box<dyn FnOnce(i64) + Send + Sync>>;
+struct StoredWait {
+    id: i64,
+    /// How long it took to store.
+    lag: Duration,
+}
+
+/// Dropping it closes the wait as unanswered.
+type OpenWait = ScopeGuard<StoredWait, Box<dyn FnOnce(StoredWait) + Send + Sync>>;
 
 impl Joiner {
     pub fn new(pipeline: Arc<Pipeline>, settings: Mcp) -> Self {
@@ -197,26 +203,30 @@ impl Joiner {
         let deps = &self.pipeline.deps;
         let (store, tasks) = (Arc::clone(&deps.store), deps.tasks.clone());
         // If this fails, the wait closes at its deadline.
-        let on_hang_up =
-            move |id| drop(tasks.spawn(async move { store.close_wait(id, false).await }));
-        let open: OpenWait = scopeguard::guard(fastrand::i64(..), Box::new(on_hang_up));
+        let on_hang_up = move |StoredWait { id, lag }| {
+            tasks.spawn(async move { store.close_wait(id, false, lag).await });
+        };
+        let (id, lag, now) = (fastrand::i64(..), Duration::ZERO, Instant::now());
+        let mut open: OpenWait = scopeguard::guard(StoredWait { id, lag }, Box::new(on_hang_up));
         let wait = Wait {
-            id: *open,
+            id,
             agent: client.caller.name(),
             stem,
             call_id,
             request_id: &client.request_id,
-            elapsed: client.began.elapsed(),
-            remaining: client.deadline.saturating_duration_since(Instant::now()),
+            elapsed: now.duration_since(client.began),
+            remaining: client.deadline.saturating_duration_since(now),
         };
-        Ok(deps.store.open_wait(&wait, replaced).await?.then_some(open))
+        let is_stored = deps.store.open_wait(&wait, replaced).await?;
+        open.lag = now.elapsed();
+        Ok(is_stored.then_some(open))
     }
 
     /// Waits for the call, and records whether the client gets its result.
     async fn collect(&self, client: &ClientRequest, wait: OpenWait, seen: Seen) -> Call {
         let (store, call) = (&self.pipeline.deps.store, self.wait(client, seen).await);
         let closed = async {
-            store.close_wait(*wait, call.state.has_ended()).await?;
+            (store.close_wait(wait.id, call.state.has_ended(), wait.lag)).await?;
             match call.state.has_ended() {
                 true => store.collect(&call.id).await,
                 false => Ok(()),

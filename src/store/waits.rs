@@ -84,11 +84,17 @@ impl Store {
         self.database.write(statements.collect()).await
     }
 
-    /// `answered` if the request is given the call's result.
-    pub async fn close_wait(&self, id: i64, answered: bool) -> Result<(), StoreError> {
+    /// `answered` if the request is given the call's result. The wait's start is on record as late by
+    /// up to the time that opening it took, `lag`, and would miss a cancellation that came in between.
+    pub async fn close_wait(
+        &self,
+        id: i64,
+        answered: bool,
+        lag: Duration,
+    ) -> Result<(), StoreError> {
         let statement = Statement::new(
-            "UPDATE waits SET closes_at = now_ms(), answered = ?2 WHERE id = ?1",
-            [id.into(), i64::from(answered).into()],
+            "UPDATE waits SET opened_at = opened_at - ?3 - 1, closes_at = now_ms(), answered = ?2 WHERE id = ?1",
+            [id.into(), i64::from(answered).into(), lag.into()],
         );
         self.database.write(vec![statement]).await.map(drop)
     }
