@@ -1593,6 +1593,12 @@ paths:
                             Whether a call may be sent again after a failure. If not given, true for GET
                             and HEAD.
                           default: false
+                        record_once:
+                          type: boolean
+                          description: |-
+                            For an `idempotent` tool: whether a call is stored only with its result, and not before it is sent.
+                            That is faster, but a crash or a failing database can leave a call unrecorded.
+                          default: false
                         sequential:
                           type: boolean
                           description: Whether a batch that holds this tool runs its calls one by one.
@@ -4572,6 +4578,12 @@ components:
             Whether a call may be sent again after a failure. If not given, true for GET
             and HEAD.
           default: false
+        record_once:
+          type: boolean
+          description: |-
+            For an `idempotent` tool: whether a call is stored only with its result, and not before it is sent.
+            That is faster, but a crash or a failing database can leave a call unrecorded.
+          default: false
         sequential:
           type: boolean
           description: Whether a batch that holds this tool runs its calls one by one.
@@ -4702,6 +4714,14 @@ components:
           description: >-
             Whether a call may be sent again after a failure. If not given, true for GET
             and HEAD.
+          default: false
+        record_once:
+          type:
+          - boolean
+          - "null"
+          description: |-
+            For an `idempotent` tool: whether a call is stored only with its result, and not before it is sent.
+            That is faster, but a crash or a failing database can leave a call unrecorded.
           default: false
         sequential:
           type:

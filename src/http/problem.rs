@@ -241,6 +241,7 @@ impl From<PipelineError> for Problem {
             | PipelineError::Contended
             | PipelineError::NoRoom(_)
             | PipelineError::NotRecorded
+            | PipelineError::SentUnrecorded
             | PipelineError::Unavailable(_) => ProblemCode::Unavailable.because(detail),
             PipelineError::InvalidEdit(error) => Self {
                 error: Some(error),

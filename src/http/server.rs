@@ -24,7 +24,8 @@ use tower_http::set_header::SetResponseHeaderLayer;
 use super::keep_alive::{HeadTimer, KeepAlive};
 use super::location::without_public_path;
 use super::origin::{SameSite, Sites};
-use super::{App, problem, router};
+use super::routes::router;
+use super::{App, problem};
 
 /// After a failed accept, which mostly means that file descriptors have run out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);

@@ -38,6 +38,10 @@ pub struct ToolDefinition {
     pub max_in_flight: Option<NonZeroU32>,
     /// Whether a call may be sent again after a failure. If not given, true for GET and HEAD.
     pub idempotent: bool,
+    /// For an `idempotent` tool: whether a call is stored only with its result, and not before it is sent.
+    /// That is faster, but a crash or a failing database can leave a call unrecorded.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub record_once: bool,
     /// Whether a batch that holds this tool runs its calls one by one.
     pub sequential: bool,
     /// Whether repairs are applied rather than suggested.
@@ -61,6 +65,7 @@ impl Default for ToolDefinition {
             rate_limit: None,
             max_in_flight: None,
             idempotent: false,
+            record_once: false,
             sequential: false,
             repair: false,
             formats: true,

@@ -39,6 +39,10 @@ impl Seen {
         later.into()
     }
 
+    pub fn is_whole(&self) -> bool {
+        self.whole.is_some()
+    }
+
     pub fn into_call(self) -> Call {
         (self.whole).map_or_else(|| self.head.stand_in(), |call| *call)
     }

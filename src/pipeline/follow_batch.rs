@@ -119,6 +119,21 @@ impl Pipeline {
 }
 
 impl BatchProgress {
+    pub(super) fn new(batch: Batch, calls: Vec<Call>) -> Self {
+        Self {
+            batch,
+            heads: calls.iter().map(Into::into).collect(),
+            first_calls: calls,
+        }
+    }
+
+    pub(super) fn update(&mut self, position: usize, call: Call) {
+        let old = self.first_calls.get_mut(position);
+        if let Some((head, old)) = self.heads.get_mut(position).zip(old) {
+            (*head, *old) = (CallHead::from(&call), call);
+        }
+    }
+
     /// All that a waiter keeps: the batch's id, and its calls' heads.
     fn lighten(self) -> (String, Vec<CallHead>) {
         (self.batch.id, self.heads)

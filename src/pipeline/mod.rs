@@ -2,7 +2,8 @@
 //!
 //! - A call is assessed against one catalog, and stored on condition that its tool has not changed,
 //!   its totals still have room, and its grants are in force.
-//! - It is sent only after its claim is stored. A result's write is retried, and never its send.
+//! - It is sent only after its claim is stored, unless its tool has `record_once`. A result's write is
+//!   retried, and never its send.
 //! - Whatever writes runs in a tracked task, so a client that hangs up interrupts nothing.
 
 mod approve;
@@ -19,8 +20,10 @@ mod lanes;
 mod ledger;
 mod overdue;
 mod path;
+mod plan_batch;
 mod presence;
 mod queue;
+mod record_once;
 mod recovery;
 mod rejections;
 mod report;
@@ -131,6 +134,10 @@ pub enum PipelineError {
     Contended,
     #[error("the request was interrupted; nothing was sent")]
     NotRecorded,
+    #[error(
+        "the call may have run, but could not be recorded; its tool is idempotent, so the request can be repeated"
+    )]
+    SentUnrecorded,
     #[error(transparent)]
     Unavailable(#[from] Unavailable),
     #[error(transparent)]

@@ -7,6 +7,7 @@
 //! 5. [`Pipeline::send`], in `send.rs`, takes a claimed call to its executor and stores the result.
 //!
 //! Every other change of a call, such as a decision or an expiry, makes its own plan and joins at 3.
+//! `record_once.rs` has the one way to send a call before it is stored.
 
 use std::future::pending;
 use std::sync::{Arc, OnceLock};
@@ -15,6 +16,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 
 use super::follow::Seen;
+use super::record_once::Unrecorded;
 use super::rejections::Rejection;
 use super::request::repeat_of;
 use super::send::Claim;
@@ -67,12 +69,23 @@ impl From<Transition> for Plan<Call> {
     }
 }
 
-/// What a request has come to, once that is stored.
-enum Stored {
+/// What a request has come to, once its plan is stored.
+enum Planned {
     /// This process is to send it.
     Claimed(Box<Call>, Claim),
+    /// The same, but nothing is stored yet.
+    Unrecorded(Box<Unrecorded>),
     /// A repeat's call, or a new one that has ended or has to wait.
     Other(Seen),
+}
+
+/// A large result gives back its room, so that a slow client holds up no other result. It is read
+/// again for the answer.
+fn lightened(sent: Call) -> Seen {
+    match sent.outcome.bytes() > SMALL_BYTES {
+        true => CallHead::from(&sent).into(),
+        false => sent.into(),
+    }
 }
 
 impl Pipeline {
@@ -96,23 +109,22 @@ impl Pipeline {
         let pipeline = Arc::clone(self);
         // Boxed, since spawning would copy this large future several times.
         let task = self.deps.tasks.spawn(Box::pin(async move {
-            let (stored, claimed) = match pipeline.store_new_call(&meta, &request).await {
-                Ok(Stored::Claimed(call, claim)) => {
+            let planned = pipeline.store_new_call(&meta, &request, mode).await;
+            drop(room);
+            let (stored, claimed) = match planned {
+                Ok(Planned::Claimed(call, claim)) => {
                     (Ok((Call::clone(&call).into(), true)), Some((*call, claim)))
                 }
-                Ok(Stored::Other(seen)) => (Ok((seen, false)), None),
+                Ok(Planned::Unrecorded(call)) => {
+                    let sent = pipeline.send_and_record(call).await;
+                    (sent.map(|call| (lightened(call), false)), None)
+                }
+                Ok(Planned::Other(seen)) => (Ok((seen, false)), None),
                 Err(error) => (Err(error), None),
             };
-            drop(room);
             let _ = acknowledge.send(stored);
             let (call, claim) = claimed?;
-            let sent = pipeline.send(call, claim).await;
-            // A large result has given back its room, so that a slow client holds up no other
-            // result. It is read again for the answer.
-            Some(match sent.outcome.bytes() > SMALL_BYTES {
-                true => Err(CallHead::from(&sent)),
-                false => Ok(sent),
-            })
+            Some(lightened(pipeline.send(call, claim).await))
         }));
         // The task is awaited first, so that a call that ends in time wakes its request only once.
         let sent = mode.limit(task).await.and_then(Result::ok).flatten();
@@ -121,9 +133,8 @@ impl Pipeline {
             .map_err(|_| PipelineError::NotRecorded)??;
         // The call is stored and may have been sent, so the answer is the call, whatever fails now.
         let seen = match sent {
-            Some(Ok(call)) if !call.awaits_report() => return Ok(call),
-            Some(Ok(call)) => stored.replaced_by(call),
-            Some(Err(head)) => stored.replaced_by(head),
+            Some(sent) if sent.is_whole() && !sent.head.is_parked() => return Ok(sent.into_call()),
+            Some(sent) => stored.replaced_by(sent),
             None if is_claimed => return Ok(stored.into_call()),
             None => stored,
         };
@@ -134,13 +145,15 @@ impl Pipeline {
         self: &Arc<Self>,
         meta: &RequestMeta,
         request: &ToolCall,
-    ) -> Result<Stored, PipelineError> {
+        mode: WaitMode,
+    ) -> Result<Planned, PipelineError> {
         let key = meta
             .idempotency_key(&self.deps.cpu, "", std::slice::from_ref(request))
             .await;
         // A key's rate limit is asked once, and not for a repeat.
         let allowance = OnceLock::new();
-        let plan = |catalog| self.plan_new_call(meta, request, key.as_ref(), &allowance, catalog);
+        let plan =
+            |catalog| self.plan_new_call(meta, request, mode, key.as_ref(), &allowance, catalog);
         self.assess_and_commit(plan).await
     }
 
@@ -148,19 +161,23 @@ impl Pipeline {
         &self,
         meta: &RequestMeta,
         request: &ToolCall,
+        mode: WaitMode,
         key: Option<&IdempotencyKey>,
         allowance: &OnceLock<Result<(), Duration>>,
         catalog: Arc<Catalog>,
-    ) -> Result<Plan<Stored>, PipelineError> {
+    ) -> Result<Plan<Planned>, PipelineError> {
         let caller = &meta.scope.caller;
-        if let Some(key) = key {
+        let is_given = matches!(meta.key, Some(RepeatKey::Given(_)));
+        // A derived key has just been looked for. If a twin has taken it since, the first commit fails.
+        let is_first_plan = allowance.get().is_none();
+        if let Some(key) = key.filter(|_| is_given || !is_first_plan) {
             let found = self
                 .deps
                 .store
                 .head_by_key(caller.name(), &key.text)
                 .await?;
             if let Some(earlier) = repeat_of(found, key)? {
-                return Ok(Plan::answer(Stored::Other(earlier.into())));
+                return Ok(Plan::answer(Planned::Other(earlier.into())));
             }
         }
         let new = Transition::create(meta.new_call(request, self.deps.tracer.as_deref()));
@@ -190,13 +207,26 @@ impl Pipeline {
             .mark(&mut transition.call, &self.deps.cpu)
             .await;
         let is_held = transition.call.state == State::Held;
-        let key = key.filter(|_| is_held || matches!(meta.key, Some(RepeatKey::Given(_))));
+        let key = key.filter(|_| is_held || is_given);
         let transition = transition.provided(Precondition::New(key.cloned()));
-        let stored = match claim {
-            Some(claim) => Stored::Claimed(transition.call.clone().into(), claim),
-            None => Stored::Other(transition.call.clone().into()),
+        let planned = match claim {
+            Some(claim)
+                if (self.may_record_once((&transition, &claim), (meta, mode), &catalog))
+                    .await? =>
+            {
+                let unrecorded = Unrecorded {
+                    batch: None,
+                    claimed: transition,
+                    claim,
+                };
+                return Ok(Plan::answer(Planned::Unrecorded(unrecorded.into())));
+            }
+            Some(claim) => Planned::Claimed(transition.call.clone().into(), claim),
+            None => Planned::Other(transition.call.clone().into()),
         };
-        Ok(Plan::answer(stored).with(transition).remembering(rejection))
+        Ok(Plan::answer(planned)
+            .with(transition)
+            .remembering(rejection))
     }
 
     /// The one loop through which every call changes. `plan` reads and assesses, and writes nothing.
@@ -231,7 +261,7 @@ impl Pipeline {
     }
 
     /// Stores transitions together with their notifications. False if they are outdated.
-    async fn commit(
+    pub(super) async fn commit(
         self: &Arc<Self>,
         batch: Option<NewBatch>,
         transitions: &[Transition],

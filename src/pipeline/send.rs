@@ -19,14 +19,14 @@ const MAX_BACKOFF: Duration = Duration::from_secs(1);
 
 /// What this process needs to send a call that it has claimed.
 pub(super) struct Claim {
-    permit: Permit,
+    pub permit: Permit,
     /// For an executor that may call back. The store has only its digest.
-    token: Option<CallbackToken>,
+    pub token: Option<CallbackToken>,
 }
 
 /// What became of a claim.
 #[derive(Clone)]
-enum ClaimEnd {
+pub(super) enum ClaimEnd {
     /// The executor was called `attempts` times in all.
     Answered {
         outcome: Box<Outcome>,
@@ -68,19 +68,33 @@ impl Pipeline {
 
     /// Returns the call as it is stored afterwards or, if the store failed, as it was.
     pub(super) async fn send(self: &Arc<Self>, call: Call, claim: Claim) -> Call {
+        let end = self.deliver(&call, claim).await;
+        match self.settle_claim(&call, Some(call.clone()), &end).await {
+            Ok(settled) => settled.unwrap_or(call),
+            Err(error) => {
+                tracing::error!(id = call.id, %error, "a result could not be recorded yet");
+                self.retry_write(call.clone(), end);
+                call
+            }
+        }
+    }
+
+    /// Takes a claimed call to its executor, and stores nothing.
+    pub(super) async fn deliver(&self, call: &Call, claim: Claim) -> ClaimEnd {
         let Claim { permit, token } = claim;
         let (tool, deadline, started) = (Arc::clone(&permit.tool), permit.deadline, Instant::now());
+        // Only a tool with a target gives a permit.
         let Some(target) = &tool.target else {
-            return call;
+            return ClaimEnd::Unconfirmed { was_queued: false };
         };
         let idempotent = tool.definition.idempotent;
         let dispatcher = &self.deps.dispatcher;
         let on_attempt = (self.deps.tracer.as_ref())
-            .map(|tracer| |attempt| tracer.record_attempt(&call, attempt));
+            .map(|tracer| |attempt| tracer.record_attempt(call, attempt));
         let delivery = tokio::select! {
             biased;
-            done = dispatcher.deliver(target, &call, token.as_ref(), idempotent, deadline, on_attempt) => done,
-            never = self.keep_lease(&call, deadline) => match never {},
+            done = dispatcher.deliver(target, call, token.as_ref(), idempotent, deadline, on_attempt) => done,
+            never = self.keep_lease(call, deadline) => match never {},
         };
         permit.finish(delivery.is_failure);
         self.deps
@@ -88,7 +102,7 @@ impl Pipeline {
             .time_executor(&tool.name, started.elapsed());
 
         let attempts = call.attempts + i64::from(delivery.retries);
-        let end = match delivery.outcome.map(Box::new) {
+        match delivery.outcome.map(Box::new) {
             Some(mut outcome) => {
                 if let (Some(output), None) = (&outcome.output, &outcome.error) {
                     outcome.error = self.deps.validator.check_output(&tool, output).await;
@@ -100,14 +114,6 @@ impl Pipeline {
                 }
             }
             None => ClaimEnd::Accepted { deadline, attempts },
-        };
-        match self.settle_claim(&call, Some(call.clone()), &end).await {
-            Ok(settled) => settled.unwrap_or(call),
-            Err(error) => {
-                tracing::error!(id = call.id, %error, "a result could not be recorded yet");
-                self.retry_write(call.clone(), end);
-                call
-            }
         }
     }
 
@@ -197,7 +203,7 @@ impl ClaimEnd {
         }
     }
 
-    fn apply(&self, mut transition: Transition) -> Transition {
+    pub fn apply(&self, mut transition: Transition) -> Transition {
         match self {
             Self::Answered {
                 outcome, attempts, ..

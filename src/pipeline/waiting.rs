@@ -44,6 +44,13 @@ impl WaitMode {
         }
     }
 
+    pub(super) fn lasts_until(self, time: Instant) -> bool {
+        match self {
+            Self::ForExecutor => true,
+            Self::ForExecutorUntil(deadline) | Self::Until(deadline) => deadline >= time,
+        }
+    }
+
     pub(super) fn is_over(self, call: &CallHead) -> bool {
         call.state.has_ended()
             || match self {

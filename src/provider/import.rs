@@ -221,6 +221,7 @@ fn reject_settings(entry: &Fields) -> Result<(), FormatError> {
         "rate_limit",
         "max_in_flight",
         "idempotent",
+        "record_once",
         "sequential",
         "repair",
         "formats",

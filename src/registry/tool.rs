@@ -60,7 +60,8 @@ pub struct Sources {
     pub output: Option<Source>,
     pub unless: Option<Source>,
     url: Option<UrlUse>,
-    secret_warning: Option<String>,
+    /// Of settings other than the schemas and the URL.
+    warnings: Vec<Warning>,
 }
 
 impl Sources {
@@ -80,8 +81,7 @@ impl Sources {
             .and_then(|approval| approval.unless.as_ref());
         Self {
             url: definition.executor.as_ref().and_then(UrlUse::of),
-            secret_warning: (definition.executor.as_ref())
-                .and_then(|executor| weak_secret_warning(executor.secret.as_ref()?)),
+            warnings: setting_warnings(definition),
             parameters: Source::new(
                 definition.parameters.as_ref().map_or("null", Json::as_str),
                 Options {
@@ -131,10 +131,7 @@ impl Sources {
         if let (Some(url), Ok(schema)) = (&self.url, schemas.compile(&self.parameters)) {
             warnings.extend(url.warnings(&schema));
         }
-        warnings.extend(self.secret_warning.clone().map(|message| Warning {
-            path: "/executor/secret".into(),
-            message,
-        }));
+        warnings.extend(self.warnings.iter().cloned());
         Ok(warnings)
     }
 
@@ -154,6 +151,23 @@ impl Sources {
         let compiled = schemas.compile(&self.parameters).into_iter();
         in_parameters(compiled.flat_map(|schema| provider::rejected_names(schema.standard())))
     }
+}
+
+fn setting_warnings(definition: &ToolDefinition) -> Vec<Warning> {
+    let secret = (definition.executor.as_ref()).and_then(|it| it.secret.as_ref());
+    let is_idle = definition.record_once && !definition.idempotent;
+    let found = [
+        ("/executor/secret", secret.and_then(weak_secret_warning)),
+        (
+            "/record_once",
+            is_idle.then(|| "this has no effect, since the tool is not `idempotent`".to_owned()),
+        ),
+    ];
+    let warning = |(path, message): (&str, Option<String>)| {
+        let (path, message) = (path.to_owned(), message?);
+        Some(Warning { path, message })
+    };
+    found.into_iter().filter_map(warning).collect()
 }
 
 fn in_parameters(warnings: impl Iterator<Item = Warning>) -> Vec<Warning> {

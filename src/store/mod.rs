@@ -113,11 +113,24 @@ impl Store {
     }
 
     pub async fn ping(&self) -> Result<(), StoreError> {
+        self.catalog_revision().await.map(drop)
+    }
+
+    /// Whether a commit made from the catalog of `revision` would be taken now, as far as can be told
+    /// without one. Only on a shared database can that catalog be outdated unnoticed.
+    pub async fn would_commit(&self, revision: i64) -> Result<bool, StoreError> {
+        Ok(match self.is_shared() {
+            true => self.catalog_revision().await? == Some(revision),
+            false => self.health().and_then(Health::fault).is_none(),
+        })
+    }
+
+    /// Fails while writes are known to fail.
+    async fn catalog_revision(&self) -> Result<Option<i64>, StoreError> {
         self.database.check_writes()?;
-        self.database
-            .read(Statement::new("SELECT revision FROM catalog", []))
-            .await
-            .map(drop)
+        let statement = Statement::new("SELECT revision FROM catalog", []);
+        let row = self.database.read(statement).await?.pop();
+        row.map(|row| row.get("revision")).transpose()
     }
 
     /// None on PostgreSQL.

@@ -164,3 +164,41 @@ impl Store {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Call, IdKind, Transition};
+    use crate::store::testing;
+
+    #[tokio::test]
+    async fn a_wait_that_was_slow_to_be_stored_meets_an_earlier_cancellation() {
+        let (settings, _folder) = testing::settings();
+        let store = testing::open(&settings).await;
+        let id = IdKind::Call.generate().0;
+        let call = Transition::create(Call {
+            id: id.clone(),
+            ..Call::default()
+        });
+        assert!(store.commit(None, &[call], &[]).await.unwrap());
+        let early = "INSERT INTO cancellations VALUES ('agent', '7', now_ms() - 1000)";
+        let early = Statement::new(early, []);
+        store.database.write(vec![early]).await.unwrap();
+        for (wait_id, lag, is_owed) in [(1, 0, false), (2, 3600, true)] {
+            let wait = Wait {
+                id: wait_id,
+                agent: "agent",
+                stem: "stem",
+                call_id: &id,
+                request_id: "7",
+                elapsed: Duration::ZERO,
+                remaining: Duration::ZERO,
+            };
+            assert!(store.open_wait(&wait, None).await.unwrap());
+            let lag = Duration::from_secs(lag);
+            store.close_wait(wait_id, true, lag).await.unwrap();
+            let found = store.unanswered_wait("agent", "stem").await.unwrap();
+            assert_eq!(found.is_some(), is_owed);
+        }
+    }
+}

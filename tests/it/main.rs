@@ -40,6 +40,7 @@ mod operate;
 mod outbound;
 mod policy;
 mod problems;
+mod record_once;
 mod reloading;
 mod repeated_calls;
 mod reports;

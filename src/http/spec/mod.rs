@@ -12,19 +12,12 @@ use utoipa::OpenApi;
 
 use super::App;
 use super::problem::{Problem, ProblemCode};
+use super::routes::Description;
 use crate::model::ToolDefinition;
-
-#[derive(OpenApi)]
-#[openapi(security(("key" = [])), components(schemas(Problem)))]
-struct Frame;
-
-pub fn frame() -> utoipa::openapi::OpenApi {
-    Frame::openapi()
-}
 
 /// The handlers' own descriptions, and what holds for all of them.
 pub fn document() -> Value {
-    let mut document = json!(super::api().into_openapi());
+    let mut document = json!(Description::openapi());
     let problem = |description| {
         let schema = json!({ "$ref": "#/components/schemas/Problem" });
         json!({ "description": description, "content": { "application/problem+json": { "schema": schema } } })

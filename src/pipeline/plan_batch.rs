@@ -1,0 +1,220 @@
+//! Assessing the calls of a turn, and storing them in one commit.
+
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use serde_json::Value;
+
+use super::lanes::STARTING;
+use super::path::Plan;
+use super::record_once::Unrecorded;
+use super::request::repeat_of;
+use super::send::Claim;
+use super::{BatchProgress, Pipeline, PipelineError, RequestMeta, ToolCall, Turn, WaitMode};
+use crate::identity::Scope;
+use crate::model::{
+    Batch, BatchPosition, CallError, ErrorCode, IdKind, IdempotencyKey, State, Transition,
+    printable,
+};
+use crate::registry::{Catalog, Offer, Tool, is_wrapper, qualified};
+use crate::runtime::SMALL_BYTES;
+use crate::store::NewBatch;
+
+/// What a request has come to, once its plan is stored.
+pub(super) enum Planned {
+    /// With a claim for each call that this process is to send at once.
+    New(BatchProgress, Vec<Option<Claim>>),
+    /// A turn of one call, of which nothing is stored yet.
+    Unrecorded(Batch, Box<Unrecorded>),
+    /// The id of the batch that the request repeats.
+    Earlier(String),
+}
+
+impl Pipeline {
+    pub(super) async fn store_batch(
+        self: &Arc<Self>,
+        meta: RequestMeta,
+        turn: Turn,
+        mode: WaitMode,
+    ) -> Result<Planned, PipelineError> {
+        let deps = &self.deps;
+        let prefix = format!("{}{}", turn.format, Value::from(turn.references.as_slice()));
+        let key = meta.idempotency_key(&deps.cpu, &prefix, &turn.calls).await;
+        // A commit notices a new tool only under the call's own name, and not under
+        // `NAMESPACE.NAME`, so look for one that another replica has just added.
+        let is_missing = |call: &ToolCall| {
+            call.namespace.is_some()
+                && tool_of(call, &deps.registry.catalog(), &meta.scope).is_none()
+        };
+        if turn.calls.iter().any(is_missing) {
+            deps.registry.refresh().await?;
+        }
+        // A key's rate limit is asked once for each call, and not for a repeat.
+        let allowances = OnceLock::new();
+        let plan =
+            |catalog| self.plan_batch(&meta, &turn, mode, key.as_ref(), &allowances, catalog);
+        self.assess_and_commit(plan).await
+    }
+
+    async fn plan_batch(
+        &self,
+        meta: &RequestMeta,
+        turn: &Turn,
+        mode: WaitMode,
+        key: Option<&IdempotencyKey>,
+        allowances: &OnceLock<Vec<Result<(), Duration>>>,
+        catalog: Arc<Catalog>,
+    ) -> Result<Plan<Planned>, PipelineError> {
+        let caller = &meta.scope.caller;
+        if let Some(key) = key {
+            let found = self
+                .deps
+                .store
+                .batch_by_key(caller.name(), &key.text)
+                .await?;
+            if let Some(earlier) = repeat_of(found, key)? {
+                return Ok(Plan::answer(Planned::Earlier(earlier)));
+            }
+        }
+        let id = IdKind::Batch.generate().0;
+        let tools: Vec<_> = (turn.calls.iter())
+            .map(|call| tool_of(call, &catalog, &meta.scope))
+            .collect();
+        let sequential = tools
+            .iter()
+            .flatten()
+            .any(|tool| tool.definition.sequential);
+        let allowances =
+            allowances.get_or_init(|| tools.iter().map(|_| caller.rate_limiter.take()).collect());
+
+        let mut begun = Vec::new();
+        let calls = (0..).zip(&turn.calls).zip(tools).zip(allowances);
+        for (((position, request), tool), allowance) in calls {
+            let mut new = Transition::create(meta.new_call(request, self.deps.tracer.as_deref()));
+            new.call.batch = Some(BatchPosition {
+                batch_id: id.clone(),
+                position,
+                sequential,
+            });
+            begun.push(
+                match (allowance, &turn.unfinished, tool, &request.namespace) {
+                    (Err(wait), ..) => (new.reject(CallError::rate_limited(*wait)), None),
+                    (_, Some(why), ..) => (
+                        new.reject(CallError::because(ErrorCode::UnfinishedTurn, why)),
+                        None,
+                    ),
+                    (_, _, None, namespace) => {
+                        let offer = Offer::AnyTool(&*turn.listed_name);
+                        let unknown = self.reject_unknown(
+                            new,
+                            namespace.as_deref(),
+                            &catalog,
+                            &meta.scope,
+                            offer,
+                        );
+                        (unknown.await, None)
+                    }
+                    (_, _, Some(tool), _) => {
+                        new.call.name.clone_from(&tool.name);
+                        let assessment = self.assessor.assess(&new.call, &catalog).await;
+                        (new, Some(assessment))
+                    }
+                },
+            );
+        }
+        let assessments: Vec<_> = begun.iter().filter_map(|(_, it)| it.as_ref()).collect();
+        let mut snapshot = self.snapshot(&assessments).await?;
+        let (transitions, tools): (Vec<_>, Vec<_>) = (begun.into_iter())
+            .map(|(new, assessment)| match assessment {
+                Some(assessment) => {
+                    let assessed = assessment.apply(new, &mut snapshot);
+                    let tool = assessment.tool_to_send(&assessed);
+                    (assessed, tool)
+                }
+                None => (new, None),
+            })
+            .unzip();
+        // The others start from their lanes, which keep an order, and judge a total for each in turn.
+        let starts_at_once = |new: &Transition| {
+            !sequential
+                && turn.calls.len() <= STARTING
+                && new.call.state == State::Queued
+                && new.on_release.is_none()
+        };
+        let capped = self.cap_pending(caller, transitions).await?;
+        let (mut transitions, mut claims): (Vec<_>, Vec<_>) = (capped.into_iter().zip(tools))
+            .map(|(new, tool)| {
+                let permit = tool.filter(|_| starts_at_once(&new));
+                self.claim(new, permit.and_then(Tool::try_permit))
+            })
+            .unzip();
+        let mut rejections = Vec::new();
+        for new in &mut transitions {
+            rejections.extend(self.rejections.mark(&mut new.call, &self.deps.cpu).await);
+        }
+        let batch = Batch {
+            id,
+            agent: caller.name().to_owned(),
+            format: turn.format.clone(),
+            references: turn.references.clone(),
+            unhandled: turn.unhandled.clone(),
+            room: meta.room.clone(),
+        };
+        let row = NewBatch::new(&batch, key)?;
+        // Its answer must repeat them whole, so they cannot be cut as arguments are.
+        if row.bytes() > SMALL_BYTES && !allowances.iter().any(Result::is_ok) {
+            return Err(PipelineError::RefusedTurnTooLarge);
+        }
+        if let ([only], [Some(claim)]) = (&transitions[..], &claims[..])
+            && (self.may_record_once((only, claim), (meta, mode), &catalog)).await?
+            && let Some((claimed, claim)) = transitions.pop().zip(claims.pop().flatten())
+        {
+            let unrecorded = Unrecorded {
+                batch: Some(row),
+                claimed,
+                claim,
+            };
+            return Ok(Plan::answer(Planned::Unrecorded(batch, unrecorded.into())));
+        }
+        let calls = transitions.iter().map(|it| it.call.clone()).collect();
+        Ok(Plan {
+            batch: Some(row),
+            transitions,
+            rejections,
+            answer: Planned::New(BatchProgress::new(batch, calls), claims),
+        })
+    }
+
+    async fn reject_unknown(
+        &self,
+        mut new: Transition,
+        namespace: Option<&str>,
+        catalog: &Catalog,
+        scope: &Scope,
+        offer: Offer<'_>,
+    ) -> Transition {
+        let name = &mut new.call.name;
+        if let Some(namespace) = namespace {
+            let namespace = printable(namespace, 64);
+            let why = format!("namespace '{namespace}' has none named '{name}'");
+            *name = printable(&qualified(&namespace, name), 128);
+            // No name is offered in its place: it would be another namespace's tool.
+            if !is_wrapper(name) {
+                return new.reject(CallError::because(ErrorCode::UnknownTool, why));
+            }
+        }
+        let error = (self
+            .deps
+            .validator
+            .unknown_tool(catalog, name, scope, offer))
+        .await;
+        new.at_revision(catalog.revision).reject(error)
+    }
+}
+
+fn tool_of<'c>(request: &ToolCall, catalog: &'c Catalog, scope: &Scope) -> Option<&'c Arc<Tool>> {
+    match &request.namespace {
+        Some(namespace) => catalog.find_in(namespace, &request.name, scope),
+        None => catalog.find(&request.name, scope),
+    }
+}
