@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::Services;
 use crate::dispatch::ConnectionState;
-use crate::model::{Status, Timestamp};
+use crate::model::{Names, Status, Timestamp};
 use crate::registry::{BreakerState, Catalog};
 use crate::store::{AuditFilter, CallCounts, CallQuery, Fault, MAX_COUNT, Search, StoreError};
 use crate::upstream::Upstream;
@@ -119,6 +119,10 @@ struct UnknownCall {
     name: String,
     /// Who asked: the name of a key, or `ISSUER#SUBJECT`.
     agent: String,
+    /// What to show for `agent`, unless that is a key.
+    #[serde(skip_serializing_if = "Names::is_empty")]
+    #[schema(required = false)]
+    names: Names,
 }
 
 impl Services {
@@ -200,6 +204,7 @@ impl Services {
             id: call.id,
             name: call.name,
             agent: call.agent,
+            names: Names::of(call.principal.as_deref()),
         });
         Ok(calls.collect())
     }

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use super::call::{Call, between, moment};
 use super::session::{Session, SessionFlags};
-use super::table::Table;
+use super::table::{NAME_COLUMNS, Table};
 use super::text::json_line;
 use super::{Stop, print, tell};
 use crate::model::Timestamp;
@@ -15,8 +15,6 @@ use crate::model::Timestamp;
 const PAGE_CALLS: usize = 200;
 const ID: (&str, usize) = ("ID", 40);
 const TOOL: (&str, usize) = ("TOOL", 32);
-/// Names are not cut, since they differ at their ends.
-const NAME_COLUMNS: usize = 400;
 const AGENT: (&str, usize) = ("AGENT", NAME_COLUMNS);
 const ARGUMENTS: (&str, usize) = ("ARGUMENTS", 48);
 

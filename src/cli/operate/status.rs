@@ -1,15 +1,14 @@
 //! `toolgate status`: a running gate at a glance.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 
 use super::Stop;
 use super::session::{Session, SessionFlags};
-use super::table::Table;
+use super::table::{NAME_COLUMNS, Table};
 use super::text::period;
 
-const NAME_COLUMNS: usize = 64;
 const ERROR_COLUMNS: usize = 300;
 
 /// Show a running gate's database, backlog, breakers, upstreams and unknown calls
@@ -83,6 +82,8 @@ struct UnknownCall {
     id: String,
     name: String,
     agent: String,
+    #[serde(default)]
+    names: HashMap<String, String>,
 }
 
 impl Status {
@@ -143,8 +144,10 @@ impl Report {
                 error,
             ]
         });
-        let unknown = (self.unknown.iter().flat_map(|it| &it.latest))
-            .map(|it| [it.id.clone(), it.name.clone(), it.agent.clone()]);
+        let unknown = (self.unknown.iter().flat_map(|it| &it.latest)).map(|it| {
+            let agent = it.names.get(&it.agent).unwrap_or(&it.agent);
+            [it.id.clone(), it.name.clone(), agent.clone()]
+        });
         self.summary()
             + &section(
                 ["BREAKER", "STATE", "FAILURES", "PROBE IN"],

@@ -4,6 +4,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::text::brief;
 
+/// Names are not cut, since they differ at their ends.
+pub const NAME_COLUMNS: usize = 400;
+
 pub struct Table {
     /// The most that each column may take.
     limits: Vec<usize>,

@@ -47,8 +47,12 @@ export async function readMistakes(query) {
   return report;
 }
 
-/** @type {() => Promise<GateStatus>} */
-export const readStatus = async () => JSON.parse(await get("status"));
+/** @returns {Promise<GateStatus>} */
+export async function readStatus() {
+  const status = JSON.parse(await get("status"));
+  learnNames(...(status.unknown?.latest ?? []));
+  return status;
+}
 
 /** @type {() => Promise<Tool[]>} */
 export const readTools = async () => JSON.parse(await get("tools")).tools;

@@ -17,7 +17,7 @@ const UNKNOWN: (u16, &str) = (200, "OUTCOME_UNKNOWN");
 const NO_SUCH_ID: &str = "call_00000000000000000000000000000000";
 
 #[derive(Debug)]
-struct Ran {
+pub struct Ran {
     code: i32,
     bytes: Vec<u8>,
     out: String,
@@ -27,7 +27,7 @@ struct Ran {
 impl Ran {
     /// Checks the exit code, and that either output holds each of `words`.
     #[track_caller]
-    fn says(self, code: i32, words: &[&str]) -> Self {
+    pub fn says(self, code: i32, words: &[&str]) -> Self {
         let has = |word: &&str| self.out.contains(word) || self.err.contains(word);
         assert!(
             self.code == code && words.iter().all(has),
@@ -64,7 +64,7 @@ fn command(gate: &Gate, key: &str, words: &[&str]) -> Command {
     command
 }
 
-async fn run(gate: &Gate, key: &str, words: &[&str]) -> Ran {
+pub async fn run(gate: &Gate, key: &str, words: &[&str]) -> Ran {
     finish(command(gate, key, words)).await
 }
 

@@ -175,6 +175,18 @@ async fn a_provider_that_hangs_holds_up_only_the_tokens_that_need_it() {
 }
 
 #[tokio::test]
+async fn the_status_shows_the_agent_of_an_unknown_call_by_its_name() {
+    let (provider, executor) = (Provider::start().await, Executor::start().await);
+    let gate = setup(&provider, "").start().await;
+    gate.register("lose", json!({"executor": executor.at("/drop")}))
+        .await;
+    let token = provider.token(json!({"name": "Billing bot"}));
+    bearing(&gate, &token).call("lose", json!({})).await;
+    let status = crate::operate::run(&gate, "admin", &["status"]).await;
+    status.says(1, &["lose  Billing bot"]);
+}
+
+#[tokio::test]
 async fn a_subject_owns_its_calls_and_takes_no_keys_name() {
     let (provider, executor) = (Provider::start().await, Executor::start().await);
     let gate = setup(&provider, "").start().await;
