@@ -40,15 +40,13 @@ impl Check {
             path.metadata()
                 .map_err(|error| format!("{}: {error}", path.display()))?;
         }
-        let (
-            Findings {
-                setup,
-                mut errors,
-                missing_secrets,
-                listing,
-            },
-            _,
-        ) = self.file.examine(json!({}), &self.tools);
+        let (findings, _) = self.file.examine(json!({}), &self.tools);
+        let Findings {
+            setup,
+            mut errors,
+            missing_secrets,
+            listing,
+        } = findings;
         if !self.skip_secrets {
             errors.extend(missing_secrets);
         }

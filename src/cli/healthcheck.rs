@@ -6,9 +6,7 @@ use std::net::{SocketAddr, TcpStream};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use serde_json::json;
-
-use super::setup::ConfigFile;
+use super::setup::{ConfigFile, flags};
 use crate::config::ConfigErrors;
 
 const TIMEOUT: Duration = Duration::from_secs(3);
@@ -43,10 +41,7 @@ impl Healthcheck {
     }
 
     fn probe(self) -> Result<(), Box<dyn Error>> {
-        let flags = self
-            .listen
-            .map_or(json!({}), |listen| json!({ "listen": listen }));
-        let loaded = self.file.settings(flags);
+        let loaded = self.file.settings(flags([("listen", self.listen)]));
         let address = match loaded.settings.local_address() {
             Some(address) if loaded.errors.is_empty() => address,
             _ => return Err(ConfigErrors(loaded.errors).into()),

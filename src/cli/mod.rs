@@ -1,9 +1,7 @@
 //! The commands, and the wiring of the layers below.
 
 mod backup;
-mod call_lines;
 mod check;
-mod checker;
 mod gate;
 mod healthcheck;
 mod hook;
@@ -17,6 +15,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use tokio::runtime::{Builder, Runtime};
 
 /// Approves, validates and dispatches an LLM agent's tool calls.
 #[derive(Parser)]
@@ -78,11 +77,13 @@ pub fn run() -> ExitCode {
     })
 }
 
-/// For a command that does one thing at a time.
-fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_current_thread()
-        .enable_all()
-        .build()
+type OwnRuntime = scopeguard::ScopeGuard<Runtime, fn(Runtime)>;
+
+/// For a command that does one thing at a time. Dropping it waits for no blocking work, such as a
+/// stuck read or name lookup.
+fn runtime() -> std::io::Result<OwnRuntime> {
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    Ok(scopeguard::guard(runtime, Runtime::shutdown_background))
 }
 
 /// An error here means that the command could not do its work.

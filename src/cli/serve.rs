@@ -6,7 +6,6 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde_json::{Map, Value};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::time::timeout;
 use tracing_subscriber::EnvFilter;
@@ -14,7 +13,7 @@ use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::prelude::*;
 
 use super::CommandResult;
-use super::setup::ConfigFile;
+use super::setup::{ConfigFile, flags};
 use super::signals;
 use crate::app::Services;
 use crate::config::{LogFormat, Settings};
@@ -60,18 +59,13 @@ pub struct Serve {
 
 impl Serve {
     pub fn run(self) -> CommandResult {
-        let flags = [
+        let flags = flags([
             ("listen", self.listen),
             ("database_url", self.database_url),
             ("locale", self.locale),
             ("log", self.log),
             ("log_format", self.log_format),
-        ];
-        let given: Map<_, _> = flags
-            .into_iter()
-            .filter_map(|(name, value)| Some((name.to_owned(), value?.into())))
-            .collect();
-        let flags = Value::Object(given);
+        ]);
         let (mut findings, schemas) = self.file.examine(flags.clone(), &[]);
         if let Some(faults) = findings.take_faults() {
             return Err(faults.into());

@@ -16,7 +16,6 @@ pub struct ConfigFile {
 }
 
 impl ConfigFile {
-    /// `flags` is a table in the shape of the file.
     pub fn source(&self, flags: Value) -> Source {
         let file = self.config.clone();
         Source { file, flags }
@@ -34,4 +33,10 @@ impl ConfigFile {
         let schemas = Schemas::new(&loaded.settings.limits);
         (source.examine(loaded, &schemas), schemas)
     }
+}
+
+/// Those flags that were given, by their settings' names, as a table in the shape of the file.
+pub fn flags<const N: usize>(all: [(&str, Option<String>); N]) -> Value {
+    let given = |(name, value): (_, Option<_>)| Some((name, value?));
+    all.into_iter().filter_map(given).collect()
 }

@@ -8,10 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use serde_json::json;
-use tokio::runtime::Runtime;
-
-use super::setup::ConfigFile;
+use super::setup::{ConfigFile, flags};
 use super::signals;
 use super::{CommandResult, runtime};
 use crate::config::{ConfigErrors, Settings};
@@ -63,8 +60,7 @@ pub struct MarkRestored {
 impl DatabaseFlags {
     /// No secret is needed but the database's URL.
     fn settings(&self) -> Result<Settings, Box<dyn Error>> {
-        let url = self.database_url.as_ref();
-        let flags = url.map_or(json!({}), |url| json!({ "database_url": url }));
+        let flags = flags([("database_url", self.database_url.clone())]);
         let mut loaded = self.file.settings(flags);
         let missing = loaded.missing_secrets.into_iter();
         (loaded.errors).extend(missing.filter(|it| it.starts_with("database_url")));
@@ -101,9 +97,7 @@ impl Backup {
                 None => source.to_owned(),
             },
         };
-        // A copy cannot be told to stop, so an interrupted one is not waited for.
-        let runtime = scopeguard::guard(runtime()?, Runtime::shutdown_background);
-        runtime.block_on(async {
+        runtime()?.block_on(async {
             // Caught, so that no draft is left behind.
             let interrupted = signals::stop()?;
             let draft = Draft::create(&beside)?;

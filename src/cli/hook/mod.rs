@@ -15,7 +15,6 @@ use std::pin::pin;
 use std::process::ExitCode;
 use std::time::Duration;
 
-use tokio::runtime::Runtime;
 use tokio::time::{sleep, timeout};
 
 use super::gate::{Fault, GateFlags};
@@ -61,11 +60,7 @@ impl Hook {
             settings::print(&self).map_err(|fault| fault.to_string())?;
             return Ok(ExitCode::SUCCESS);
         }
-        let asked = without_panic(|| {
-            // A plain drop would wait for a stuck read or name lookup.
-            let runtime = scopeguard::guard(runtime()?, Runtime::shutdown_background);
-            runtime.block_on(self.ask())
-        });
+        let asked = without_panic(|| runtime()?.block_on(self.ask()));
         let (verdict, code) = match asked {
             Ok(denial @ Verdict::Deny(_)) => (denial, self.agent.denial_code()),
             Ok(verdict) => (verdict, 0),
@@ -154,7 +149,6 @@ pub fn discard_input() {
         && let Ok(runtime) = runtime()
     {
         let _ = runtime.block_on(event::read_input());
-        runtime.shutdown_background();
     }
 }
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::table::Table;
-use super::text::{json_block, json_line, period};
+use super::text::{between, json_block, json_line, moment};
 use crate::model::{IdKind, Timestamp};
 
 pub const RESTORED: &str = "It was restored from a backup, and may have run since.";
@@ -112,20 +112,6 @@ pub fn parse_id(text: &str) -> Result<String, &'static str> {
         .ok_or("expected a call's whole id, which is `call_` and 32 hexadecimal digits")
 }
 
-/// In UTC, to the second.
-pub fn moment(time: Timestamp) -> String {
-    jiff::Timestamp::from_millisecond(time.0).map_or(String::new(), |it| format!("{it:.0}"))
-}
-
-pub fn between(earlier: Timestamp, later: Timestamp) -> String {
-    period(later.0.saturating_sub(earlier.0).max(0).unsigned_abs())
-}
-
-fn act(by: &str, at: Timestamp, reason: Option<&str>) -> String {
-    let reason = reason.map_or(String::new(), |reason| format!(": {reason}"));
-    format!("by {by} at {}{reason}", moment(at))
-}
-
 impl Remark {
     fn line(&self) -> String {
         match self.path.as_str() {
@@ -192,46 +178,58 @@ impl Call {
 
     /// The arguments come last, whole, and next to whatever question follows.
     pub fn describe(&self) -> String {
-        let (mut table, now) = (
-            Table::without_headings(&[20, FACT_COLUMNS]),
-            Timestamp::now(),
-        );
-        let mut add = |label: &str, values: &mut dyn Iterator<Item = String>| {
-            values.for_each(|value| table.add(&[label, &value]));
-        };
-        macro_rules! facts {
-            ($($label:expr => $values:expr,)*) => { $(add($label, &mut $values.into_iter());)* };
-        }
-        let is_own_tool = self.tool.is_some() && self.tool_version.is_none();
-        let denial = self.decision.as_ref().filter(|it| it.decision == "deny");
+        let mut table = Table::without_headings(&[20, FACT_COLUMNS]);
+        self.add_request(&mut table);
+        self.add_review(&mut table);
         let has_result = !self.is_held() && self.status != "running";
-        facts! {
-            "call" => [self.id.clone()],
-            "status" => [self.status.clone()],
-            "warning" => self.restored.then(|| RESTORED.to_owned()),
-            "tool" => [self.name.clone()],
-            if is_own_tool { "agent's description" } else { "description" } =>
-                self.description.clone().filter(|text| !text.is_empty()),
-            "agent" => [self.shown(&self.agent).to_owned()],
-            "context" => self.context.as_ref().map(|json| json_line(json.get())),
-            "asked" => self.created_at.map(moment),
-            "agent last seen" => self.last_seen_at.map(|at| between(at, now) + " ago"),
-            "expires in" => self.expires_at.map(|at| between(now, at)),
-            "revision" => self.is_held().then(|| self.revision.to_string()),
-            "approvals" => self.needs.iter().map(Need::line),
-            "rule error" => self.rule_errors.iter().map(|it| format!("{}: {}", it.rule, it.message)),
-            "repaired" => self.repairs.iter().map(Remark::line),
-            "edited" => self.edited_by.as_ref().map(|by| format!("by {}", self.shown(by))),
-            "approved" => self.approvals.iter().map(|it| act(self.shown(&it.by), it.at, it.reason.as_deref())),
-            "denied" => denial.map(|it| act(self.shown(&it.by), it.at, it.reason.as_deref())),
-            "resolved" => self.resolution.as_ref().map(|it| act(self.shown(&it.by), it.at, it.reason.as_deref())),
-            "would be rejected" => self.flaw().into_iter().flat_map(CallError::lines),
-            "result" => has_result.then(|| self.content.clone()),
+        table.add_each("result", has_result.then_some(&self.content));
+        let arguments = json_block(self.arguments());
+        format!("{}arguments\n{arguments}\n", table.take())
+    }
+
+    /// Who asks for what, and when.
+    fn add_request(&self, table: &mut Table) {
+        let now = Timestamp::now();
+        table.add(&["call", &self.id]);
+        table.add(&["status", &self.status]);
+        table.add_each("warning", self.restored.then_some(RESTORED));
+        table.add(&["tool", &self.name]);
+        let label = match self.tool.is_some() && self.tool_version.is_none() {
+            true => "agent's description",
+            false => "description",
+        };
+        table.add_each(label, self.description.iter().filter(|it| !it.is_empty()));
+        table.add(&["agent", self.shown(&self.agent)]);
+        table.add_each("context", self.context.iter().map(|it| json_line(it.get())));
+        table.add_each("asked", self.created_at.map(moment));
+        let absence = self.last_seen_at.map(|at| between(at, now) + " ago");
+        table.add_each("agent last seen", absence);
+        table.add_each("expires in", self.expires_at.map(|at| between(now, at)));
+    }
+
+    /// What rules, the schema and people have made of it.
+    fn add_review(&self, table: &mut Table) {
+        let signed = |by: &str, at, reason: &Option<String>| {
+            let reason = reason
+                .as_ref()
+                .map_or(String::new(), |it| format!(": {it}"));
+            format!("by {} at {}{reason}", self.shown(by), moment(at))
+        };
+        let act = |it: &Act| signed(&it.by, it.at, &it.reason);
+        let revision = self.is_held().then(|| self.revision.to_string());
+        table.add_each("revision", revision);
+        table.add_each("approvals", self.needs.iter().map(Need::line));
+        for RuleError { rule, message } in &self.rule_errors {
+            table.add(&["rule error", &format!("{rule}: {message}")]);
         }
-        format!(
-            "{}arguments\n{}\n",
-            table.take(),
-            json_block(self.arguments())
-        )
+        table.add_each("repaired", self.repairs.iter().map(Remark::line));
+        let editor = self.edited_by.as_ref().map(|by| self.shown(by));
+        table.add_each("edited", editor.map(|by| format!("by {by}")));
+        table.add_each("approved", self.approvals.iter().map(act));
+        let denial = self.decision.as_ref().filter(|it| it.decision == "deny");
+        table.add_each("denied", denial.map(|it| signed(&it.by, it.at, &it.reason)));
+        table.add_each("resolved", self.resolution.as_ref().map(act));
+        let flaws = self.flaw().into_iter().flat_map(CallError::lines);
+        table.add_each("would be rejected", flaws);
     }
 }

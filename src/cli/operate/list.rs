@@ -5,10 +5,10 @@ use jiff::{Span, SpanRelativeTo};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::call::{Call, between, moment};
+use super::call::Call;
 use super::session::{Session, SessionFlags};
 use super::table::{NAME_COLUMNS, Table};
-use super::text::json_line;
+use super::text::{between, json_line, moment};
 use super::{Stop, print, tell};
 use crate::model::Timestamp;
 

@@ -7,12 +7,11 @@ use reqwest::{Method, RequestBuilder, StatusCode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use tokio::runtime::Runtime;
 
 use super::call::CallError;
 use super::{Stop, print, text};
 use crate::cli::gate::{self, Failure, Gate, GateFlags, KEY_VARIABLE, Problem};
-use crate::cli::runtime;
+use crate::cli::{OwnRuntime, runtime};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Connection and output")]
@@ -29,7 +28,7 @@ pub struct SessionFlags {
 
 pub struct Session {
     gate: Gate,
-    runtime: scopeguard::ScopeGuard<Runtime, fn(Runtime)>,
+    runtime: OwnRuntime,
     answer_time: Duration,
     pub wants_json: bool,
 }
@@ -53,8 +52,7 @@ impl Session {
         let answer_time = Duration::from_secs(flags.timeout.into());
         Ok(Self {
             gate: Gate::new(&flags.gate, answer_time)?,
-            // A plain drop would wait for a stuck name lookup.
-            runtime: scopeguard::guard(runtime()?, Runtime::shutdown_background),
+            runtime: runtime()?,
             answer_time,
             wants_json: flags.json,
         })

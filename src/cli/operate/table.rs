@@ -41,6 +41,13 @@ impl Table {
         self.rows.push(row);
     }
 
+    /// A row of `label` and a value, for each of `values`.
+    pub fn add_each(&mut self, label: &str, values: impl IntoIterator<Item = impl AsRef<str>>) {
+        for value in values {
+            self.add(&[label, value.as_ref()]);
+        }
+    }
+
     /// The lines of the rows that were added since the last time.
     pub fn take(&mut self) -> String {
         let mut lines = String::new();

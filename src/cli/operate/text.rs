@@ -5,6 +5,8 @@ use std::fmt::Write;
 
 use unicode_width::UnicodeWidthStr;
 
+use crate::model::Timestamp;
+
 /// Deeper levels are indented no further, so that the output grows only with the input.
 const MAX_INDENT: usize = 16;
 
@@ -108,6 +110,15 @@ fn push_token(out: &mut String, token: &str) {
     let respell = || serde_json::to_string(&serde_json::from_str::<String>(token).ok()?).ok();
     let respelt = token.contains('\\').then(respell).flatten();
     (respelt.as_deref().unwrap_or(token).chars()).for_each(|it| push(out, it));
+}
+
+/// In UTC, to the second.
+pub fn moment(time: Timestamp) -> String {
+    jiff::Timestamp::from_millisecond(time.0).map_or(String::new(), |it| format!("{it:.0}"))
+}
+
+pub fn between(earlier: Timestamp, later: Timestamp) -> String {
+    period(later.0.saturating_sub(earlier.0).max(0).unsigned_abs())
 }
 
 /// A length of time in its largest unit, such as `3m`.

@@ -1,6 +1,9 @@
 //! `toolgate validate`: the verdicts of `/v1/validate` and of the rules, offline. One call is in
 //! memory at a time.
 
+mod call_lines;
+mod checker;
+
 use std::error::Error;
 use std::fs::File;
 use std::io::{self, BufWriter, ErrorKind, IsTerminal, Read, Write};
@@ -12,13 +15,13 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::CommandResult;
-use super::call_lines::CallLines;
-use super::checker::{Action, Asker, Checked, Checker, NotACall};
 use super::setup::ConfigFile;
 use crate::config::ConfigErrors;
 use crate::http::{RulesView, VerdictView};
 use crate::model::Wording;
 use crate::setup::Findings;
+use call_lines::CallLines;
+use checker::{Action, Asker, Checked, Checker, NotACall};
 
 /// Validate calls against tool files and rules, offline
 #[derive(clap::Args)]
@@ -84,14 +87,14 @@ impl Tally {
             self.broken += 1;
             return;
         };
-        match (checked.action(), &checked.verdict.error) {
-            (action @ Some(Action::Deny), _) | (action, None) => {
-                self.valid += 1;
-                self.held += u64::from(action == Some(Action::Hold));
-                self.denied += u64::from(action == Some(Action::Deny));
-            }
-            (_, Some(_)) => self.invalid += 1,
+        let action = checked.action();
+        let is_denied = action == Some(Action::Deny);
+        match checked.verdict.error.is_none() || is_denied {
+            true => self.valid += 1,
+            false => self.invalid += 1,
         }
+        self.held += u64::from(action == Some(Action::Hold) && checked.verdict.error.is_none());
+        self.denied += u64::from(is_denied);
     }
 }
 
