@@ -113,10 +113,7 @@ impl Gate {
                 .with_root_certificates(rustls::RootCertStore::empty())
                 .with_no_client_auth(),
         };
-        let http = reqwest::Client::builder()
-            .tls_backend_preconfigured(tls)
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none())
+        let http = tls::direct_client(tls)
             .connect_timeout(CONNECT_TIME)
             .timeout(answer_time)
             .default_headers(HeaderMap::from_iter(key.map(|key| (AUTHORIZATION, key))))

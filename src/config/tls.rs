@@ -1,4 +1,4 @@
-//! The trust roots of every outgoing TLS connection.
+//! What every outgoing connection trusts.
 
 use std::sync::{Arc, LazyLock};
 
@@ -28,4 +28,13 @@ pub fn client_config() -> Result<ClientConfig, rustls::Error> {
     Ok(builder()?
         .with_root_certificates(Arc::clone(&ROOTS))
         .with_no_client_auth())
+}
+
+/// A client that speaks only to the address that it is given. A proxy or a redirect would take its
+/// credentials elsewhere.
+pub fn direct_client(tls: ClientConfig) -> reqwest::ClientBuilder {
+    reqwest::Client::builder()
+        .tls_backend_preconfigured(tls)
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
 }

@@ -56,10 +56,7 @@ pub fn quoted(text: &str) -> String {
 /// Made for each use, so that a replaced `ca_file` counts.
 pub fn client(ca_file: Option<&Path>) -> Result<Client, FetchError> {
     let tls = ca_file.map_or_else(|| Ok(tls::client_config()?), trusting)?;
-    let builder = Client::builder()
-        .tls_backend_preconfigured(tls)
-        .no_proxy()
-        .redirect(reqwest::redirect::Policy::none())
+    let builder = tls::direct_client(tls)
         .timeout(TIMEOUT)
         .user_agent(concat!("toolgate/", env!("CARGO_PKG_VERSION")));
     Ok(builder.build()?)

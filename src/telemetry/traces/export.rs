@@ -44,11 +44,7 @@ pub struct Export {
 impl Export {
     pub fn start(settings: &Traces) -> Result<Self, ExportError> {
         let tally = Arc::<Tally>::default();
-        let client = reqwest::Client::builder()
-            .tls_backend_preconfigured(tls::client_config()?)
-            .no_proxy()
-            // A redirect would take the headers' credentials elsewhere.
-            .redirect(reqwest::redirect::Policy::none())
+        let client = tls::direct_client(tls::client_config()?)
             .timeout(settings.timeout)
             .build()?;
         let transport = Transport {
