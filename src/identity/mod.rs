@@ -37,57 +37,59 @@ impl Access {
     pub fn reloaded(&self, settings: &Settings) -> Self {
         let filters = settings.filters.iter();
         let mut access = Self {
-            by_name: HashMap::new(),
-            by_token: HashMap::new(),
-            anonymous: None,
             filters: filters
                 .map(|(name, filter)| (name.clone(), Arc::new(filter.clone())))
                 .collect(),
             mapping: (settings.oidc.as_ref()).map(|oidc| Mapping::new(oidc, self.mapping.as_ref())),
+            ..Self::default()
         };
         for (name, key) in &settings.keys {
-            let principal = Principal {
-                name: name.clone(),
-                role: Some(key.role),
-                groups: key.groups.clone(),
-                filter: key.filter.clone(),
-                ..Principal::default()
+            let Some(mut caller) = access.caller_of_key(name, key) else {
+                continue;
             };
-            if let Some(mut caller) = access.caller(principal.into(), Some(key)) {
-                if let (Some(new), Some(old)) = (Arc::get_mut(&mut caller), self.key(name)) {
-                    new.rate_limiter.continue_from(&old.rate_limiter);
-                }
-                for token in key.tokens() {
-                    let token = TokenDigest::of(token.as_bytes());
-                    access.by_token.insert(token, Arc::clone(&caller));
-                }
-                access.by_name.insert(name.clone(), caller);
+            if let Some(old) = self.key(name) {
+                caller.rate_limiter.continue_from(&old.rate_limiter);
             }
+            let caller = Arc::new(caller);
+            for token in key.tokens() {
+                let token = TokenDigest::of(token.as_bytes());
+                access.by_token.insert(token, Arc::clone(&caller));
+            }
+            access.by_name.insert(name.clone(), caller);
         }
         if settings.is_open() {
-            let principal = Principal::named(ANONYMOUS.into());
-            access.anonymous = access.caller(principal, None);
-            let named = access.anonymous.clone();
-            access
-                .by_name
-                .extend(named.map(|caller| (ANONYMOUS.into(), caller)));
+            let caller = Arc::new(Caller {
+                principal: Principal::named(ANONYMOUS.into()),
+                rate_limiter: RateLimiter::default(),
+                max_pending: None,
+                has_own_tools: true,
+                filter: None,
+            });
+            access.by_name.insert(ANONYMOUS.into(), Arc::clone(&caller));
+            access.anonymous = Some(caller);
         }
         access
     }
 
-    /// None if the principal's filter does not exist.
-    fn caller(&self, principal: Arc<Principal>, key: Option<&Key>) -> Option<Arc<Caller>> {
-        let filter = match &principal.filter {
+    /// None if the key's filter does not exist.
+    fn caller_of_key(&self, name: &str, key: &Key) -> Option<Caller> {
+        let filter = match &key.filter {
             Some(name) => Some(Arc::clone(self.filters.get(name)?)),
             None => None,
         };
-        Some(Arc::new(Caller {
-            rate_limiter: RateLimiter::new(key.and_then(|key| key.rate_limit)),
-            max_pending: key.and_then(|key| Some(key.max_pending?.get().into())),
-            has_own_tools: key.map_or(principal.role.is_none(), |key| key.own_tools),
-            principal,
+        Some(Caller {
+            principal: Arc::new(Principal {
+                name: name.to_owned(),
+                role: Some(key.role),
+                groups: key.groups.clone(),
+                filter: key.filter.clone(),
+                ..Principal::default()
+            }),
+            rate_limiter: RateLimiter::new(key.rate_limit),
+            max_pending: key.max_pending.map(|count| count.get().into()),
+            has_own_tools: key.own_tools,
             filter,
-        }))
+        })
     }
 
     pub fn authenticate(&self, token: &TokenDigest) -> Option<&Arc<Caller>> {
