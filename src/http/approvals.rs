@@ -9,7 +9,7 @@ use super::App;
 use super::auth::Approver;
 use super::body::JsonBody;
 use super::calls::WaitQuery;
-use super::extract::{Query, Segment};
+use super::extract::{Query, Segment, flag};
 use super::paging::{PageText, read_cursor, read_limit};
 use super::problem::{Problem, ProblemCode};
 use super::response::{in_room, json};
@@ -34,18 +34,6 @@ pub struct ApprovalsQuery {
     /// 100 unless given. A page of large calls ends earlier.
     #[param(minimum = 1, maximum = 1000)]
     limit: Option<u32>,
-}
-
-/// As HTTP libraries write a boolean: Python's gives `True`.
-pub fn flag<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
-    match String::deserialize(deserializer)?
-        .to_ascii_lowercase()
-        .as_str()
-    {
-        "true" | "1" => Ok(true),
-        "false" | "0" => Ok(false),
-        _ => Err(serde::de::Error::custom("expected `true` or `false`")),
-    }
 }
 
 #[derive(Serialize, ToSchema)]

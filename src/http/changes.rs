@@ -11,7 +11,8 @@ use super::extract::Query;
 use super::paging::{read_id_cursor, read_limit};
 use super::problem::Problem;
 use super::response::{in_room, json};
-use crate::model::{Change, ChangeAction, IdKind, Json, Names, SourceKind, Timestamp, printable};
+use super::search::read_name;
+use crate::model::{Change, ChangeAction, IdKind, Json, Names, SourceKind, Timestamp};
 use crate::store::Page;
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -90,7 +91,7 @@ pub async fn list_changes(
 ) -> Result<Response, Problem> {
     let limit = read_limit(query.limit)?;
     let cursor = read_id_cursor(IdKind::Change, query.cursor.as_deref())?;
-    let name = query.name.map(|name| printable(&name, 128));
+    let name = read_name(query.name);
     let Page {
         items, next, room, ..
     } = app

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::extract::{FromRequestParts, Path};
 use axum::http::HeaderMap;
 use axum::http::request::Parts;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use utoipa::IntoParams;
 
@@ -44,6 +45,18 @@ impl<T: DeserializeOwned + Default> FromRequestParts<App> for Query<T> {
             ProblemCode::InvalidRequest
                 .because(format!("in the query, {}", FieldError::from(error)))
         })
+    }
+}
+
+/// As HTTP libraries write a boolean: Python's gives `True`.
+pub fn flag<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
+    match String::deserialize(deserializer)?
+        .to_ascii_lowercase()
+        .as_str()
+    {
+        "true" | "1" => Ok(true),
+        "false" | "0" => Ok(false),
+        _ => Err(serde::de::Error::custom("expected `true` or `false`")),
     }
 }
 

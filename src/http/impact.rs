@@ -11,7 +11,7 @@ use super::App;
 use super::auth::Admin;
 use super::body::JsonBody;
 use super::extract::{Query, Segment};
-use super::paging::check_limit;
+use super::paging::check_count;
 use super::problem::{Problem, ProblemCode};
 use super::response::json;
 use crate::audit::{Impact, ProposedSchema, Recent, RuleImpact};
@@ -51,7 +51,7 @@ pub struct RuleImpactQuery {
 }
 
 fn recent(since: Option<Timestamp>, limit: Option<u32>, max: u32) -> Result<Recent, Problem> {
-    let limit = check_limit(limit.unwrap_or(DEFAULT_CALLS), max)?;
+    let limit = check_count("limit", limit.unwrap_or(DEFAULT_CALLS), max)?;
     Ok(Recent { since, limit })
 }
 

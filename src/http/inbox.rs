@@ -6,9 +6,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::App;
-use super::approvals::flag;
 use super::auth::Approver;
-use super::extract::{Query, Segment};
+use super::extract::{Query, Segment, flag};
 use super::paging::read_cursor;
 use super::problem::Problem;
 use super::response::json;

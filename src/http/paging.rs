@@ -26,14 +26,15 @@ pub fn read_id_cursor(kind: IdKind, text: Option<&str>) -> Result<Option<&str>, 
 }
 
 pub fn read_limit(limit: Option<u32>) -> Result<u32, Problem> {
-    check_limit(limit.unwrap_or(DEFAULT_LIMIT), MAX_LIMIT)
+    check_count("limit", limit.unwrap_or(DEFAULT_LIMIT), MAX_LIMIT)
 }
 
-pub fn check_limit(limit: u32, max: u32) -> Result<u32, Problem> {
-    if (1..=max).contains(&limit) {
-        Ok(limit)
+/// `count` is the value of the parameter `name`.
+pub fn check_count(name: &str, count: u32, max: u32) -> Result<u32, Problem> {
+    if (1..=max).contains(&count) {
+        Ok(count)
     } else {
-        Err(ProblemCode::InvalidRequest.because(format!("`limit` must be from 1 to {max}")))
+        Err(ProblemCode::InvalidRequest.because(format!("`{name}` must be from 1 to {max}")))
     }
 }
 

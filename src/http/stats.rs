@@ -8,11 +8,12 @@ use utoipa::IntoParams;
 use super::App;
 use super::auth::Admin;
 use super::extract::Query;
-use super::paging::check_limit;
-use super::problem::{Problem, ProblemCode};
+use super::paging::check_count;
+use super::problem::Problem;
 use super::response::json;
+use super::search::read_name;
 use crate::audit::{Mistakes, Recent, Stats};
-use crate::model::{Timestamp, printable};
+use crate::model::Timestamp;
 
 const DAY_MS: u64 = 24 * 60 * 60 * 1000;
 const DEFAULT_BUCKETS: u32 = 24;
@@ -48,10 +49,7 @@ pub async fn get_stats(
     Query(query): Query<StatsQuery>,
 ) -> Result<Response, Problem> {
     let buckets = query.buckets.unwrap_or(DEFAULT_BUCKETS);
-    if !(1..=MAX_BUCKETS).contains(&buckets) {
-        let why = format!("`buckets` must be from 1 to {MAX_BUCKETS}");
-        return Err(ProblemCode::InvalidRequest.because(why));
-    }
+    check_count("buckets", buckets, MAX_BUCKETS)?;
     // The present millisecond is part of the period.
     let until = query.until.unwrap_or_else(|| Timestamp::now().plus(1));
     let since = (query.since).unwrap_or(Timestamp(until.minus(DAY_MS).0.max(0)));
@@ -86,9 +84,9 @@ pub async fn get_mistakes(
 ) -> Result<Response, Problem> {
     let recent = Recent {
         since: query.since,
-        limit: check_limit(query.limit.unwrap_or(DEFAULT_CALLS), MAX_CALLS)?,
+        limit: check_count("limit", query.limit.unwrap_or(DEFAULT_CALLS), MAX_CALLS)?,
     };
-    let tool = query.name.map(|name| printable(&name, 128));
+    let tool = read_name(query.name);
     let mistakes = app.audit.mistakes(tool, recent).await?;
     Ok(app.cpu.run(0, true, || json(&mistakes)).await)
 }

@@ -17,7 +17,7 @@ use super::extract::{Query, Segment, scope};
 use super::listings::{self, Shape};
 use super::problem::{Problem, ProblemCode};
 use super::response::{in_room, json, json_text, keeping};
-use crate::config::{NAME_RULE, Role, is_name};
+use crate::config::{NAME_RULE, Role, is_name, strict};
 use crate::identity::Caller;
 use crate::model::{SourceKind, ToolDefinition};
 use crate::provider::{self, Format};
@@ -106,10 +106,11 @@ pub async fn list_tools(
     Query(query): Query<ListQuery>,
 ) -> Result<Response, Problem> {
     let scope = scope(&app, caller, query.filter.as_deref())?;
-    let (text, room) = match query.format.unwrap_or_default() {
-        Format::Native => listings::get(&app, &scope, Shape::Native).await?,
-        format => listings::get(&app, &scope, Shape::Provider(format)).await?,
+    let shape = match query.format.unwrap_or_default() {
+        Format::Native => Shape::Native,
+        format => Shape::Provider(format),
     };
+    let (text, room) = listings::get(&app, &scope, shape).await?;
     Ok(json_text(keeping(text, room)))
 }
 
@@ -150,36 +151,9 @@ pub async fn import_tools(
         Format::Native => Naming::Exact,
         _ => Naming::ByNamespace,
     };
-    let read = || {
-        let ImportRequest { tools, defaults } = crate::config::strict::read(&value)?;
-        let (defaults, mut names) = (Value::from(defaults), HashSet::new());
-        let named = provider::import(format, tools)?
-            .into_iter()
-            .map(|(name, fields)| {
-                let tool = read_tool(name.clone(), fields.into(), &defaults)
-                    .map_err(|problem| problem.in_tool(&name))?;
-                let namespace = tool
-                    .1
-                    .namespace
-                    .clone()
-                    .filter(|_| format != Format::Native);
-                if !names.insert((name.clone(), namespace)) {
-                    return Err(ProblemCode::InvalidRequest
-                        .because("the name is given twice")
-                        .in_tool(&name));
-                }
-                Ok(tool)
-            });
-        named.collect::<Result<Vec<_>, Problem>>()
-    };
-    let registered = app
-        .tools
-        .register(
-            &caller,
-            app.cpu.run(body.bytes.len(), false, read).await?,
-            naming,
-        )
-        .await?;
+    let read = || read_import(&value, format);
+    let tools = app.cpu.run(body.bytes.len(), false, read).await?;
+    let registered = app.tools.register(&caller, tools, naming).await?;
     let views = registered
         .iter()
         .map(|(done, warnings)| ToolView::new(&done.tool, &caller, Some(warnings.clone())));
@@ -188,12 +162,24 @@ pub async fn import_tools(
     }))
 }
 
-fn read_tool(
-    name: String,
-    fields: Value,
-    defaults: &Value,
-) -> Result<(String, ToolDefinition), Problem> {
-    if !is_name(&name) {
+fn read_import(body: &Value, format: Format) -> Result<Vec<(String, ToolDefinition)>, Problem> {
+    let ImportRequest { tools, defaults } = strict::read(body)?;
+    let (defaults, mut seen, mut read) = (Value::from(defaults), HashSet::new(), Vec::new());
+    for (name, fields) in provider::import(format, tools)? {
+        let definition =
+            read_tool(&name, fields.into(), &defaults).map_err(|problem| problem.in_tool(&name))?;
+        let namespace = (definition.namespace.clone()).filter(|_| format != Format::Native);
+        if !seen.insert((name.clone(), namespace)) {
+            let twice = ProblemCode::InvalidRequest.because("the name is given twice");
+            return Err(twice.in_tool(&name));
+        }
+        read.push((name, definition));
+    }
+    Ok(read)
+}
+
+fn read_tool(name: &str, fields: Value, defaults: &Value) -> Result<ToolDefinition, Problem> {
+    if !is_name(name) {
         return Err(ProblemCode::InvalidRequest.because(NAME_RULE));
     }
     if fields
@@ -204,7 +190,7 @@ fn read_tool(
             .because("`name` differs from the name in the path")
             .at("/name"));
     }
-    Ok((name, ToolDefinition::read(fields, defaults)?))
+    Ok(ToolDefinition::read(fields, defaults)?)
 }
 
 /// Register or replace a tool
@@ -220,10 +206,10 @@ pub async fn put_tool(
     Segment(name): Segment,
     body: JsonBody,
 ) -> Result<Response, Problem> {
-    let tool = read_tool(name, body.value(&app).await?, &Value::Null)?;
+    let definition = read_tool(&name, body.value(&app).await?, &Value::Null)?;
     let (done, warnings) = app
         .tools
-        .register(&caller, vec![tool], Naming::Exact)
+        .register(&caller, vec![(name, definition)], Naming::Exact)
         .await?
         .pop()
         .ok_or(ChangeError::NotFound)?;

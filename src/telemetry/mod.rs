@@ -140,12 +140,10 @@ impl Metrics {
     }
 
     pub fn count_verdict(&self, error: Option<&CallError>, repairs: &[Repair]) {
-        if error.is_some() {
-            &self.invalid
-        } else {
-            &self.valid
+        match error {
+            Some(_) => self.invalid.inc(),
+            None => self.valid.inc(),
         }
-        .inc();
         self.count_findings(error, repairs);
     }
 
