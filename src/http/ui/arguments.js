@@ -3,6 +3,7 @@
 
 import { button, element, untrusted } from "./dom.js";
 import { pointerTo } from "./json.js";
+import { splitsPair } from "./text.js";
 import { say } from "./words.js";
 
 /** What one step may draw, in characters. A row counts as `ROW_COST` of them. */
@@ -87,8 +88,7 @@ function longText(text, step, lines) {
    * @param {number} end
    */
   function add(start, end) {
-    const splitsPair = (text.codePointAt(end - 1) ?? 0) > 0xffff || text.startsWith("\r\n", end - 1);
-    const stop = splitsPair ? end + 1 : end;
+    const stop = splitsPair(text, end) || text.startsWith("\r\n", end - 1) ? end + 1 : end;
     shown.append(untrusted(text.slice(start, stop), { lines }));
     if (stop >= text.length) return;
     shown.append(moreButton(say("moreText", text.length - stop), shown, () => add(stop, stop + STEP_BUDGET)));

@@ -5,7 +5,7 @@ import { moment } from "./clock.js";
 import { element, link, untrusted } from "./dom.js";
 import { drawExport } from "./export.js";
 import { CALL_FILTERS, filterBar } from "./filters.js";
-import { print } from "./json.js";
+import { previewOf } from "./json.js";
 import { addressLink } from "./links.js";
 import { shownAs } from "./names.js";
 import { outcomeBadge } from "./outcome.js";
@@ -15,7 +15,6 @@ import { settleButton } from "./settle.js";
 import { say } from "./words.js";
 
 const PAGE = "50";
-const PREVIEW = /^.{0,200}/su;
 /** @type {Status[]} */
 const STATUSES = ["pending_approval", "running", "succeeded", "cleared", "rejected", "failed", "unknown"];
 /** The filters that a link may bring, and that the bar has no field for. */
@@ -74,12 +73,11 @@ function drawLinkedFilter({ name, word, value }) {
  * @returns {HTMLDetailsElement}
  */
 function drawRow(call) {
-  const sent = sentArguments(call);
   const gist = element(
     "span",
     "gist",
     element("strong", "", untrusted(call.name)),
-    element("span", "preview", untrusted(PREVIEW.exec(sent ? print(sent) : "")?.[0] ?? "")),
+    element("span", "preview", untrusted(previewOf(sentArguments(call)))),
     element(
       "span",
       "standing",

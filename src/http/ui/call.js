@@ -4,8 +4,8 @@ import { Problem, readCall } from "./api.js";
 import { drawArguments, drawText } from "./arguments.js";
 import { beforeEdit } from "./changes.js";
 import { countdown, moment } from "./clock.js";
-import { offer, withdraw } from "./decide.js";
-import { byId, element, fill, isOutdated, setText, untrusted } from "./dom.js";
+import { endOffer, offer } from "./decide.js";
+import { element, fill, isOutdated, part, setText, untrusted } from "./dom.js";
 import { knownDraft } from "./drafts.js";
 import { drawFailure } from "./failure.js";
 import { revealGrants } from "./grants.js";
@@ -13,18 +13,15 @@ import { shownAs } from "./names.js";
 import { drawOutcome } from "./outcome.js";
 import { showPresence } from "./presence.js";
 import { findRelated, forgetRelated, showRelated } from "./related.js";
+import { drawRepair, underPath } from "./remarks.js";
 import { showReview } from "./review.js";
-import { drawRepair } from "./verdict.js";
 import { currentView } from "./views.js";
 import { say } from "./words.js";
 
 const MOST_REPAIRS = 100;
 
-const pane = byId("call", HTMLElement);
-const placeholder = byId("placeholder", HTMLElement);
-
-/** @param {string} id */
-const part = (id) => byId(id, HTMLElement);
+const pane = part("call");
+const placeholder = part("placeholder");
 
 /** The call in the address, while the inbox is shown. */
 export const openId = () => (currentView() ? "" : location.hash.slice(1));
@@ -37,7 +34,7 @@ let latestRead = 0;
 export function closeCall(why) {
   latestRead++;
   shownId = undefined;
-  withdraw();
+  endOffer();
   forgetRelated();
   fill(part("unsent"));
   pane.hidden = true;
@@ -130,7 +127,7 @@ function describe({ tool, tool_version, description, past_tool }) {
  */
 function drawSent(call, sent) {
   const { edited_by, repairs = [] } = call;
-  const notes = (edited_by ? repairs.slice(0, MOST_REPAIRS) : []).map((repair) => element("div", "", element("code", "", untrusted(repair.path)), drawRepair(repair)));
+  const notes = (edited_by ? repairs.slice(0, MOST_REPAIRS) : []).map((repair) => underPath("", repair.path, [drawRepair(repair)]));
   const details = element("details", "", element("summary", "", say("sent")), drawArguments(sent), ...notes);
   // Text that had to be repaired cannot be marked, so the reader must see it to find the edit.
   return Object.assign(details, { open: Boolean(edited_by) && !beforeEdit(call) });

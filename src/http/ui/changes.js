@@ -1,6 +1,6 @@
 // What an edit changes, so that the approver need not compare two texts by eye.
 
-import { parse, pointerTo, print } from "./json.js";
+import { parseIfJson, pointerTo, print } from "./json.js";
 
 /**
  * What an edited call is marked against: the object that its agent sent, which most providers put in a string.
@@ -8,12 +8,8 @@ import { parse, pointerTo, print } from "./json.js";
  */
 export function beforeEdit({ edited_by, sent }) {
   if (!edited_by) return undefined;
-  try {
-    const value = sent?.kind === "string" ? parse(sent.text) : sent;
-    return value?.kind === "object" ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = sent?.kind === "string" ? parseIfJson(sent.text) : sent;
+  return value?.kind === "object" ? value : undefined;
 }
 
 /**

@@ -2,7 +2,7 @@
 
 import { element, link } from "./dom.js";
 import { disclosure, scrolling, table } from "./panel.js";
-import { language, say } from "./words.js";
+import { figure, language, say } from "./words.js";
 
 const HEIGHT = 150;
 /** So that one failure among thousands of calls can be seen. */
@@ -42,8 +42,6 @@ function pattern([status, d]) {
 /** @type {(status: Status, box: Record<string, string | number>) => SVGElement} */
 const patch = (status, box) => svg("rect", { ...box, class: `patch ${status}`, fill: `url(#fill-${status})` });
 
-/** @param {number} count */
-const figure = (count) => count.toLocaleString(language());
 /** @param {Bucket} bucket */
 const total = (bucket) => OUTCOMES.reduce((sum, [status]) => sum + bucket[status], 0);
 

@@ -48,7 +48,7 @@ export function countdown(deadline) {
 
 /** @param {HTMLTimeElement} shown */
 function update(shown) {
-  const seconds = Math.ceil((Date.parse(shown.dateTime) - serverAhead - performance.now()) / 1000);
+  const seconds = Math.ceil((Date.parse(shown.dateTime) - serverTime()) / 1000);
   setText(shown, seconds > 0 ? say("left", duration(seconds)) : say("expired"));
   shown.classList.toggle("urgent", seconds <= URGENT_SECONDS);
 }

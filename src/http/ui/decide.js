@@ -9,10 +9,10 @@
 import { Problem, decide, validate } from "./api.js";
 import { beforeEdit } from "./changes.js";
 import { confirmDiscard } from "./discard.js";
-import { byId, escapeUnseen, isTextField, setText } from "./dom.js";
+import { byId, escapeUnseen, isTextField, part, setText } from "./dom.js";
 import { draftFor, hasApproved, hasChanged, hasEdits } from "./drafts.js";
 import { guard } from "./guard.js";
-import { parse, print } from "./json.js";
+import { parseIfJson, print } from "./json.js";
 import { showNotice } from "./notice.js";
 import { offerRemembering, untick, wantsRemembering } from "./remember.js";
 import { isOutsider, rememberable } from "./standing.js";
@@ -31,10 +31,10 @@ const discardButton = byId("discard", HTMLButtonElement);
 const approveButton = byId("approve", HTMLButtonElement);
 const denyButton = byId("deny", HTMLButtonElement);
 const nextButton = byId("next-call", HTMLButtonElement);
-const changed = byId("changed", HTMLElement);
+const changed = part("changed");
 const acknowledgeButton = byId("acknowledge", HTMLButtonElement);
 
-const subjects = ["call-name", "repeat", "verdict", "arguments", "review"].map((id) => byId(id, HTMLElement));
+const subjects = ["call-name", "repeat", "verdict", "arguments", "review"].map(part);
 const enableApprove = guard(approveButton, () => send("approve"), subjects);
 const enableDeny = guard(denyButton, () => send("deny"), subjects);
 guard(acknowledgeButton, acknowledge, subjects);
@@ -57,7 +57,7 @@ export function offer(call, viewer, reload) {
   const draft = draftFor(call);
   const isNews = open?.call.id === call.id && open.call.revision !== call.revision && hasChanged(call, draft);
   if (open?.call.id !== call.id) {
-    withdraw();
+    endOffer();
     [editor.value, reason.value] = [draft.edit ?? "", draft.reason];
     if (draft.edit !== undefined) show({ value: readEdit(draft.edit).value, original: call.arguments });
   }
@@ -65,10 +65,10 @@ export function offer(call, viewer, reload) {
   showDraft();
   if (!isNews || document.activeElement === editor) return;
   // If both do not fit, the arguments win.
-  for (const part of [changed, byId("arguments", HTMLElement)]) part.scrollIntoView({ block: "nearest" });
+  for (const each of [changed, part("arguments")]) each.scrollIntoView({ block: "nearest" });
 }
 
-export function withdraw() {
+export function endOffer() {
   open = undefined;
   untick();
   show({});
@@ -101,7 +101,7 @@ function showControls() {
   const isDone = isHeld && !isEditing && !isChanged && hasApproved(call, draft, viewer);
   const mayApprove = isHeld && !isDone && call.agent !== viewer.key && !isOutsider(call, viewer);
   editor.hidden = discardButton.hidden = !isEditing;
-  for (const id of ["unsent-label", "recorded-label"]) byId(id, HTMLElement).hidden = isHeld || !isEditing;
+  for (const id of ["unsent-label", "recorded-label"]) part(id).hidden = isHeld || !isEditing;
   editButton.hidden = isEditing || !isHeld;
   editor.readOnly = reason.readOnly = !canDecide;
   // It stays under a typist, to take the rest of the sentence.
@@ -111,7 +111,7 @@ function showControls() {
   enableApprove(canDecide && mayApprove && !isChanged && draft.edit === draft.passed?.edit);
   setText(approveButton, say(isEditing ? "approveEdit" : "approve"));
   changed.hidden = !isChanged;
-  setText(byId("changed-text", HTMLElement), say(isEditing ? "editIsOlder" : "readChange"));
+  setText(part("changed-text"), say(isEditing ? "editIsOlder" : "readChange"));
   setText(acknowledgeButton, say(isEditing ? "keepEdit" : "acknowledge"));
   offerRemembering(call, mayApprove ? rememberable(call, viewer) : []);
   showNotice(call, draft, viewer);
@@ -121,7 +121,7 @@ function acknowledge() {
   if (!open) return;
   [open.draft.seen, open.draft.sendFailure] = [open.call, undefined];
   showDraft();
-  byId("call-name", HTMLElement).focus({ preventScroll: true });
+  part("call-name").focus({ preventScroll: true });
 }
 
 /**
@@ -129,12 +129,8 @@ function acknowledge() {
  * @param {string} edit
  */
 function readEdit(edit) {
-  try {
-    const value = parse(edit);
-    return { value, text: print(value) };
-  } catch {
-    return { text: edit };
-  }
+  const value = parseIfJson(edit);
+  return { value, text: value ? print(value) : edit };
 }
 
 /** @param {unknown} error */

@@ -1,7 +1,7 @@
 // Asks before an edit is lost.
 
 import { onAddress } from "./address.js";
-import { byId, setText } from "./dom.js";
+import { byId, part, setText } from "./dom.js";
 import { hasUnsentEdits } from "./drafts.js";
 import { guard } from "./guard.js";
 import { say } from "./words.js";
@@ -17,7 +17,7 @@ let onConfirm;
  */
 export function confirmDiscard(question, discard) {
   onConfirm = discard;
-  setText(byId("discarding-title", HTMLElement), say(question));
+  setText(part("discarding-title"), say(question));
   dialog.showModal();
 }
 
@@ -25,6 +25,6 @@ guard(byId("discarding-confirm", HTMLButtonElement), () => {
   dialog.close();
   onConfirm?.();
 });
-byId("discarding-keep", HTMLElement).onclick = () => dialog.close();
+part("discarding-keep").onclick = () => dialog.close();
 onAddress(() => dialog.close());
 addEventListener("beforeunload", (event) => hasUnsentEdits() && event.preventDefault());

@@ -5,7 +5,7 @@ import { api, nameOf, rolesOf, routes, webhooks } from "./docs-api.js";
 import { drawExamples } from "./docs-examples.js";
 import { entry, field, fieldsOf, group, typeOf } from "./docs-fields.js";
 import { blocks, inline } from "./docs-text.js";
-import { byId, element, fill, link } from "./dom.js";
+import { byId, element, fill, link, part } from "./dom.js";
 
 /** @param {string} method */
 const methodBadge = (method) => element("span", `badge ${method}`, method.toUpperCase());
@@ -118,7 +118,7 @@ const topics = [...new Set(routes.map(({ operation }) => operation.tags[0]))].ma
 }));
 
 fill(
-  byId("links", HTMLElement),
+  part("links"),
   element("p", "topic", "Introduction"),
   ...introduction.filter(({ id }) => id).map(({ id, textContent }) => link(`#${id}`, "chapter", textContent ?? "")),
   ...webhooks.map(({ operation }) => link(`#${operation.operationId}`, "chapter", operation.summary)),
@@ -128,7 +128,7 @@ fill(
   ]),
 );
 fill(
-  byId("reference", HTMLElement),
+  part("reference"),
   element("div", "prose", element("p", "muted", `Version ${api.info.version}`), ...introduction),
   ...webhooks.map(drawWebhook),
   ...topics.flatMap(({ tag, routes }) => [element("h2", "", tag), ...routes.map(drawRoute)]),

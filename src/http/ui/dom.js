@@ -1,5 +1,7 @@
 // Builds elements. A string only ever becomes a text node.
 
+import { startOf } from "./text.js";
+
 /** A character that draws nothing, looks like a plain space, or changes the direction of the text. */
 const UNSEEN = String.raw`(?![ \n\t]|\r\n)[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}\u2800\ufffc]`;
 /** The joiners, tags and one selector of a standard emoji are part of its picture. The look ahead is for speed. */
@@ -59,6 +61,9 @@ export function byId(id, kind) {
   return found;
 }
 
+/** @param {string} id */
+export const part = (id) => byId(id, HTMLElement);
+
 /**
  * @param {EventTarget | null} target
  * @returns {target is HTMLElement}
@@ -115,7 +120,7 @@ export function untrusted(text, { lines = false } = {}) {
  * @param {string} text
  */
 export function clipped(text) {
-  const start = /^.{0,40}/su.exec(text)?.[0] ?? "";
+  const start = startOf(text, 40);
   return element("code", "name", untrusted(start), start !== text && "…");
 }
 

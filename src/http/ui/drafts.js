@@ -3,7 +3,7 @@
 // An approval carries the revision in `seen`. That moves on only when the approver says that they
 // have read a change, or when the change is their own edit.
 
-import { isSame, parse } from "./json.js";
+import { isSame, parseIfJson } from "./json.js";
 import { isOwnName, ownApproval } from "./standing.js";
 
 /** @type {Map<string, Draft>} */
@@ -31,11 +31,9 @@ export function draftFor(call) {
  * @param {Draft} draft
  */
 export function hasEdits({ edit, seen }) {
-  try {
-    return edit !== undefined && !isSame(parse(edit), seen.arguments);
-  } catch {
-    return true;
-  }
+  if (edit === undefined) return false;
+  const value = parseIfJson(edit);
+  return !value || !isSame(value, seen.arguments);
 }
 
 export const hasUnsentEdits = () => [...drafts.values()].some((draft) => !draft.isSettled && hasEdits(draft));

@@ -2,16 +2,16 @@
 
 import { Problem, endGrant, readGrants } from "./api.js";
 import { countdown } from "./clock.js";
-import { button, byId, clipped, element, fill, isOutdated, link, setText, untrusted } from "./dom.js";
+import { button, clipped, element, fill, isOutdated, link, part, setText, untrusted } from "./dom.js";
 import { isPointedAt } from "./list.js";
 import { shownAs } from "./names.js";
 import { ruleName } from "./review.js";
-import { phrase, say } from "./words.js";
+import { figure, phrase, say } from "./words.js";
 
 const LOOK_EVERY_MS = 30_000;
 
-const tab = byId("grants", HTMLElement);
-const list = byId("grant-rows", HTMLElement);
+const tab = part("grants");
+const list = part("grant-rows");
 
 /** @typedef {{item: HTMLElement, text: HTMLElement, end: HTMLButtonElement, hasEnded?: boolean}} Card */
 
@@ -97,7 +97,7 @@ function draw({ text, end, hasEnded }, grant) {
   fill(
     text,
     element("p", "heading", element("strong", "", untrusted(grant.tool)), countdown(grant.expires_at)),
-    element("p", "", phrase("grantRule", ruleName(grant.rule), grant.uses.toLocaleString())),
+    element("p", "", phrase("grantRule", ruleName(grant.rule), figure(grant.uses))),
     element("p", "muted", phrase(grant.user ? "grantScopeUser" : "grantScope", ...scope)),
     link(`#${grant.call_id}`, "", phrase("approvedBy", untrusted(shownAs(grant.by)))),
   );

@@ -8,7 +8,7 @@ import { auditAddress, toolAddress } from "./links.js";
 import { shownAs } from "./names.js";
 import { badge, facts, live, note, panel, whyFailed } from "./panel.js";
 import { settleButton } from "./settle.js";
-import { language, phrase, say } from "./words.js";
+import { figure, phrase, say } from "./words.js";
 
 const POLL_MS = 5000;
 
@@ -18,7 +18,7 @@ const POLL_MS = 5000;
 const item = (action, ...text) => element("div", "item", element("div", "", ...text), action);
 
 /** @type {(count: number, isCut: boolean) => string} */
-const atLeast = (count, isCut) => count.toLocaleString(language()) + (isCut ? "+" : "");
+const atLeast = (count, isCut) => figure(count) + (isCut ? "+" : "");
 
 /** The panels keep themselves current for as long as they are on the page. */
 export function drawHealth() {

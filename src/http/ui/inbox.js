@@ -7,7 +7,7 @@ import { closeCall, loadCall, openId } from "./call.js";
 import { setClock } from "./clock.js";
 import { showFailure } from "./connection.js";
 import { confirmDiscard } from "./discard.js";
-import { byId, setText } from "./dom.js";
+import { byId, part, setText } from "./dom.js";
 import { forgetDrafts, hasUnsentEdits } from "./drafts.js";
 import { lookForGrants } from "./grants.js";
 import { guard } from "./guard.js";
@@ -20,14 +20,11 @@ import { endTyping, onKey } from "./shortcuts.js";
 import { hideSignIn, offersSso, showSignIn } from "./sign-in.js";
 import { setViewer } from "./viewer.js";
 import { currentView, showView } from "./views.js";
-import { say, switchLanguage, translatePage } from "./words.js";
+import { figure, say, switchLanguage, translatePage } from "./words.js";
 
 const POLL_MS = 1000;
 /** A tab in the background only keeps the count in its title. */
 const HIDDEN_POLL_MS = 5000;
-
-/** @param {string} id */
-const part = (id) => byId(id, HTMLElement);
 const keyField = byId("key", HTMLInputElement);
 
 /** The latest answer, while someone is signed in. @type {Inbox | undefined} */
@@ -91,7 +88,7 @@ function show(inbox) {
   showView(inbox);
   part("account").hidden = inbox.key === null;
   setText(part("key-name"), shownAs(inbox.key ?? ""));
-  setText(part("held-count"), inbox.held.toLocaleString());
+  setText(part("held-count"), figure(inbox.held));
   setText(part("announcer"), say("heldCount", inbox.held));
 }
 

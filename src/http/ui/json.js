@@ -1,6 +1,8 @@
 // JSON as it was written. `JSON.parse` rounds numbers to doubles and moves keys such as "1" to the
 // front, so arguments never pass through it: only their strings do, one at a time.
 
+import { startOf } from "./text.js";
+
 const SEPARATORS = /[\s,:]*/y;
 const LITERAL = /[^\s,\]}]+/y;
 
@@ -72,6 +74,12 @@ export function print(value, levels = 0, indent = "\n") {
   );
   return isObject ? `{${entries.join()}${outer}}` : `[${entries.join()}${outer}]`;
 }
+
+/**
+ * The start of its text, as long as the gate's own `preview` of a call.
+ * @param {Exact | undefined} value
+ */
+export const previewOf = (value) => (value ? startOf(print(value), 200) : "");
 
 /** @type {(one: Exact | undefined, other: Exact | undefined) => boolean} */
 export const isSame = (one, other) => (one && print(one)) === (other && print(other));

@@ -3,13 +3,13 @@
 
 import { goToCall } from "./address.js";
 import { countdown, moment } from "./clock.js";
-import { byId, element, fill, isOutdated, link, untrusted } from "./dom.js";
+import { element, fill, isOutdated, link, part, untrusted } from "./dom.js";
 import { shownAs } from "./names.js";
 import { outcomeBadge } from "./outcome.js";
 import { isAway } from "./presence.js";
 import { allOf, say } from "./words.js";
 
-const list = byId("rows", HTMLElement);
+const list = part("rows");
 
 /** @type {Map<string, {item: HTMLAnchorElement, row: Row}>} */
 const shown = new Map();

@@ -7,7 +7,7 @@ import { addressLink } from "./links.js";
 import { sayRemark } from "./messages.js";
 import { badge, disclosure, facts, loaded, note } from "./panel.js";
 import { drawRecord, sentArguments } from "./record.js";
-import { language, phrase, say } from "./words.js";
+import { figure, language, phrase, say } from "./words.js";
 
 /** The most calls that the gate looks at. */
 const MOST_CALLS = "1000000";
@@ -22,7 +22,7 @@ export function share(count, all) {
   return element(
     "span",
     "",
-    count.toLocaleString(language()),
+    figure(count),
     count > 0 && element("span", "muted share", ` ${percent}`),
   );
 }
@@ -42,7 +42,7 @@ export function drawCoverage({ calls, since, truncated, tools_truncated }, addre
   const canGoFurther = truncated && address.get("limit") !== MOST_CALLS;
   const extent = truncated ? "ofNewestCalls" : address.has("since") ? "ofCallsSince" : "ofAllCalls";
   return note(
-    since ? phrase(extent, calls.toLocaleString(language()), moment(since)) : say("noCallsFound"),
+    since ? phrase(extent, figure(calls), moment(since)) : say("noCallsFound"),
     canGoFurther && element("span", "", " ", link(addressLink({ limit: MOST_CALLS }), "", say("lookFurther"))),
     address.has("since") && element("span", "", " ", link(addressLink({ since: "" }), "", say("includeOlder"))),
     tools_truncated && ` ${say("namesLeftOut")}`,
@@ -74,7 +74,7 @@ export function drawMistakes(tool, tryOut) {
     element("div", "", element("h4", "", title), element("div", "items", ...groups.map((it) => drawGroup(it, tryOut))));
   return [
     facts(
-      [say("callCount"), tool.calls.toLocaleString(language())],
+      [say("callCount"), figure(tool.calls)],
       [say("invalidCount"), share(tool.invalid, tool.calls)],
       [say("repairedCount"), share(tool.repaired, tool.calls)],
     ),
@@ -91,7 +91,7 @@ export function drawMistakes(tool, tryOut) {
  */
 function drawGroup(group, tryOut) {
   const gist = element("span", "gist", placeOf(group), element("span", "", untrusted(sayRemark(group))));
-  return disclosure([gist, element("strong", "", group.calls.toLocaleString(language()))], () =>
+  return disclosure([gist, element("strong", "", figure(group.calls))], () =>
     drawExamples(group.example_ids, tryOut),
   );
 }

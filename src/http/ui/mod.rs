@@ -35,10 +35,10 @@ pub fn routes() -> Router<App> {
             "grants.js", "guard.js", "health.js", "inbox.js", "json.js", "links.js", "list.js",
             "messages.js", "mistakes.js", "names.js", "notice.js", "outcome.js", "overview.js",
             "pages.js", "panel.js", "passages.js", "presence.js", "record.js", "related.js",
-            "remember.js", "review.js", "settle.js", "shortcuts.js", "sign-in.js",
-            "standing.js", "together.js", "tool.js", "tools.js", "trial.js", "verdict.js",
-            "versions.js", "viewer.js", "views.js", "words.js", "zh-codes.js", "zh-issues.js",
-            "zh-repairs.js"
+            "remarks.js", "remember.js", "review.js", "settle.js", "shortcuts.js", "sign-in.js",
+            "standing.js", "text.js", "together.js", "tool.js", "tools.js", "trial.js",
+            "unloaded.js", "verdict.js", "versions.js", "viewer.js", "views.js", "words.js",
+            "zh-codes.js", "zh-issues.js", "zh-repairs.js"
         ],
         "text/css; charset=utf-8": [
             "admin.css", "base.css", "call.css", "console.css", "docs.css", "inbox.css",
@@ -51,13 +51,6 @@ pub fn routes() -> Router<App> {
         .route("/ui", file(HTML, include_str!("inbox.html")))
         .route("/ui/", redirect("../ui"))
         .route("/docs", file(HTML, include_str!("docs.html")))
-        .route(
-            "/ui/unloaded.js",
-            file(
-                "text/javascript; charset=utf-8",
-                include_str!("unloaded.js"),
-            ),
-        )
         .route("/docs/", redirect("../docs"));
     assets
         .into_iter()

@@ -1,14 +1,14 @@
 // The line above the buttons: what became of a decision, or what stands in the way of one.
 
 import { fateOf } from "./attempts.js";
-import { byId, fill, isOutdated, untrusted } from "./dom.js";
+import { fill, isOutdated, part, untrusted } from "./dom.js";
 import { hasApproved, hasChanged } from "./drafts.js";
 import { isSame } from "./json.js";
 import { shownAs } from "./names.js";
 import { groupsOf, isOutsider, ownApproval } from "./standing.js";
 import { anyOf, say } from "./words.js";
 
-const notice = byId("notice", HTMLElement);
+const notice = part("notice");
 
 /** @typedef {[text: string, tone?: "good" | "warn"]} Line */
 

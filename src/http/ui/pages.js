@@ -1,7 +1,7 @@
 // Which of the inbox's lists is shown, with which filters, and which page of it.
 
 import { addressWith, go, goToCall, parameters } from "./address.js";
-import { byId, setText } from "./dom.js";
+import { byId, part, setText } from "./dom.js";
 import { filterBar } from "./filters.js";
 import { clearGrants, revealGrants, showGrants } from "./grants.js";
 import { clearRows, isListStill, neighbour, nextWaiting, openRow, showRows } from "./list.js";
@@ -13,9 +13,6 @@ const TABS = /** @type {const} */ ({ waiting: "held", history: "decided", grants
 /** A search of the history is repeated only after this many times as long as it took, so that a costly one spares the gate. */
 const SEARCH_REST = 10;
 const LONGEST_REST_MS = 15_000;
-
-/** @param {string} id */
-const part = (id) => byId(id, HTMLElement);
 const previousButton = byId("previous-page", HTMLButtonElement);
 const nextButton = byId("next-page", HTMLButtonElement);
 const bar = filterBar("inbox-filters");
@@ -37,10 +34,10 @@ const isFiltered = () => Object.keys(filters()).length > 0;
 /** The cursor of each page after the first, up to the one shown. They survive a reload. @returns {string[]} */
 const cursors = () => history.state?.cursors ?? [];
 
-/** @returns {boolean} whether the address asks for another page than before */
+/** Starts afresh if the address asks for another page than before. */
 export function followPage() {
   const [before, now] = [wanted, JSON.stringify([tab(), filters(), cursors()])];
-  if (before === now) return false;
+  if (before === now) return;
   [wanted, isLoaded, hadCalls, nextCursor, onArrival, searchAfter] = [now, false, false, null, undefined, 0];
   for (const id of Object.values(TABS)) part(id).ariaPressed = String(id === tab());
   if (tab() === "grants") revealGrants();
@@ -48,7 +45,6 @@ export function followPage() {
   clearRows();
   clearGrants();
   for (const id of ["no-rows", "search-note"]) setText(part(id), "");
-  return true;
 }
 
 /** What to ask the gate for now: a page of `calls` or of `grants`, or neither while a search rests. */

@@ -2,6 +2,7 @@
 
 import { drawText } from "./arguments.js";
 import { element, untrusted } from "./dom.js";
+import { splitsPair } from "./text.js";
 
 const CONTEXT_CHARS = 24;
 /** Equal text of this length between two changes keeps them apart. */
@@ -10,9 +11,6 @@ const ANCHOR_CHARS = 60;
 const MOST_SPLITS = 4;
 
 /** @typedef {{at: number, removed: string, added: string}} Passage `at` is a place in the former text */
-
-/** @type {(text: string, at: number) => boolean} */
-const splitsPair = (text, at) => (text.codePointAt(at - 1) ?? 0) > 0xffff;
 
 /** @type {(before: string, after: string, at?: number, splits?: number) => Passage[]} */
 function passages(before, after, at = 0, splits = MOST_SPLITS) {

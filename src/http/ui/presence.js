@@ -1,14 +1,14 @@
 // Whether the agent of a held call is still there to use its result.
 
 import { isOlderThan, moment } from "./clock.js";
-import { byId, element, fill, isOutdated } from "./dom.js";
+import { element, fill, isOutdated, part } from "./dom.js";
 import { phrase, say } from "./words.js";
 
 /** An open wait is noted every second, and an agent that polls may pause for some. */
 const AWAY_MS = 10_000;
 
-const fact = byId("call-seen", HTMLElement);
-const warning = byId("absence", HTMLElement);
+const fact = part("call-seen");
+const warning = part("absence");
 
 /** @param {string | undefined} lastSeenAt none unless the call is held */
 export const isAway = (lastSeenAt) => lastSeenAt !== undefined && isOlderThan(lastSeenAt, AWAY_MS);
@@ -17,7 +17,7 @@ export const isAway = (lastSeenAt) => lastSeenAt !== undefined && isOlderThan(la
 export function showPresence(lastSeenAt) {
   const awaySince = isAway(lastSeenAt) ? lastSeenAt : undefined;
   if (!isOutdated(fact, lastSeenAt === undefined, awaySince)) return;
-  byId("presence", HTMLElement).hidden = lastSeenAt === undefined;
+  part("presence").hidden = lastSeenAt === undefined;
   fill(fact, awaySince ? moment(awaySince) : say("justNow"));
   const words = awaySince && element("strong", "caution", phrase("agentAway", moment(awaySince, { brief: true })));
   fill(warning, words && element("p", "banner warn", words));

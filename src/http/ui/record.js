@@ -5,10 +5,11 @@ import { moment } from "./clock.js";
 import { drawDifferences, drawJson } from "./definition.js";
 import { element, untrusted } from "./dom.js";
 import { isSame, parseIfJson } from "./json.js";
-import { sayError, sayRemark } from "./messages.js";
+import { sayError } from "./messages.js";
 import { shownAs } from "./names.js";
 import { drawOutcome } from "./outcome.js";
 import { disclosure, facts } from "./panel.js";
+import { drawRemarks, underPath } from "./remarks.js";
 import { allOf, say } from "./words.js";
 
 /**
@@ -27,16 +28,9 @@ export function sentArguments(call) {
  * @param {Remark[]} repairs
  */
 export function drawRemarked(value, issues = [], repairs = []) {
-  /** @type {Map<string, HTMLElement[]>} */
-  const remarks = new Map();
-  /** @type {(path: string, remark: HTMLElement) => void} */
-  const add = (path, remark) => void remarks.set(path, [...(remarks.get(path) ?? []), remark]);
-  for (const it of issues) add(it.path, element("p", "issue", untrusted(sayRemark(it))));
-  for (const it of repairs) add(it.path, element("p", "repair", say("repaired"), untrusted(sayRemark(it))));
+  const remarks = drawRemarks(issues, repairs);
   const tree = value && drawArguments(value, remarks);
-  const left = [...remarks].map(([path, its]) =>
-    element("div", "", path && element("code", "", untrusted(path)), ...its),
-  );
+  const left = [...remarks].map(([path, its]) => underPath("", path, its));
   return element("div", "stack", tree, ...left);
 }
 

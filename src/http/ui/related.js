@@ -2,7 +2,7 @@
 
 import { Problem, readRelated } from "./api.js";
 import { moment } from "./clock.js";
-import { byId, element, fill, isOutdated, link, setText } from "./dom.js";
+import { byId, element, fill, isOutdated, link, part, setText } from "./dom.js";
 import { briefRow } from "./list.js";
 import { confirmDenial } from "./together.js";
 import { phrase, say } from "./words.js";
@@ -11,9 +11,9 @@ import { phrase, say } from "./words.js";
 const PATIENCE_MS = 2000;
 const RETRY_MS = 5000;
 
-const repeat = byId("repeat", HTMLElement);
+const repeat = part("repeat");
 const similar = byId("similar", HTMLDetailsElement);
-const similarRows = byId("similar-rows", HTMLElement);
+const similarRows = part("similar-rows");
 
 /**
  * @typedef {object} Search
@@ -79,8 +79,8 @@ function draw() {
   const rows = (isHeld && found?.similar) || [];
   similar.hidden = !rows.length;
   const scope = call.context.session ? "sameSession" : call.context.user ? "sameUser" : "sameTool";
-  setText(byId("similar-count", HTMLElement), say("similar", rows.length));
-  setText(byId("similar-scope", HTMLElement), say(scope));
+  setText(part("similar-count"), say("similar", rows.length));
+  setText(part("similar-scope"), say(scope));
   if (isOutdated(similarRows, rows)) fill(similarRows, ...rows.map((row) => element("li", "", briefRow(row))));
 }
 
@@ -91,6 +91,6 @@ function drawIdentical({ id, status, ended_at }) {
   return element("p", "banner warn", element("strong", "caution", warning, " ", link(`#${id}`, "", say("openIt"))));
 }
 
-byId("deny-similar", HTMLElement).onclick = () => {
+part("deny-similar").onclick = () => {
   if (search?.call && search.found) confirmDenial(search.call, search.found.similar);
 };

@@ -1,14 +1,14 @@
 // The offer to remember an approval. A tick holds only for the terms that stood beside it.
 
 import { period } from "./clock.js";
-import { byId, clipped, element, fill, isOutdated } from "./dom.js";
+import { byId, clipped, element, fill, isOutdated, part } from "./dom.js";
 import { shownAs } from "./names.js";
 import { ruleName } from "./review.js";
 import { phrase, say } from "./words.js";
 
-const offer = byId("remember-offer", HTMLElement);
+const offer = part("remember-offer");
 const box = byId("remember", HTMLInputElement);
-const terms = byId("remember-terms", HTMLElement);
+const terms = part("remember-terms");
 
 export const wantsRemembering = () => !offer.hidden && box.checked;
 

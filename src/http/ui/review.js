@@ -2,7 +2,7 @@
 
 import { drawText } from "./arguments.js";
 import { moment } from "./clock.js";
-import { byId, element, fill, isOutdated, setText, untrusted } from "./dom.js";
+import { element, fill, isOutdated, part, setText, untrusted } from "./dom.js";
 import { sayRuleError } from "./messages.js";
 import { shownAs } from "./names.js";
 import { isMet } from "./standing.js";
@@ -11,9 +11,9 @@ import { anyOf, phrase, say } from "./words.js";
 /** These come first, the last of them foremost. */
 const SEARCHABLE = ["session", "user"];
 
-const context = byId("context", HTMLElement);
-const review = byId("review", HTMLElement);
-const missing = byId("missing", HTMLElement);
+const context = part("context");
+const review = part("review");
+const missing = part("missing");
 
 /** @param {Call} call */
 export function showReview(call) {

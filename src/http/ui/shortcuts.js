@@ -2,7 +2,7 @@
 // which may have lost its field or never have found one.
 
 import { edit } from "./decide.js";
-import { byId, isTextField } from "./dom.js";
+import { isTextField, part } from "./dom.js";
 import { step } from "./pages.js";
 
 /** Typing has ended after this long without a character. */
@@ -15,16 +15,16 @@ const SHORTCUTS = {
   "/": focusSearch,
   e: edit,
   a: () => focus("acknowledge") || focus("approve"),
-  g: () => focus("grants") && byId("grants", HTMLElement).click(),
+  g: () => focus("grants") && part("grants").click(),
   d: () => focus("reason"),
-  h: () => byId(byId("held", HTMLElement).ariaPressed === "true" ? "decided" : "held", HTMLElement).click(),
+  h: () => part(part("held").ariaPressed === "true" ? "decided" : "held").click(),
 };
 
 let typedAt = -Infinity;
 
 /** @param {string} id */
 function focus(id) {
-  const target = byId(id, HTMLElement);
+  const target = part(id);
   target.focus();
   return document.activeElement === target;
 }
@@ -54,7 +54,7 @@ export function onKey(event) {
     if (isInField && key === "Escape") target.blur();
   } else if (key.length === 1 && !hasModifier) {
     const isBusy = isInField || isTyping || document.querySelector("dialog[open], select:focus");
-    const isElsewhere = byId("inbox", HTMLElement).hidden && key !== "/";
+    const isElsewhere = part("inbox").hidden && key !== "/";
     const act = isBusy || isElsewhere ? undefined : SHORTCUTS[key.toLowerCase()];
     if (act && act() !== false) event.preventDefault();
     // A space on its own scrolls, or presses a button.

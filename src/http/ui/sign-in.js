@@ -3,7 +3,7 @@
 import { keepQuery } from "./address.js";
 import { forgetKey, hasKey } from "./api.js";
 import { openId } from "./call.js";
-import { byId, setText } from "./dom.js";
+import { byId, part, setText } from "./dom.js";
 import { say } from "./words.js";
 
 /** Why the gate has sent the browser back without a session. @type {Record<string, import("./words.js").Word>} */
@@ -18,7 +18,7 @@ if (refusal) history.replaceState(null, "", location.pathname + location.hash);
 export const offersSso = () => !ssoButton.hidden;
 
 export function hideSignIn() {
-  byId("sign-in", HTMLElement).hidden = true;
+  part("sign-in").hidden = true;
   refusal = undefined;
 }
 
@@ -27,20 +27,20 @@ export function hideSignIn() {
  * @param {boolean} wasSignedIn
  */
 export function showSignIn({ code, signInUrl }, wasSignedIn) {
-  const [form, isForbidden] = [byId("sign-in", HTMLElement), code === "FORBIDDEN"];
+  const [form, isForbidden] = [part("sign-in"), code === "FORBIDDEN"];
   const [hadKey, isNew] = [hasKey(), form.hidden];
   if (hadKey) refusal = isForbidden ? "wrongRole" : "unknownKey";
   else if (isForbidden) refusal = "noRole";
   else if (wasSignedIn && signInUrl) refusal = "sessionEnded";
   forgetKey();
-  setText(byId("refusal", HTMLElement), refusal ? say(refusal) : "");
+  setText(part("refusal"), refusal ? say(refusal) : "");
 
   [form.hidden, ssoButton.hidden] = [false, !signInUrl];
-  byId("use-key", HTMLElement).classList.toggle("primary", !signInUrl);
+  part("use-key").classList.toggle("primary", !signInUrl);
   ssoButton.onclick = () => {
     keepQuery();
     // The fragment would not survive the way through the provider.
     location.assign(`${signInUrl}?${new URLSearchParams({ call: openId() })}`);
   };
-  if (isNew || hadKey) (signInUrl && !hadKey ? ssoButton : byId("key", HTMLElement)).focus();
+  if (isNew || hadKey) (signInUrl && !hadKey ? ssoButton : part("key")).focus();
 }

@@ -3,20 +3,19 @@
 
 import { onAddress } from "./address.js";
 import { Problem, decide } from "./api.js";
-import { byId, element, fill, setText } from "./dom.js";
+import { byId, element, fill, part, setText } from "./dom.js";
 import { guard } from "./guard.js";
-import { print } from "./json.js";
+import { previewOf } from "./json.js";
 import { briefRow } from "./list.js";
 import { say } from "./words.js";
 
 /** Leaves the browser a connection for its polls. */
 const AT_ONCE = 4;
-const PREVIEW = /^.{0,200}/su;
 
 const dialog = byId("together", HTMLDialogElement);
-const list = byId("together-rows", HTMLElement);
+const list = part("together-rows");
 const reason = byId("together-reason", HTMLInputElement);
-const report = byId("together-report", HTMLElement);
+const report = part("together-report");
 const confirmButton = byId("together-deny", HTMLButtonElement);
 const closeButton = byId("together-close", HTMLButtonElement);
 const enableConfirm = guard(confirmButton, denyAll, [list]);
@@ -37,12 +36,11 @@ const remaining = () => targets.filter(({ fate }) => !fate || fate === "notDenie
  */
 export function confirmDenial(call, similar) {
   if (isSending) return dialog.showModal();
-  const shown = call.arguments ?? call.sent;
-  const own = { id: call.id, user: call.context.user, preview: PREVIEW.exec(shown ? print(shown) : "")?.[0] ?? "" };
+  const own = { id: call.id, user: call.context.user, preview: previewOf(call.arguments ?? call.sent) };
   const rows = [own, ...similar].map((row) => ({ id: row.id, row, badge: element("span", "") }));
   targets = rows;
   fill(list, ...rows.map(({ row, badge }) => element("li", "", briefRow(row), badge)));
-  setText(byId("together-title", HTMLElement), say("denyTogether", rows.length));
+  setText(part("together-title"), say("denyTogether", rows.length));
   reason.value = byId("reason", HTMLInputElement).value;
   showProgress();
   dialog.showModal();

@@ -6,7 +6,7 @@ import { toolAddress } from "./links.js";
 import { drawCoverage, mistakesQuery, placeOf, share } from "./mistakes.js";
 import { badge, live, loaded, table } from "./panel.js";
 import { drawTool } from "./tool.js";
-import { language, say } from "./words.js";
+import { figure, say } from "./words.js";
 
 const MOST_ROWS = 200;
 
@@ -73,7 +73,7 @@ function cells({ name, isRegistered, seen }) {
       " ",
       !isRegistered && badge("", say(isUnknown ? "madeUp" : "notRegistered")),
     ),
-    (seen?.calls ?? 0).toLocaleString(language()),
+    figure(seen?.calls ?? 0),
     seen && share(seen.invalid, seen.calls),
     seen && share(seen.repaired, seen.calls),
     top && placeOf(top),

@@ -3,20 +3,20 @@
 
 import { drawArguments } from "./arguments.js";
 import { changes } from "./changes.js";
-import { byId, element, fill, hasUnseen, isOutdated, untrusted } from "./dom.js";
+import { element, fill, hasUnseen, isOutdated, part, untrusted } from "./dom.js";
 import { print } from "./json.js";
-import { sayRemark } from "./messages.js";
 import { drawPassages } from "./passages.js";
+import { addRemark, drawRemarks, underPath } from "./remarks.js";
+import { startOf } from "./text.js";
 import { say } from "./words.js";
 
 /** Issues come first and are few, but repairs and changes can be as many as there are values. */
 const MOST_ELSEWHERE = 100;
 const SHORT_VALUE_CHARS = 80;
-const FORMER_VALUE_START = new RegExp(`^.{0,${SHORT_VALUE_CHARS}}`, "su");
 
-const banner = byId("verdict", HTMLElement);
-const tree = byId("arguments", HTMLElement);
-const suggestionButton = byId("use-suggestion", HTMLElement);
+const banner = part("verdict");
+const tree = part("arguments");
+const suggestionButton = part("use-suggestion");
 /** The remarks that found no field. @type {HTMLElement[]} */
 let elsewhere = [];
 
@@ -71,9 +71,6 @@ function hidesCharacters(value) {
   return value.entries.some(([key, entry]) => hasUnseen(key) || hidesCharacters(entry));
 }
 
-/** @param {Remark} repair */
-export const drawRepair = (repair) => element("p", "repair", say("repaired"), untrusted(sayRemark(repair)));
-
 /** @param {Exact} value */
 const textOf = (value) => (value.kind === "string" ? value.text : print(value));
 
@@ -89,7 +86,7 @@ function drawChange({ before, after, formerOrder }) {
 
 /** @param {string} whole */
 function drawFormer(whole) {
-  const start = FORMER_VALUE_START.exec(whole)?.[0] ?? "";
+  const start = startOf(whole, SHORT_VALUE_CHARS);
   return element("code", "", untrusted(start), start !== whole && "…");
 }
 
@@ -100,15 +97,8 @@ function drawFormer(whole) {
  * @param {Change[]} edits
  */
 function drawTree(value, issues, repairs, edits) {
-  /** @type {Map<string, HTMLElement[]>} */
-  const remarks = new Map();
-  /** @type {(path: string, remark: HTMLElement) => void} */
-  const add = (path, remark) => void remarks.set(path, [...(remarks.get(path) ?? []), remark]);
-  for (const issue of issues) add(issue.path, element("p", "issue", untrusted(sayRemark(issue))));
-  for (const repair of repairs) add(repair.path, drawRepair(repair));
-  for (const change of edits) add(change.path, drawChange(change));
+  const remarks = drawRemarks(issues, repairs);
+  for (const change of edits) addRemark(remarks, change.path, drawChange(change));
   fill(tree, value && drawArguments(value, remarks));
-  elsewhere = [...remarks]
-    .slice(0, MOST_ELSEWHERE)
-    .map(([path, left]) => element("div", "elsewhere", path && element("code", "", untrusted(path)), ...left));
+  elsewhere = [...remarks].slice(0, MOST_ELSEWHERE).map(([path, left]) => underPath("elsewhere", path, left));
 }

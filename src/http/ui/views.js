@@ -1,14 +1,14 @@
 // The views besides the inbox, which only admins have, and the links between them.
 
 import { parameters } from "./address.js";
-import { byId, element, fill, isOutdated, link } from "./dom.js";
+import { element, fill, isOutdated, link, part } from "./dom.js";
 import { say } from "./words.js";
 
 /** @typedef {import("./words.js").Word} Word */
 /** @typedef {(container: HTMLElement, parameters: URLSearchParams) => void} Draw */
 
-const links = byId("views", HTMLElement);
-const container = byId("view", HTMLElement);
+const links = part("views");
+const container = part("view");
 
 /** @type {Map<Word, Draw>} */
 const views = new Map();
@@ -33,7 +33,7 @@ export const currentView = () => [...views.keys()].find((name) => isAdmin && nam
 export function showView(inbox) {
   isAdmin = inbox?.admin ?? false;
   const name = currentView();
-  byId("inbox", HTMLElement).hidden = !inbox || name !== undefined;
+  part("inbox").hidden = !inbox || name !== undefined;
   container.hidden = name === undefined;
   links.hidden = !isAdmin || !views.size;
   if (inbox) document.title = `${inbox.held ? `(${inbox.held}) ` : ""}${say(name ?? "title")} · toolgate`;

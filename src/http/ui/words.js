@@ -258,6 +258,9 @@ export const say = (word, ...values) =>
  */
 export const phrase = (word, ...values) => element("span", "", ...pieces(word, values));
 
+/** @param {number} count */
+export const figure = (count) => count.toLocaleString(language());
+
 /** @param {string[]} names */
 export const allOf = (names) => names.join(isChinese ? "、" : ", ");
 /** @param {string[]} names */

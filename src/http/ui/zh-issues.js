@@ -58,7 +58,7 @@ const dependency = ({ property, deps }) => `有字段${quoted(property)}时，�
 /** What a subschema asks for. @param {Params} params */
 function condition(params) {
   if (params.type) return `类型为${types(params.type)}`;
-  if (params.allowedValues) return `取值为${spaced(list(params, "allowedValues", String).replace(/、(?=[^、]*$)/, "、"))}`;
+  if (params.allowedValues) return `取值为${spaced(values(params))}`;
   if (params.requiredKeys) return `含有字段${list(params, "requiredKeys")}`;
   return params.comparison ? comparison(params) : `匹配正则表达式 ${params.pattern}`;
 }
