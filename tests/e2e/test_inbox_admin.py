@@ -136,6 +136,25 @@ def test_a_call_that_another_admin_has_settled_is_left_as_it_is(view, gate, unkn
     assert gate.admin.get(f"/v1/calls/{unknown}").json()["status"] == "succeeded"
 
 
+def test_a_settled_call_that_cannot_be_read_again_is_said_to_be_out_of_date(view, gate, unknown):
+    page = view(gate, "view=audit&status=unknown")
+    page.locator(".trail summary").click()
+    press(page, "Settle…")
+    page.get_by_label("No, it failed").check()
+    expect(page.get_by_role("dialog")).to_contain_text("1234")
+    page.route(f"**/v1/calls/{unknown}", lambda route: route.abort(), times=1)
+    press(page, "Settle the call")
+    expect(page.locator(".trail").get_by_role("alert")).to_contain_text("may be out of date")
+    press(page, "Try again")
+    expect(page.locator(".trail summary .badge")).to_have_text("Failed")
+
+
+def test_a_made_up_name_under_which_reloads_are_recorded_has_no_versions(view, gate):
+    gate.admin.post("/v1/reload").raise_for_status()
+    page = view(gate, "view=tools&name=config/reload")
+    expect(panel(page, "Versions")).to_contain_text("No change is on record.")
+
+
 def test_an_open_breaker_is_shown_and_reset(view, gate):
     gate.register("down", executor={"url": f"http://127.0.0.1:{free_port()}"}, breaker={"failures": 1})
     call(gate, "down", {})

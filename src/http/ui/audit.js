@@ -2,14 +2,14 @@
 
 import { readRecord, readTrail, recordOf } from "./admin-api.js";
 import { moment } from "./clock.js";
-import { element, link, untrusted } from "./dom.js";
+import { button, element, fill, link, untrusted } from "./dom.js";
 import { drawExport } from "./export.js";
 import { CALL_FILTERS, filterBar } from "./filters.js";
 import { previewOf } from "./json.js";
 import { addressLink } from "./links.js";
 import { shownAs } from "./names.js";
 import { outcomeBadge } from "./outcome.js";
-import { disclosure, note, paged, whyFailed } from "./panel.js";
+import { disclosure, live, note, paged, whyFailed } from "./panel.js";
 import { drawRecord, sentArguments } from "./record.js";
 import { settleButton } from "./settle.js";
 import { say } from "./words.js";
@@ -93,20 +93,24 @@ function drawRow(call) {
     element("code", "muted why", call.error?.code),
     moment(call.created_at, { brief: true }),
   );
-  // If this read fails the row stays as it is, and settling it again is refused.
-  const drawAgain = () =>
-    readRecord(call.id).then((now) => {
-      if (now.status === call.status) return;
+  const failure = live("alert", "issue");
+  async function drawAgain() {
+    try {
+      const now = await readRecord(call.id);
+      if (now.status === call.status) return fill(failure);
       const settled = Object.assign(drawRow(now), { open: true });
       row.replaceWith(settled);
       settled.querySelector("summary")?.focus();
-    }, whyFailed);
+    } catch (error) {
+      fill(failure, untrusted(say("notCurrent", whyFailed(error))), " ", button(say("tryAgain"), drawAgain));
+    }
+  }
   const row = disclosure([gist], () =>
     element(
       "div",
       "stack",
       drawRecord(call),
-      call.status === "unknown" && settleButton(call, drawAgain),
+      call.status === "unknown" && element("div", "", settleButton(call, drawAgain), failure),
       call.status === "pending_approval" && link(`?#${call.id}`, "", say("openInInbox")),
     ),
   );

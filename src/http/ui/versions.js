@@ -20,7 +20,9 @@ const ACTIONS = /** @type {const} */ ({
 /** @param {string} name */
 export function drawVersions(name) {
   return paged(async (cursor) => {
-    const { changes, next } = await readChanges({ name, cursor, limit: PAGE });
+    const { changes: all, next } = await readChanges({ name, cursor, limit: PAGE });
+    // A model can make up the name under which reloads are recorded.
+    const changes = all.filter(({ action }) => action in ACTIONS);
     const items = changes.map((change, index) =>
       drawVersion(change, () => definitionIn(name, changes.slice(index + 1), next)),
     );
