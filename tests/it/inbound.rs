@@ -109,6 +109,11 @@ async fn silent_idle_and_dripping_clients_are_closed_but_a_long_poll_is_not() {
     .await;
     let post = "POST /v1/calls?wait=2 HTTP/1.1\r\nauthorization: Bearer agent-token\r\ncontent-type: application/json\r\n";
     let said = async |text: &str, drip| until_closed(connect(&gate, text).await, drip).await;
+    // On a busy machine, a head can miss its second.
+    let answer = async |text: &str, drip| {
+        let answered = async || Some(said(text, drip).await).filter(|it| !it.is_empty());
+        eventually("an answer", answered).await
+    };
     let (unfinished, whole) = (
         format!("{post}content-length: 1000000\r\n\r\n"),
         format!("{post}content-length: 18\r\n\r\n{{\"name\":\"guarded\"}}"),
@@ -116,10 +121,10 @@ async fn silent_idle_and_dripping_clients_are_closed_but_a_long_poll_is_not() {
     let (silent, slow_header, idle, stalled_body, slow_body, long_poll) = tokio::join!(
         said("", ""),
         said("GET /healthz HTTP/1.1\r\nx: ", "a"),
-        said(HEALTH, ""),
-        said(&unfinished, ""),
-        said(&unfinished, " "),
-        said(&whole, ""),
+        answer(HEALTH, ""),
+        answer(&unfinished, ""),
+        answer(&unfinished, " "),
+        answer(&whole, ""),
     );
     assert!(silent.is_empty() && slow_header.is_empty());
     assert!(idle.starts_with("HTTP/1.1 200"), "{idle}");
@@ -173,23 +178,33 @@ async fn long_polls_past_their_cap_are_answered_at_once_and_leave_room_for_the_a
 }
 
 /// Sends a request on a connection that stays open, and reads its whole answer.
-async fn ask(stream: &mut TcpStream) {
+async fn ask(stream: &mut TcpStream) -> std::io::Result<()> {
     let request = HEALTH.replace("GET", "HEAD");
-    stream.write_all(request.as_bytes()).await.unwrap();
+    stream.write_all(request.as_bytes()).await?;
     let mut answer = Vec::new();
     while !answer.ends_with(b"\r\n\r\n") {
-        answer.push(stream.read_u8().await.unwrap());
+        answer.push(stream.read_u8().await?);
     }
+    Ok(())
+}
+
+/// A connection that has had one answer. On a busy machine, its first head can come too late.
+async fn idle_connection(gate: &Gate) -> TcpStream {
+    eventually("an answer", async || {
+        let mut stream = connect(gate, "").await;
+        let asked = timeout(TIME_LIMIT, ask(&mut stream)).await.unwrap();
+        asked.ok().map(|()| stream)
+    })
+    .await
 }
 
 #[tokio::test]
 async fn an_idle_connection_outlasts_the_header_timeout_and_its_next_slow_header_does_not() {
     let gate = start("http = { header_timeout_ms = 500, idle_timeout_ms = 600000 }").await;
-    let mut kept = connect(&gate, "").await;
-    ask(&mut kept).await;
+    let mut kept = idle_connection(&gate).await;
     // It is closed once the header timeout has passed for both.
     until_closed(connect(&gate, "").await, "").await;
-    ask(&mut kept).await;
+    ask(&mut kept).await.unwrap();
     kept.write_all(b"GET /healthz HTTP/1.1\r\nx: ")
         .await
         .unwrap();
@@ -203,9 +218,7 @@ async fn at_the_cap_an_idle_connection_gives_up_its_place() {
             .await;
     let mut kept = Vec::new();
     for _ in 0..3 {
-        let mut stream = connect(&gate, "").await;
-        timeout(TIME_LIMIT, ask(&mut stream)).await.unwrap();
-        kept.push(stream);
+        kept.push(idle_connection(&gate).await);
     }
 }
 

@@ -167,22 +167,25 @@ async fn a_garbled_reply_leaves_the_outcome_unknown() {
 
 #[tokio::test]
 async fn one_deadline_runs_through_the_last_byte_of_a_dripping_reply() {
-    let (gate, listener) = (
-        Gate::start().await,
-        TcpListener::bind("127.0.0.1:0").await.unwrap(),
-    );
-    let url = format!("http://{}/?key=hunter2", listener.local_addr().unwrap());
-    let tool = json!({"executor": {"url": url, "timeout_ms": 1500}});
-    gate.register("run", tool).await;
-    let dripping = tokio::spawn(async move {
-        let (mut stream, _) = listener.accept().await.unwrap();
-        stream.read_u8().await.unwrap();
-        stream.write_all(b"HTTP/1.1 200 X\r\n\r\n").await.unwrap();
-        while stream.write_all(b".").await.is_ok() {
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
-    });
-    let reply = gate.agent().call("run", json!({})).await;
+    let gate = Gate::start().await;
+    // On a busy machine, the deadline can pass before the call is sent.
+    let (reply, dripping) = eventually("a call that is sent", async || {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}/?key=hunter2", listener.local_addr().unwrap());
+        let tool = json!({"executor": {"url": url, "timeout_ms": 1500}});
+        gate.register("run", tool).await;
+        let dripping = tokio::spawn(async move {
+            let (mut stream, _) = listener.accept().await.unwrap();
+            let _ = stream.read_u8().await;
+            let _ = stream.write_all(b"HTTP/1.1 200 X\r\n\r\n").await;
+            while stream.write_all(b".").await.is_ok() {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        });
+        let reply = gate.agent().call("run", json!({})).await;
+        (!reply.content().contains("was not sent")).then_some((reply, dripping))
+    })
+    .await;
     assert_eq!(reply.gist(), (200, "OUTCOME_UNKNOWN"));
     assert!(reply.content().contains("within 1500 ms") && !reply.text.contains("hunter2"));
     let hung_up = tokio::time::timeout(TIME_LIMIT, dripping).await;

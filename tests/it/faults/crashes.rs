@@ -81,9 +81,10 @@ async fn a_call_that_was_claimed_but_not_yet_sent_is_unknown() {
 
 #[tokio::test]
 async fn of_calls_in_flight_only_the_idempotent_are_sent_again() {
-    let (mut gate, executor) = (short_leases().start().await, Executor::start().await);
-    let idempotent = with(briefly_blocked(&executor), "idempotent", json!(true));
-    gate.register("pay", briefly_blocked(&executor)).await;
+    let (mut gate, executor) = (Gate::start().await, Executor::start().await);
+    let blocked = json!({"executor": executor.at("/blocked")});
+    let idempotent = with(blocked.clone(), "idempotent", json!(true));
+    gate.register("pay", blocked).await;
     gate.register("read", idempotent).await;
     let (pay, read) = (
         begin(&keyed(&gate, "k"), "pay").await,
@@ -93,7 +94,7 @@ async fn of_calls_in_flight_only_the_idempotent_are_sent_again() {
 
     gate.kill();
     executor.release();
-    gate.restart().await;
+    gate.restart_past_leases().await;
     let repeat = keyed(&gate, "k").call("pay", json!({})).await;
     assert_eq!(
         (repeat.id(), repeat.gist()),

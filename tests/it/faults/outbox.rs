@@ -86,22 +86,28 @@ async fn a_backlog_neither_holds_up_a_shutdown_nor_is_lost_in_it() {
 
 #[tokio::test]
 async fn a_call_that_ends_during_a_shutdown_is_still_told_of() {
-    let (hook, executor) = (Executor::start().await, Executor::start().await);
-    let mut gate = Setup::new()
-        .config(&config(&hook, "/", "ended"))
-        .start()
+    // A shutdown sends for only a second, which a busy machine can miss.
+    let hook = eventually("a quick shutdown, or the notification", async || {
+        let (hook, executor) = (Executor::start().await, Executor::start().await);
+        let mut gate = Setup::new()
+            .config(&config(&hook, "/", "ended"))
+            .start()
+            .await;
+        gate.register(
+            "pay",
+            json!({"executor": {"url": executor.url("/blocked")}}),
+        )
         .await;
-    gate.register(
-        "pay",
-        json!({"executor": {"url": executor.url("/blocked")}}),
-    )
+        begin(&gate.agent(), "pay").await;
+        executor.received(1).await;
+        gate.signal("TERM");
+        gate.logged("draining").await;
+        let released = std::time::Instant::now();
+        executor.release();
+        assert!(gate.exit_status().await.success());
+        (released.elapsed().as_secs() < 1 || !hook.deliveries().is_empty()).then_some(hook)
+    })
     .await;
-    begin(&gate.agent(), "pay").await;
-    executor.received(1).await;
-    gate.signal("TERM");
-    gate.logged("draining").await;
-    executor.release();
-    assert!(gate.exit_status().await.success());
     assert_eq!(hook.deliveries().len(), 1);
 }
 

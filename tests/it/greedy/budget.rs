@@ -15,6 +15,11 @@ fn tight() -> Setup {
         .env("TOOLGATE_HTTP_BODY_TIMEOUT_MS", "120000")
 }
 
+/// For work that has to take turns, however long those are on a busy machine.
+fn tight_but_patient() -> Setup {
+    tight().env("TOOLGATE_LIMITS_BUDGET_WAIT_MS", "50000")
+}
+
 /// Sends a request's head as `greedy`, and reads nothing.
 async fn open(gate: &Gate, line: &str, headers: &str) -> TcpStream {
     let mut stream = TcpStream::connect(&gate.address).await.unwrap();
@@ -111,13 +116,7 @@ async fn an_answer_keeps_its_room_until_it_is_read() {
 
 #[tokio::test]
 async fn waiters_of_every_kind_hold_no_arguments_and_get_them_back() {
-    let (gate, executor) = (
-        tight()
-            .env("TOOLGATE_LIMITS_BUDGET_WAIT_MS", "50000")
-            .start()
-            .await,
-        Executor::start().await,
-    );
+    let (gate, executor) = (tight_but_patient().start().await, Executor::start().await);
     gate.register(
         "pay",
         json!({"approval": {}, "executor": executor.at("/echo/200")}),
@@ -190,7 +189,7 @@ async fn a_reply_that_waits_for_room_outlasts_its_deadline_and_its_lease() {
 
 #[tokio::test]
 async fn a_large_batch_is_streamed_and_reads_as_a_small_one_does() {
-    let (gate, executor) = (tight().start().await, Executor::start().await);
+    let (gate, executor) = (tight_but_patient().start().await, Executor::start().await);
     executor.answer_raw(reply_of(400 * KIB));
     gate.register("read", json!({"executor": executor.at("/raw")}))
         .await;

@@ -156,14 +156,13 @@ async fn a_server_that_comes_late_or_loses_its_session_is_connected_again() {
 #[tokio::test]
 async fn a_call_in_flight_is_not_sent_again_after_the_gate_is_killed() {
     let server = Server::start([tool("run")]).await;
-    let setup = setup(&server, "timeout_ms = 2000").env("TOOLGATE_LEASE_MARGIN_MS", "100");
-    let mut gate = connected(setup).await;
+    let mut gate = connected(setup(&server, "")).await;
     let body = json!({"name": "up_run", "arguments": {"hang": true}});
     let keyed = |gate: &Gate| gate.agent().header("idempotency-key", "once");
     keyed(&gate).post("/v1/calls?wait=0", &body).await;
     eventually("the call", async || server.script().calls.first().map(drop)).await;
 
-    gate.restart().await;
+    gate.restart_past_leases().await;
     in_state(&gate, "connected").await;
     let repeated = keyed(&gate).post("/v1/calls?wait=50", &body).await;
     assert_eq!(repeated["status"], "unknown");

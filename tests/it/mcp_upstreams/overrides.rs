@@ -35,7 +35,7 @@ async fn while_an_entry_that_asks_for_approval_matches_nothing_every_tool_needs_
             why.starts_with("tools.remove") && why.contains("every tool"),
             "{why}"
         );
-        assert!(gate.log().contains(why));
+        gate.logged(why).await;
         assert_eq!(statuses(&gate, &["up_delete", "up_read"]).await, [202, 202]);
     }
     assert!(server.script().calls.is_empty());

@@ -97,7 +97,7 @@ async fn pins_hold_across_restarts_until_an_admin_accepts_what_was_shown() {
     }
     let shown = changes(&gate, 3).await;
     assert_eq!(shown[0]["offered"]["description"], "Changed");
-    assert!(gate.log().contains("changes are not in force"));
+    gate.logged("changes are not in force").await;
     let metrics = gate.admin().get("/metrics").await.text;
     assert!(metrics.contains("toolgate_upstream_up{upstream=\"up\"} 1"));
     assert!(metrics.contains("toolgate_upstream_changes{upstream=\"up\"} 3"));

@@ -44,8 +44,9 @@ async fn a_missing_or_wrong_key_is_named() {
 async fn a_decision_without_an_answer_is_not_repeated() {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let silent = format!("http://{}", listener.local_addr().unwrap());
-    let words = ["approve", NO_SUCH_ID, "--revision=0", "--timeout=1"];
-    (run_at(&silent, &words).await).says(2, &["did not answer in time", "may have taken effect"]);
+    let words = ["approve", NO_SUCH_ID, "--revision=0"];
+    let hasty = [&words[..], &["--timeout=1"]].concat();
+    (run_at(&silent, &hasty).await).says(2, &["did not answer in time", "may have taken effect"]);
 
     let stand_in = Executor::start().await;
     (run_at(&stand_in.url(""), &words).await).says(2, &["unexpected answer", "toolgate show"]);

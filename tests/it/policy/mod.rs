@@ -81,7 +81,7 @@ impl Office {
         let text = std::fs::read_to_string(&path).unwrap();
         assert!(text.contains(from), "{from} is not in {text}");
         std::fs::write(path, text.replace(from, to)).unwrap();
-        self.gate.restart().await;
+        self.gate.restart_past_leases().await;
     }
 
     fn agent_for(&self, context: &str) -> Client {

@@ -145,8 +145,7 @@ async fn an_approval_outlives_a_restart_but_not_its_key() {
 #[tokio::test]
 async fn a_call_that_was_sent_is_never_held_denied_or_counted_again() {
     let mut office = Office::open(
-        "lease_margin_ms = 100
-        tools.slow = { idempotent = true, executor = { url = 'EXECUTOR/blocked', timeout_ms = 2000 } }
+        "tools.slow = { idempotent = true, executor.url = 'EXECUTOR/blocked' }
         rules.twice = { total = { window_ms = 600000, above = 2 }, then = 'deny' }",
     )
     .await;

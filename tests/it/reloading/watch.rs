@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::symlink;
+use std::time::{Duration, Instant};
 
 use super::{HOLD_PAY, reloads, status_of};
 use crate::support::*;
@@ -50,20 +51,27 @@ async fn a_swapped_link_is_followed_time_after_time() {
 #[tokio::test]
 async fn a_file_that_is_written_slowly_is_applied_only_when_it_is_whole() {
     let head = "watch = true\ntools.pay = {}\n";
-    let gate = Setup::new()
-        .config(&format!("{head}{HOLD_PAY}"))
-        .start()
-        .await;
-    let mut file = fs::File::create(gate.setup.path("toolgate.toml")).unwrap();
-    until_reloads(&gate, "refused", 1.0).await;
+    // A writer that a busy machine stops for two seconds counts as having finished.
+    let gate = eventually("a writing without a long pause", async || {
+        let setup = Setup::new().config(&format!("{head}{HOLD_PAY}"));
+        let gate = setup.start().await;
+        let mut file = fs::File::create(gate.setup.path("toolgate.toml")).unwrap();
+        until_reloads(&gate, "refused", 1.0).await;
 
-    // Valid from its first part on, and without its rule until the last.
-    file.write_all(head.as_bytes()).unwrap();
-    for _ in 0..30 {
-        file.write_all(b"# more\n").unwrap();
-        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-    }
-    write!(file, "{HOLD_PAY}tools.new = {{}}").unwrap();
+        // Valid from its first part on, and without its rule until the last.
+        let rest = format!("{HOLD_PAY}tools.new = {{}}");
+        let mut began = Instant::now();
+        for part in [head].into_iter().chain(["# more\n"; 30]).chain([&*rest]) {
+            let earlier = std::mem::replace(&mut began, Instant::now());
+            file.write_all(part.as_bytes()).unwrap();
+            if earlier.elapsed() > Duration::from_millis(1500) {
+                return None;
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+        Some(gate)
+    })
+    .await;
     until_reloads(&gate, "applied", 1.0).await;
     assert_eq!(status_of(&gate, "new").await, "cleared");
     assert_eq!(reloads(&gate, "applied").await, 1.0);

@@ -232,6 +232,16 @@ impl Gate {
         self.await_address().await;
     }
 
+    /// The same, as if the calls in flight had outlasted their leases. So they can have all the
+    /// time that a busy machine needs. On SQLite a start waits for no lease.
+    pub async fn restart_past_leases(&mut self) {
+        self.kill();
+        if !self.setup.is_on_sqlite() {
+            (self.setup).run_sql("UPDATE calls SET due_at = 0 WHERE state = 'running'");
+        }
+        self.restart().await;
+    }
+
     pub fn anonymous(&self) -> Client {
         Client::new(&self.address)
     }

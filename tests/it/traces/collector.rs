@@ -80,6 +80,14 @@ impl Collector {
         self.received.lock().unwrap().spans.clone()
     }
 
+    /// Waits for at least `count` spans. A shutdown gives the last ones only a second.
+    pub async fn received(&self, count: usize) {
+        eventually("spans", async || {
+            (self.spans().len() >= count).then_some(())
+        })
+        .await;
+    }
+
     /// Waits for the spans of the call `id`, which must be these, in this order.
     pub async fn spans_of<const N: usize>(&self, id: &str, names: [&str; N]) -> [Span; N] {
         let spans = eventually("spans", async || {

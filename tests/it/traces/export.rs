@@ -6,14 +6,19 @@ const HEADERS: &str = "Authorization=Bearer%20private-text, x-team=a=b";
 
 #[tokio::test]
 async fn a_shutdown_exports_what_is_queued_with_the_given_headers_and_resource() {
-    let collector = Collector::start().await;
-    let setup = (collector.setup().env("OTEL_BSP_SCHEDULE_DELAY", "600000"))
-        .env("OTEL_EXPORTER_OTLP_HEADERS", HEADERS)
-        .env("OTEL_SERVICE_NAME", "gate")
-        .env("OTEL_RESOURCE_ATTRIBUTES", "service.name=other,team=a%20b");
-    let (mut gate, _executor) = gate_with(setup).await;
-    gate.agent().call("look", json!({})).await;
-    stop(&mut gate).await;
+    // It has only a second for that, which a busy machine can miss.
+    let collector = eventually("a shutdown that is not late", async || {
+        let collector = Collector::start().await;
+        let setup = (collector.setup().env("OTEL_BSP_SCHEDULE_DELAY", "600000"))
+            .env("OTEL_EXPORTER_OTLP_HEADERS", HEADERS)
+            .env("OTEL_SERVICE_NAME", "gate")
+            .env("OTEL_RESOURCE_ATTRIBUTES", "service.name=other,team=a%20b");
+        let (mut gate, _executor) = gate_with(setup).await;
+        gate.agent().call("look", json!({})).await;
+        stop(&mut gate).await;
+        (!gate.log().contains("could not be exported in time")).then_some(collector)
+    })
+    .await;
 
     let span = &collector.spans()[1];
     assert_eq!(

@@ -174,6 +174,7 @@ async fn no_span_holds_arguments_results_context_or_a_models_name_for_a_tool() {
         .approver()
         .decide(&held, json!({"decision": "deny", "reason": PRIVATE})))
     .await;
+    collector.received(8).await;
     stop(&mut gate).await;
 
     let spans = collector.spans();

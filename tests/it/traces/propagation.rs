@@ -45,7 +45,7 @@ async fn a_call_without_a_trace_starts_one_that_the_log_names() {
             executor.deliveries().pop().unwrap().headers["traceparent"],
             attempt.traceparent()
         );
-        assert!(gate.log().contains(&whole.trace));
+        gate.logged(&whole.trace).await;
         traces.push(whole.trace);
     }
     assert_ne!(traces[0], traces[1]);
@@ -66,17 +66,15 @@ async fn the_sampler_decides_and_the_executor_is_told() {
             .agent()
             .header("traceparent", &format!("00-{TRACE}-{CALLER}-{given}"));
         agent.call("look", json!({})).await;
+        let spans = if is_sampled { 2 } else { 0 };
+        collector.received(spans).await;
         stop(&mut gate).await;
         let told = &executor.deliveries()[0].headers["traceparent"];
         assert!(
             told.contains(TRACE) && told.ends_with("-01") == is_sampled,
             "{sampler}: {told}"
         );
-        assert_eq!(
-            collector.spans().len(),
-            if is_sampled { 2 } else { 0 },
-            "{sampler}"
-        );
+        assert_eq!(collector.spans().len(), spans, "{sampler}");
     }
 }
 
