@@ -4906,6 +4906,9 @@ components:
         agent:
           type: string
           description: "Who asked: the name of a key, or `ISSUER#SUBJECT`."
+        names:
+          $ref: "#/components/schemas/Names"
+          description: What to show for `agent`, unless that is a key.
     UnknownCalls:
       type: object
       required:
