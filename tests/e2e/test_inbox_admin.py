@@ -1,7 +1,6 @@
 """The admins' views: Overview, Tools and Audit."""
 
 import json
-import socket
 import sys
 
 import pytest
@@ -47,12 +46,12 @@ def call(gate, name, arguments, **more):
 
 @pytest.fixture
 def unknown(gate):
-    """The id of a call whose executor never answered."""
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        gate.register("pay", executor={"url": f"http://127.0.0.1:{silent.getsockname()[1]}", "timeout_ms": 300})
-        made = call(gate, "pay", {"amount": 1234})
-    assert made["status"] == "unknown"
-    return made["id"]
+    """The id of a call whose result was never reported."""
+    gate.register("pay")
+    made = call(gate, "pay", {"amount": 1234})["id"]
+    gate.agent.post(f"/v1/calls/{made}/start", json={"timeout_ms": 1}).raise_for_status()
+    assert outcome(gate, made)["status"] == "unknown"
+    return made
 
 
 def record(gate, count):

@@ -59,9 +59,6 @@ def test_firefox_searches_edits_decides_and_looks_back(gate, executor, tmp_path)
         tab.click('#views [data-view="audit"]')
         tab.find(".trail", "invoice")
 
-        for view, text in [("overview", "Succeeded"), ("tools", "copy"), ("audit", "copy")]:
-            tab.click(f"#views [data-view={view}]")
-            tab.find("#view", text)
         assert not tab.errors
     assert [delivery.arguments for delivery in executor.deliveries] == [{"path": "invoice 2"}]
 

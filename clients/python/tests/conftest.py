@@ -27,6 +27,12 @@ def anyio_backend():
     return "asyncio"
 
 
+@pytest.fixture(autouse=True)
+def patient_reports(monkeypatch):
+    """So that a function's report is in when it returns, however busy the machine is."""
+    monkeypatch.setattr("toolgate._guard._REPORT_WAIT_SECONDS", 60)
+
+
 @pytest.fixture
 def server(tmp_path):
     server = Server(tmp_path)

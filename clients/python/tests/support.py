@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import random
 import socket
 import subprocess
 import threading
@@ -46,13 +47,17 @@ LARGE = {"order": "A-1", "amount": 90}
 EDITED = {"order": "A-1", "amount": 60}
 NOTE = "An approver changed the arguments"
 
+PORTS = iter(random.sample(range(10_000, 20_000), 10_000))
 http = httpx.Client(trust_env=False, timeout=60, headers={"Connection": "close"})
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Below the range that the system hands out, so that no other test takes it while its server is down."""
+    for port in PORTS:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise AssertionError("no port is free")
 
 
 def wait_until(condition, what):

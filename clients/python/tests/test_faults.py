@@ -108,7 +108,8 @@ async def test_a_cancellation_with_a_request_in_flight(server, relay, at, argume
     assert ran == []
 
 
-def test_a_report_outlasts_a_crash_of_the_gate(gate, server):
+def test_a_report_outlasts_a_crash_of_the_gate(gate, server, monkeypatch):
+    monkeypatch.setattr("toolgate._guard._REPORT_WAIT_SECONDS", 0.1)
     assert gate.guard(lambda: server.kill() or "Done.", name="work")() == "Done."
     server.start()
     server.expect("succeeded")
@@ -174,11 +175,14 @@ def test_ctrl_c_withdraws_before_the_program_exits(server, model, code, calls):
 
 
 def test_the_gate_withdraws_the_call_of_a_process_that_died(server):
-    with program(server, "gate.guard(refund)('A-1', 90)", "1") as process:
-        server.held()
-        with pytest.raises(subprocess.TimeoutExpired):
-            process.wait(2)
-        assert server.outcomes() == ["pending_approval"]
+    sightings = set()
+
+    def keeps_waiting():
+        sightings.add(server.held()[0]["last_seen_at"])
+        return len(sightings) > 3
+
+    with program(server, "gate.guard(refund)('A-1', 90)", "3"):
+        wait_until(keeps_waiting, "the agent to be seen again and again")
     server.expect("CANCELLED")
 
 

@@ -71,15 +71,16 @@ async def test_the_tools_own_error_function_still_answers(gate, server, model):
     assert server.outcomes() == ["EXECUTION_FAILURE"]
 
 
-async def test_the_wait_does_not_count_against_the_tools_timeout(gate, server, model):
-    @function_tool(timeout=1)
+async def test_the_wait_does_not_count_against_the_tools_timeout(gate, server, model, monkeypatch):
+    @function_tool(timeout=60)
     async def refund(order: str, amount: int) -> str:
         return "Refunded."
 
     model.will_call("refund", LARGE)
     running = asyncio.create_task(Runner.run(agent(gate, model, refund), "Go."))
     await asyncio.to_thread(server.held)
-    await asyncio.wait([running], timeout=1.2)
+    loop = asyncio.get_running_loop()
+    monkeypatch.setattr(loop, "time", lambda now=loop.time: now() + 3600)
     await server.deciding(running, "approve")
     assert model.read() == ["Refunded."]
 

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { mkdtemp, rm, writeFile } from "node:fs/promises";
 import { createServer } from "node:net";
@@ -46,12 +47,15 @@ export async function until(what, condition) {
   assert.fail(`timed out waiting for ${what}`);
 }
 
-export async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
-  return port;
+/** Below the range that the system hands out, so that no other test takes it while its server is down. */
+export function freePort() {
+  return until("a free port", async () => {
+    const port = randomInt(10_000, 20_000);
+    const probe = createServer().listen(port, "127.0.0.1");
+    const isFree = await once(probe, "listening").then(Boolean, () => false);
+    await once(probe.close(), "close");
+    return isFree && port;
+  });
 }
 
 export async function temporaryFolder(t) {
