@@ -83,7 +83,7 @@ def test_a_long_export_survives_a_crash_of_the_gate(gate, capfd):
     gate.start()
     with serving("executor.py", "--export", "3", env=environment(gate, "admin")):
         call = {"name": "weather.history", "arguments": {"city": "Oslo"}}
-        started = gate.agent.post("/v1/calls?wait=1", json=call).json()
+        started = gate.agent.post("/v1/calls", json=call).json()
         assert started["status"] == "running"
         gate.kill()
         wait_until(lambda: "trying again" in capfd.readouterr().err, "the export to end while the gate is down")

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
@@ -126,12 +127,30 @@ def has_seen_a_client_give_up(gate):
         return database.execute(query).fetchone()[0]
 
 
-def test_a_client_that_timed_out_collects_the_result_with_its_repeat(gate, executor, connect):
-    gate.register("book", executor={"url": executor.url}, approval={}, **SCHEMAS)
+@contextmanager
+def timed_out(start_gate, executor, connect, call):
+    """Yields a gate, and a client that has timed out while `call` was held there."""
+    # On a busy machine the time can be over before the gate has read the call, which then never exists.
+    for timeout in (1, 4, 16):
+        gate = start_gate()
+        gate.register("book", executor={"url": executor.url}, approval={}, **SCHEMAS)
+        with connect(gate) as ask, ThreadPoolExecutor() as pool:
+            ask(None)
+            deadline = time.monotonic() + timeout
+            asking = pool.submit(ask, call, timeout)
+            while time.monotonic() < deadline and not gate.approver.get("/v1/inbox").json()["held"]:
+                time.sleep(0.02)
+            was_held = time.monotonic() < deadline
+            assert "timed out" in asking.result()["error"]["message"].lower()
+            if was_held:
+                yield gate, ask
+                return
+    pytest.fail("the call was never held")
+
+
+def test_a_client_that_timed_out_collects_the_result_with_its_repeat(start_gate, executor, connect):
     call = {"name": "book", "arguments": {"days": 3}}
-    with connect(gate) as ask:
-        ask(None)
-        assert "timed out" in ask(call, timeout=1)["error"]["message"].lower()
+    with timed_out(start_gate, executor, connect, call) as (gate, ask):
         [held] = gate.held()
         wait_until(lambda: has_seen_a_client_give_up(gate), "the cancellation")
         gate.decide(held["id"], "approve")

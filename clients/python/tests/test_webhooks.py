@@ -20,8 +20,8 @@ def received(server):
     with Stub(lambda request: requests.append(request) or (202, {})) as executor:
         server.register("export", executor={"url": executor.url, "secret": SECRET, "completion": "callback"})
         call = {"name": "export", "arguments": {"city": "Tromsø"}, "context": {"user": "u_1"}}
-        server.request("agent", "POST", "/v1/calls?wait=0", call)
-        yield wait_until(lambda: requests, "the delivery")[0]
+        server.request("agent", "POST", "/v1/calls", call)
+        yield requests[0]
 
 
 def test_only_what_the_gate_signed_is_read(received):

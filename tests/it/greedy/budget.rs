@@ -156,7 +156,7 @@ async fn waiters_of_every_kind_hold_no_arguments_and_get_them_back() {
 #[tokio::test]
 async fn a_reply_that_waits_for_room_outlasts_its_deadline_and_its_lease() {
     let gate = tight()
-        .env("TOOLGATE_LEASE_MARGIN_MS", "2000")
+        .env("TOOLGATE_LEASE_MARGIN_MS", "4000")
         .start()
         .await;
     let (stalling, prompt) = (Executor::start().await, Executor::start().await);
