@@ -7,6 +7,7 @@
 //! - Behind a pooler, nothing outlasts a transaction: no setting, prepared statement, lock or `LISTEN`.
 
 mod connection;
+mod group;
 mod hints;
 mod parameters;
 mod passfile;
@@ -25,13 +26,13 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use tokio::sync::{broadcast, mpsc};
-use tokio::time::timeout;
 use tokio_postgres::error::Severity;
 
 use super::database::{Database, Hint, Statement};
 use super::row::Row;
 use super::{OpenError, StoreError};
 use crate::config::Settings;
+use group::{Groups, Outcome};
 use pool::{Access, Pool};
 use server::Server;
 use session::Session;
@@ -40,6 +41,7 @@ pub use url::UrlError;
 
 pub struct Postgres {
     pool: Arc<Pool>,
+    groups: Groups,
     announcements: mpsc::Sender<Hint>,
 }
 
@@ -61,44 +63,16 @@ impl Postgres {
             );
         }
         let announcements = hints::relay(server, time_limit);
-        // Without a deadline: it may wait for another replica's migration.
-        Session(lease).migrate().await?;
+        // Without a deadline: it may take long, or wait for another replica's migration.
+        let lost = pool.await_loss(&lease);
+        tokio::select! {
+            migrated = Session(lease).migrate() => migrated?,
+            () = lost => return Err(StoreError::Timeout(time_limit).into()),
+        }
         Ok(Self {
+            groups: Groups::start(Arc::clone(&pool)),
             pool,
             announcements,
-        })
-    }
-
-    /// Runs `work`, which must commit nothing, and repeats it once if the connection proves stale.
-    async fn exchange<T, F>(
-        &self,
-        access: Access,
-        work: impl Fn(Session) -> F,
-    ) -> Result<(Session, T), StoreError>
-    where
-        F: Future<Output = (Session, Result<T, tokio_postgres::Error>)>,
-    {
-        let (pool, mut was_connected) = (&self.pool, false);
-        let attempts = async {
-            loop {
-                let session = Session(pool.lend(access).await?);
-                let is_first = !std::mem::replace(&mut was_connected, true);
-                match work(session).await {
-                    (session, Ok(value)) => return Ok((session, value)),
-                    (_, Err(error)) if is_first && !is_statement_error(&error) => {
-                        pool.forget_idle()
-                    }
-                    (_, Err(error)) => return Err(error.into()),
-                }
-            }
-        };
-        let ended = timeout(pool.time_limit, attempts).await;
-        ended.unwrap_or_else(|_| {
-            // A wait for a place in the pool says nothing against its connections.
-            if was_connected {
-                pool.forget_idle();
-            }
-            Err(StoreError::Timeout(pool.time_limit))
         })
     }
 }
@@ -111,7 +85,7 @@ impl Database for Postgres {
             let rows = session.query(statement).await;
             (session, rows)
         };
-        let (mut session, rows) = self.exchange(Access::Read, query).await?;
+        let (mut session, rows) = Session::exchange(&self.pool, Access::Read, query).await?;
         session
             .0
             .note_carried(rows.iter().map(Row::bytes).max().unwrap_or(0));
@@ -120,12 +94,15 @@ impl Database for Postgres {
     }
 
     async fn write(&self, statements: Vec<Statement>) -> Result<bool, StoreError> {
-        let statements = &statements;
+        let statements = &match self.groups.write(statements).await {
+            Outcome::Ended(result) => return result,
+            Outcome::Returned(statements) => statements,
+        };
         let stage = |mut session: Session| async move {
             let is_staged = session.stage(statements).await;
             (session, is_staged)
         };
-        let (mut session, is_staged) = self.exchange(Access::Write, stage).await?;
+        let (mut session, is_staged) = Session::exchange(&self.pool, Access::Write, stage).await?;
         session
             .0
             .note_carried(statements.iter().map(Statement::bytes).sum());

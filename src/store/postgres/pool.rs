@@ -95,20 +95,46 @@ impl Pool {
 
     /// Waits until the primary says that `process` is not writing. After a failover it is gone.
     async fn await_end_of_write(self: &Arc<Self>, process: i32) {
-        let ask = || async {
-            let sql = "SELECT 1 FROM pg_stat_get_activity($1) WHERE backend_xid IS NOT NULL";
-            let lease = self.lend(Access::Read).await.ok()?;
-            let found = (lease.client.query_typed(sql, &[(&process, Type::INT4)])).await;
-            let is_writing = !found.ok()?.is_empty();
-            lease.release();
-            Some(is_writing)
-        };
         while !self.connections.is_closed() {
             sleep(INQUIRY_PAUSE).await;
-            if timeout(self.time_limit, ask()).await == Ok(Some(false)) {
+            if self.inquire(process, "backend_xid IS NOT NULL").await == Some(false) {
                 return;
             }
         }
+    }
+
+    /// Waits until the primary has twice running failed to show a transaction on `connection`. Behind
+    /// a pooler that is never, since the question may have to wait for that very transaction.
+    pub fn await_loss(
+        self: &Arc<Self>,
+        connection: &Connection,
+    ) -> impl Future<Output = ()> + use<> {
+        let (pool, process) = (Arc::clone(self), connection.process);
+        let is_pooled = connection.pooled_settings.is_some();
+        async move {
+            if is_pooled {
+                return pending().await;
+            }
+            let mut misses = 0;
+            while misses < 2 {
+                sleep(pool.time_limit).await;
+                let is_busy = pool.inquire(process, "state <> 'idle'").await == Some(true);
+                misses = if is_busy { 0 } else { misses + 1 };
+            }
+        }
+    }
+
+    /// Whether the primary has a `process` that meets `condition`. None if it does not say.
+    async fn inquire(self: &Arc<Self>, process: i32, condition: &str) -> Option<bool> {
+        let ask = async {
+            let sql = format!("SELECT 1 FROM pg_stat_get_activity($1) WHERE {condition}");
+            let lease = self.lend(Access::Read).await.ok()?;
+            let found = (lease.client.query_typed(&sql, &[(&process, Type::INT4)])).await;
+            let is_met = !found.ok()?.is_empty();
+            lease.release();
+            Some(is_met)
+        };
+        timeout(self.time_limit, ask).await.ok()?
     }
 }
 

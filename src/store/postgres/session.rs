@@ -8,11 +8,12 @@ use bytes::BytesMut;
 use futures_util::TryStreamExt;
 use futures_util::future::{try_join, try_join_all, try_join3};
 use tokio::time::timeout;
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Error, RowStream, SimpleQueryMessage};
 
 use super::is_statement_error;
-use super::pool::Lease;
+use super::pool::{Access, Lease, Pool};
 use crate::store::row::{Cell, Row};
 use crate::store::{Doubt, OpenError, Statement, StoreError, migrations};
 
@@ -37,6 +38,42 @@ enum Query<'a> {
 }
 
 impl Session {
+    /// Runs `work`, which must commit nothing, and repeats it once if the connection proves stale.
+    /// It is also repeated if the server ends a deadlock by failing it.
+    pub async fn exchange<T, F>(
+        pool: &Arc<Pool>,
+        access: Access,
+        work: impl Fn(Self) -> F,
+    ) -> Result<(Self, T), StoreError>
+    where
+        F: Future<Output = (Self, Result<T, Error>)>,
+    {
+        let mut was_connected = false;
+        let attempts = async {
+            loop {
+                let session = Self(pool.lend(access).await?);
+                let is_first = !std::mem::replace(&mut was_connected, true);
+                match work(session).await {
+                    (session, Ok(value)) => return Ok((session, value)),
+                    // Only a group takes its locks in no set order, and it soon lets go of them.
+                    (_, Err(error)) if error.code() == Some(&SqlState::T_R_DEADLOCK_DETECTED) => {}
+                    (_, Err(error)) if is_first && !is_statement_error(&error) => {
+                        pool.forget_idle()
+                    }
+                    (_, Err(error)) => return Err(error.into()),
+                }
+            }
+        };
+        let ended = timeout(pool.time_limit, attempts).await;
+        ended.unwrap_or_else(|_| {
+            // A wait for a place in the pool says nothing against its connections.
+            if was_connected {
+                pool.forget_idle();
+            }
+            Err(StoreError::Timeout(pool.time_limit))
+        })
+    }
+
     async fn prepare<'a>(&self, statement: &'a Statement) -> Result<Query<'a>, Error> {
         let sql = (statement.sql.replace('?', "$").replace("now_ms()", NOW_MS))
             .replace("exact(", r#""numeric"("#);
@@ -85,30 +122,69 @@ impl Session {
 
     /// Begins a transaction and applies `statements`. If any changes no row, it is rolled back.
     pub async fn stage(&mut self, statements: &[Statement]) -> Result<bool, Error> {
-        let mut queries = Vec::with_capacity(statements.len());
-        for statement in statements {
-            queries.push(self.prepare(statement).await?);
-        }
+        let queries = self.prepare_all(&[statements]).await?;
         // The first statement is the one that rivals meet at, so a loser locks nothing else.
         let (first, rest) = queries.split_at(queries.len().min(1));
-        let won = if self.0.pooled_settings.is_some() {
-            // Should `BEGIN` fail here, a statement sent along with it would commit by itself.
-            self.begin().await?;
-            self.apply(first).await?
-        } else {
-            let begin = self.0.client.batch_execute(BEGIN);
-            try_join(begin, self.apply(first)).await?.1
-        };
-        let is_whole = won && self.apply(rest).await?;
+        let won = !self.begin_with("", first).await?.contains(&0);
+        let is_whole = won && !self.apply(rest).await?.contains(&0);
         if !is_whole {
             self.0.client.batch_execute("ROLLBACK").await?;
         }
         Ok(is_whole)
     }
 
-    async fn begin(&mut self) -> Result<(), Error> {
-        let settings = self.0.pooled_settings.as_deref().unwrap_or_default();
-        let script = format!("{BEGIN}; {settings}");
+    /// Begins a transaction, applies `writes` in one round trip, and tells which of them changed rows.
+    /// None, and it is rolled back, if one applies in part, fails, or waits `lock_timeout` for a lock.
+    pub async fn stage_group(
+        &mut self,
+        writes: &[&[Statement]],
+        lock_timeout: Duration,
+    ) -> Result<Option<Vec<bool>>, Error> {
+        let queries = self.prepare_all(writes).await?;
+        // Left to choose, the server plans a call's `UPDATE` anew each time, which costs more than running it.
+        let settings = format!(
+            "SET LOCAL plan_cache_mode = force_generic_plan; SET LOCAL lock_timeout = {};",
+            lock_timeout.as_millis()
+        );
+        let applied = match self.begin_with(&settings, &queries).await {
+            Ok(counts) => all_or_none(writes, &counts),
+            Err(error) if is_statement_error(&error) => None,
+            Err(error) => return Err(error),
+        };
+        if applied.is_none() {
+            self.0.client.batch_execute("ROLLBACK").await?;
+        }
+        Ok(applied)
+    }
+
+    async fn prepare_all<'a>(&self, writes: &[&'a [Statement]]) -> Result<Vec<Query<'a>>, Error> {
+        let mut queries = Vec::new();
+        for write in writes {
+            for statement in *write {
+                queries.push(self.prepare(statement).await?);
+            }
+        }
+        Ok(queries)
+    }
+
+    async fn begin_with(
+        &mut self,
+        settings: &str,
+        queries: &[Query<'_>],
+    ) -> Result<Vec<u64>, Error> {
+        if self.0.pooled_settings.is_some() {
+            // Should `BEGIN` fail here, a statement sent along with it would commit by itself.
+            self.begin(settings).await?;
+            return self.apply(queries).await;
+        }
+        let begin = format!("{BEGIN}; {settings}");
+        let begin = self.0.client.batch_execute(&begin);
+        Ok(try_join(begin, self.apply(queries)).await?.1)
+    }
+
+    async fn begin(&mut self, settings: &str) -> Result<(), Error> {
+        let pooled = self.0.pooled_settings.as_deref().unwrap_or_default();
+        let script = format!("{BEGIN}; {pooled} {settings}");
         let answers = self.0.client.simple_query(&script).await?;
         let process = answers.iter().rev().find_map(|answer| match answer {
             SimpleQueryMessage::Row(row) => row.try_get(0).ok()??.parse().ok(),
@@ -118,13 +194,13 @@ impl Session {
         Ok(())
     }
 
-    /// Sends them all without waiting for answers in between.
-    async fn apply(&self, queries: &[Query<'_>]) -> Result<bool, Error> {
+    /// Sends them all without waiting for answers in between, and returns how many rows each changed.
+    async fn apply(&self, queries: &[Query<'_>]) -> Result<Vec<u64>, Error> {
         let mut executions = Vec::with_capacity(queries.len());
         for query in queries {
             executions.push(self.execute(query));
         }
-        Ok(!try_join_all(executions).await?.contains(&0))
+        try_join_all(executions).await
     }
 
     async fn execute(&self, query: &Query<'_>) -> Result<u64, Error> {
@@ -154,7 +230,7 @@ impl Session {
 
     /// Of replicas that start together, one migrates while the others wait.
     pub async fn migrate(mut self) -> Result<(), OpenError> {
-        self.begin().await?;
+        self.begin("").await?;
         let client = &self.0.client;
         client.batch_execute(BEFORE_MIGRATING).await?;
         let facts =
@@ -180,6 +256,17 @@ impl Session {
         self.0.release();
         Ok(())
     }
+}
+
+/// For each write, whether all of its statements changed rows or none did. None if only some did.
+fn all_or_none(writes: &[&[Statement]], counts: &[u64]) -> Option<Vec<bool>> {
+    let mut counts = counts.iter();
+    let judge = |write: &&[Statement]| {
+        let own = counts.by_ref().take(write.len());
+        let changing = own.filter(|rows| **rows > 0).count();
+        (changing == 0 || changing == write.len()).then_some(changing > 0)
+    };
+    writes.iter().map(judge).collect()
 }
 
 fn cells(row: &tokio_postgres::Row) -> Vec<Option<Cell>> {

@@ -98,6 +98,18 @@ async fn a_host_that_goes_silent_is_left_with_all_its_connections() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
+async fn a_host_that_goes_silent_during_the_migration_ends_the_start() {
+    let setup = Setup::new().env("TOOLGATE_DATABASE_TIMEOUT_MS", "500");
+    let mut url = setup.schema().url.clone();
+    let relay = Relay::to(&url).await;
+    relay.set(Link::FreezesAtCommit);
+    relay.put_into(&mut url);
+    let setup = setup.env("TOOLGATE_DATABASE_URL", url.as_str());
+    assert!(setup.refusal().await.contains("did not answer"));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
 async fn a_standby_is_passed_over() {
     let pair = Replicated::start().await;
     let hosts = format!("127.0.0.1:{},127.0.0.1", pair.standby.port);

@@ -21,6 +21,7 @@ mod relay;
 mod repeats;
 mod replicas;
 mod rolling_updates;
+mod shared_commits;
 mod stalled_commits;
 mod standby;
 mod upgrades;

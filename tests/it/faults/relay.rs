@@ -60,11 +60,16 @@ impl Relay {
     pub async fn start(setup: Setup) -> (Gate, Self) {
         let mut url = setup.schema().gate_url();
         let relay = Self::to(&url).await;
-        url.set_host(Some("127.0.0.1")).unwrap();
-        url.set_port(Some(relay.port)).unwrap();
-        url.query_pairs_mut().append_pair("sslmode", "disable");
+        relay.put_into(&mut url);
         let setup = setup.env("TOOLGATE_DATABASE_URL", url.as_str());
         (setup.start().await, relay)
+    }
+
+    /// Makes `url` lead through it.
+    pub fn put_into(&self, url: &mut Url) {
+        url.set_host(Some("127.0.0.1")).unwrap();
+        url.set_port(Some(self.port)).unwrap();
+        url.query_pairs_mut().append_pair("sslmode", "disable");
     }
 
     pub fn set(&self, link: Link) {

@@ -35,10 +35,20 @@ async fn assert_rides_out_a_stopped_standby(pair: &mut Replicated, setup: Setup)
     let (agent, held) = (gate.agent(), gate.agent().call("guarded", json!({})).await);
 
     pair.standby.crash();
-    for _ in 0..2 {
-        for reply in join_all((0..8).map(|_| agent.call("pay", json!({})))).await {
-            assert_eq!(reply.gist(), (503, "UNAVAILABLE"));
-        }
+    // Calls that come together may share a commit, so it takes up to three rounds to fill the pool.
+    let mut calls = Vec::new();
+    for round in 1..=3 {
+        calls.extend((0..4).map(|_| spawn_call(gate.agent(), "pay")));
+        await_count(pair, STALLED, |count| count >= round).await;
+    }
+    let mut in_doubt = 0;
+    for reply in join_all(calls).await {
+        let reply = reply.unwrap().unwrap();
+        assert_eq!(reply.gist(), (503, "UNAVAILABLE"));
+        in_doubt += usize::from(reply.text.contains("may yet take effect"));
+    }
+    for reply in join_all((0..8).map(|_| agent.call("pay", json!({})))).await {
+        assert_eq!(reply.gist(), (503, "UNAVAILABLE"));
     }
     let stalled = format!("SELECT count(*) {STALLED}");
     assert_eq!(pair.primary.ask(&stalled).await, "3");
@@ -49,7 +59,8 @@ async fn assert_rides_out_a_stopped_standby(pair: &mut Replicated, setup: Setup)
     assert_eq!(gate.anonymous().get("/readyz").await.status, 503);
 
     pair.restart_standby().await;
-    await_never_ran(&gate, 3).await;
+    await_never_ran(&gate, in_doubt).await;
+    assert_eq!(audit_trail(&gate).await.len(), 1 + in_doubt);
     await_ready(&gate).await;
     assert!(executor.deliveries().is_empty());
     assert_eq!(agent.call("pay", json!({})).await["ok"], true);
