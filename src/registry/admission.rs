@@ -26,7 +26,7 @@ pub struct Permit {
     /// Counted from before the call is claimed, so that it comes before the lease runs out.
     pub deadline: tokio::time::Instant,
     generation: Generation,
-    /// None until the call has been sent.
+    /// None unless the executor has been tried.
     is_failure: Option<bool>,
     _in_flight: Option<OwnedSemaphorePermit>,
 }
@@ -103,8 +103,8 @@ impl Tool {
 
 impl Permit {
     /// Tells the breaker how the call went.
-    pub fn finish(mut self, is_failure: bool) {
-        self.is_failure = Some(is_failure);
+    pub fn finish(mut self, is_failure: Option<bool>) {
+        self.is_failure = is_failure;
     }
 }
 
