@@ -10,12 +10,19 @@ use crate::runtime::{Room, SMALL_BYTES, tree_bytes};
 #[derive(Default)]
 pub struct Outgoing {
     /// To be sent in place of the message's arguments.
-    pub text: Option<Json>,
+    text: Option<Json>,
     /// For the message's tree.
-    pub _room: Room,
+    _room: Room,
 }
 
 impl Outgoing {
+    pub fn to_child(room: Room) -> Self {
+        Self {
+            text: None,
+            _room: room,
+        }
+    }
+
     /// Over HTTP rmcp keeps its message until the reply, and needs it only to repeat some values as
     /// headers. None of those is in an array, so a large tree goes without its arrays.
     pub fn over_http(text: &Json, tree: &mut JsonObject, room: Room) -> Self {
