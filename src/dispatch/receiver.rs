@@ -4,11 +4,12 @@ use std::convert::identity;
 use std::time::Duration;
 
 use hyper::StatusCode;
-use hyper::header::{HeaderMap, RETRY_AFTER};
+use hyper::header::HeaderMap;
 use tokio::time::timeout;
 
 use super::client::cause;
 use super::destination::{Destination, DestinationError};
+use super::retry_after::retry_after;
 use super::{AllowList, Clients};
 use crate::config::Notification;
 
@@ -68,13 +69,9 @@ impl Receiver {
         if status.is_success() {
             return Ok(());
         }
-        let seconds = response
-            .headers()
-            .get(RETRY_AFTER)
-            .and_then(|value| value.to_str().ok()?.parse().ok());
         Err(DeliveryError::Status {
             status,
-            retry_after: Duration::from_secs(seconds.unwrap_or(0)),
+            retry_after: retry_after(response.headers()).unwrap_or_default(),
         })
     }
 }
