@@ -152,6 +152,8 @@ impl Services {
                 loaded.errors.push(fault.into());
             }
             let mut findings = source.examine(loaded, &self.validator.schemas);
+            let missing_programs = findings.setup.missing_programs();
+            findings.setup.warnings.extend(missing_programs);
             Reading {
                 faults: findings.take_faults().map(|it| it.0).unwrap_or_default(),
                 setup: findings.setup,

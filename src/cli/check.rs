@@ -26,7 +26,7 @@ pub struct Check {
     /// Tool files (JSON, YAML or TOML) or folders of them, besides those of the config
     #[arg(value_name = "TOOLS")]
     tools: Vec<PathBuf>,
-    /// Do not ask for the secrets and keys that only the server's machine has
+    /// Do not ask for the secrets, keys and programs that only the server's machine has
     #[arg(long)]
     skip_secrets: bool,
     /// Count warnings as errors
@@ -42,13 +42,14 @@ impl Check {
         }
         let (findings, _) = self.file.examine(json!({}), &self.tools);
         let Findings {
-            setup,
+            mut setup,
             mut errors,
             missing_secrets,
             listing,
         } = findings;
         if !self.skip_secrets {
             errors.extend(missing_secrets);
+            setup.warnings.extend(setup.missing_programs());
         }
         let (tools, warnings) = (setup.tools.len(), setup.warnings);
         let lines = (listing.iter().map(|line| format!("{line}\n")))

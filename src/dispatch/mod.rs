@@ -26,7 +26,7 @@ pub use destination::DestinationError;
 pub use headers::{is_open_header, is_same_header};
 pub use mcp::{
     Connection, ConnectionState, Endpoint, EndpointError, Listing, McpError, McpServer, Opening,
-    Unusable,
+    Unusable, lacks_program,
 };
 pub use receiver::{DeliveryError, Receiver};
 pub use signing::weak_secret_warning;

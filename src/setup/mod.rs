@@ -12,7 +12,7 @@ use apis::Apis;
 use tool_files::{Reader, files_at};
 
 use crate::config::{self, ConfigErrors, Files, Loaded, NotificationFormat, Settings};
-use crate::dispatch::{Receiver, WebhookSettings, weak_secret_warning};
+use crate::dispatch::{Receiver, WebhookSettings, lacks_program, weak_secret_warning};
 use crate::model::{Completion, printable};
 use crate::policy::Policy;
 use crate::registry::{ListingSizes, Tool};
@@ -47,6 +47,18 @@ pub struct Findings {
     pub missing_secrets: Vec<String>,
     /// The tools that each API's document gives.
     pub listing: Vec<String>,
+}
+
+impl Setup {
+    /// Warnings that hold only on this machine. None names the program, which may be a whole
+    /// command line with a secret.
+    pub fn missing_programs(&self) -> Vec<String> {
+        let lacking = (self.settings.upstreams.iter()).filter(|(_, own)| lacks_program(own));
+        let warning = |name| format!("upstreams.{name}.command: its program is not found");
+        lacking
+            .map(|(name, _)| printable(&warning(name), MESSAGE_CHARS))
+            .collect()
+    }
 }
 
 impl Findings {

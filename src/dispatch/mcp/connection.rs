@@ -13,6 +13,7 @@ use tokio::process::Command;
 use tokio::sync::Notify;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::command::command;
 use super::error::{EndpointError, McpError};
 use super::http::Http;
 use super::intake::{Pauses, Unwritten};
@@ -23,9 +24,6 @@ use crate::dispatch::headers::header_map;
 use crate::dispatch::{AllowList, Dispatcher};
 use crate::runtime::Tasks;
 
-/// All that a child gets of the gate's environment: what it takes to find and run a program.
-const INHERITED: &str = "HOME LANG LC_ALL LOGNAME PATH SHELL TERM TMPDIR TZ USER \
-    APPDATA LOCALAPPDATA PATHEXT PROGRAMFILES SYSTEMDRIVE SYSTEMROOT TEMP USERPROFILE";
 /// rmcp's default of 16 would queue calls that `max_in_flight` has let through.
 const MAX_REQUESTS: usize = 4096;
 
@@ -53,21 +51,7 @@ impl Endpoint {
                     .map_err(|error| EndpointError::Destination(error.into()))?,
             )),
             (None, Some((program, arguments))) if upstream.headers.is_empty() => {
-                let inherited = INHERITED
-                    .split_whitespace()
-                    .filter_map(|name| Some((name, std::env::var_os(name)?)));
-                let given = upstream.env.iter();
-                let mut command = Command::new(program);
-                command
-                    .args(arguments)
-                    .current_dir(std::path::Path::new(".").join(&upstream.folder))
-                    .env_clear()
-                    .envs(inherited)
-                    .envs(given.map(|(name, value)| (name, value.expose())));
-                // Ctrl-C must not reach the child while its calls drain.
-                #[cfg(unix)]
-                command.process_group(0);
-                Ok(Self::Command(command))
+                Ok(Self::Command(command(upstream, program, arguments)))
             }
             _ => Err(EndpointError::Transport),
         }

@@ -1,6 +1,7 @@
 //! An MCP server as an executor. A call is written to one connection, once, and never repeated here.
 
 mod arguments;
+mod command;
 mod connection;
 mod error;
 mod http;
@@ -15,6 +16,7 @@ mod stdio;
 mod streams;
 mod task_tools;
 
+pub use command::lacks_program;
 pub use connection::{Connection, Endpoint, Opening};
 pub use error::{EndpointError, McpError};
 pub use listing::{Listing, Unusable};

@@ -2,7 +2,7 @@
 
 use super::server::{Server, tool};
 use super::{connected, in_state, report, setup};
-use crate::reloading::reload;
+use crate::reloading::{reload, try_reload};
 use crate::support::*;
 
 fn at(server: &Server, more: &str) -> String {
@@ -72,4 +72,21 @@ async fn a_removed_child_answers_its_last_call_and_is_then_closed() {
     std::fs::remove_file(path("stalled")).unwrap();
     assert_eq!(agent.outcome(&call).await["status"], "succeeded");
     eventually("its end", async || path("closed").exists().then_some(())).await;
+}
+
+#[tokio::test]
+async fn a_reload_warns_of_a_program_that_is_not_found() {
+    let gate = Setup::new().config("# none").start().await;
+    let config = "
+        [upstreams]
+        found.command = ['true']
+        mistyped.command = ['ture']
+        relative.command = ['./true']
+        unreached = { command = ['true'], env.PATH = 'nowhere' }";
+    let reloaded = try_reload(&gate, config).await;
+    let warning = |name| format!("upstreams.{name}.command: its program is not found");
+    assert_eq!(
+        reloaded["warnings"],
+        json!(["mistyped", "relative", "unreached"].map(warning))
+    );
 }
