@@ -6,11 +6,8 @@
 
 use serde_json::{Map, Value};
 
-use super::{
-    Format, FormatError,
-    object::same_key,
-    subschemas::{Keywords, each_schema},
-};
+use super::{Format, FormatError, object::same_key};
+use crate::schema::{Keywords, each_schema};
 
 type Fields = Map<String, Value>;
 

@@ -10,7 +10,6 @@ mod import;
 mod listing;
 mod messages;
 mod object;
-mod subschemas;
 mod turn;
 
 pub use error::FormatError;
@@ -18,5 +17,4 @@ pub use format::Format;
 pub use import::{import, likeliest_format};
 pub use listing::{Listed, listed_name, listing, rejected_names};
 pub use messages::{Answer, frame};
-pub use subschemas::{Keywords, each_schema};
 pub use turn::read_turn;

@@ -18,6 +18,7 @@ mod nearest;
 mod options;
 mod params;
 mod pattern;
+mod pointer;
 mod repair;
 mod report;
 mod shape;
@@ -29,14 +30,16 @@ pub use cache::{CacheStats, Schemas, Source};
 pub use check::Schema;
 pub use decimal::Decimal;
 pub use declared::{Gap, Step};
+pub use dialect::{Keywords, each_schema};
 pub use miscased::is_same_but_for_case;
 pub use nearest::{meant, nearest};
 pub use options::{Draft, Options};
 pub use params::{Message, Reason};
 pub use pattern::Pattern;
+pub use pointer::{child, local_target, steps};
 pub use report::{
-    Failure, FailureKind, Issue, Omitted, Repair, SchemaError, Verdict, Warning, child,
-    did_you_mean, one_line, quoted,
+    Failure, FailureKind, Issue, Omitted, Repair, SchemaError, Verdict, Warning, did_you_mean,
+    one_line, quoted,
 };
 pub use text::{
     Arguments, JsonError, MAX_NESTING, Node, RequestError, canonical, check_text, compact,

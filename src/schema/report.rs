@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::params::{KEYWORDS, Message, Params};
+use super::pointer::child;
 
 /// Why a schema was rejected.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -181,21 +182,6 @@ impl Path<'_> {
             Self::Index(parent, index) => format!("{}/{index}", parent.pointer()),
         }
     }
-}
-
-/// The JSON Pointer one step below `pointer`.
-pub fn child(pointer: impl Into<String>, key: &str) -> String {
-    let mut pointer = pointer.into();
-    pointer.reserve(key.len() + 1);
-    pointer.push('/');
-    for character in key.chars() {
-        match character {
-            '~' => pointer.push_str("~0"),
-            '/' => pointer.push_str("~1"),
-            other => pointer.push(other),
-        }
-    }
-    pointer
 }
 
 /// At most `max` characters of `text`, on one line.

@@ -16,7 +16,7 @@ use crate::dispatch::{Receiver, WebhookSettings, lacks_program, weak_secret_warn
 use crate::model::{Completion, printable};
 use crate::policy::Policy;
 use crate::registry::{ListingSizes, Tool};
-use crate::schema::Schemas;
+use crate::schema::{Schemas, steps};
 use crate::upstream::Upstream;
 
 const MESSAGE_CHARS: usize = 2000;
@@ -159,8 +159,7 @@ impl Source {
                         .map(|warning| format!("{place}: {}: {}", warning.path, warning.message)),
                 ),
                 Err(error) => {
-                    let unescaped = |step: &str| step.replace("~1", "/").replace("~0", "~");
-                    let steps: Vec<_> = error.pointer.split('/').skip(1).map(unescaped).collect();
+                    let steps: Vec<_> = steps(&error.pointer).collect();
                     reader.report(&place, &steps, error);
                 }
             }

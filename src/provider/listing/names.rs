@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::parameters::adapt;
 use crate::model::printable;
 use crate::provider::Format;
-use crate::schema::Warning;
+use crate::schema::{Warning, child};
 
 const MAX_LENGTH: usize = 64;
 const MAX_WARNINGS: usize = 20;
@@ -23,7 +23,7 @@ pub fn rejected_names(parameters: &str) -> Vec<Warning> {
     let registered: Value = serde_json::from_str(parameters).unwrap_or_default();
     let warning = |name: &String| Warning {
         path: match registered["properties"].get(name) {
-            Some(_) => format!("/properties/{}", name.replace('~', "~0").replace('/', "~1")),
+            Some(_) => child("/properties", name),
             // It has moved up from a branch.
             None => String::new(),
         },

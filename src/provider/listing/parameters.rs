@@ -4,10 +4,8 @@
 use serde_json::{Map, Value, json};
 
 use super::{patterns, root};
-use crate::provider::{
-    Format,
-    subschemas::{Keywords, each_schema},
-};
+use crate::provider::Format;
+use crate::schema::{Keywords, each_schema};
 
 pub fn adapt(format: Format, text: &str) -> Value {
     let mut schema = serde_json::from_str(text).unwrap_or(Value::Bool(true));

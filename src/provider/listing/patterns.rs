@@ -5,11 +5,10 @@
 
 use std::collections::BTreeSet;
 
-use percent_encoding::percent_decode_str;
 use serde_json::{Value, json};
 
 use super::portable::is_portable;
-use crate::provider::subschemas::{Keywords, each_schema};
+use crate::schema::{Keywords, each_schema, local_target};
 
 const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
 /// These reject whatever a removed keyword used to cover.
@@ -64,8 +63,7 @@ fn each_at(schema: &mut Value, places: &BTreeSet<String>, visit: &mut impl FnMut
 }
 
 fn pointer(reference: &Value) -> Option<String> {
-    let fragment = reference.as_str()?.strip_prefix('#')?;
-    Some(percent_decode_str(fragment).decode_utf8_lossy().into())
+    local_target(reference.as_str()?)
 }
 
 fn rejected_pattern(keywords: &Keywords) -> Option<&str> {

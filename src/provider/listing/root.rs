@@ -7,7 +7,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
-use crate::provider::subschemas::{Keywords, each_schema};
+use crate::schema::{Keywords, each_schema, local_target};
 
 /// The definition that keeps removed keywords when a `$ref` points into them.
 const REMOVED: &str = "removed_from_root";
@@ -91,11 +91,9 @@ impl<'a> Found<'a> {
                     .filter_map(Value::as_str),
             );
         }
-        if let Some(pointer) = schema["$ref"]
-            .as_str()
-            .and_then(|target| target.strip_prefix('#'))
-            && self.followed.insert(pointer)
-            && let Some(target) = root.pointer(pointer)
+        if let Some(reference) = schema["$ref"].as_str()
+            && self.followed.insert(reference)
+            && let Some(target) = local_target(reference).and_then(|it| root.pointer(&it))
         {
             self.gather(root, target, always, depth + 1);
         }

@@ -59,6 +59,16 @@ fn root_branches_give_up_their_properties_only_where_they_are_rejected() {
 }
 
 #[test]
+fn a_branch_is_found_under_an_encoded_name() {
+    let schema = json!({
+        "anyOf": [{"$ref": "#/$defs/Page%5B%E4%B9%A6%5D"}],
+        "$defs": {"Page[书]": {"properties": {"size": {}}}},
+    });
+    let listed = adapted(Format::Anthropic, &schema);
+    assert_eq!(listed["properties"], json!({"size": {}}));
+}
+
+#[test]
 fn a_reference_into_a_removed_branch_still_resolves() {
     let schema = json!({"anyOf": [
         {"properties": {"from": {"type": "string"}}},
@@ -235,7 +245,7 @@ fn dropping_a_pattern_never_rejects_what_the_registered_schema_accepts() {
         for call in valid {
             assert!(loose.is_valid(&call), "{call} fails {listed}");
         }
-        crate::provider::subschemas::each_schema(&mut listed, &mut |keywords| {
+        crate::schema::each_schema(&mut listed, &mut |keywords| {
             keywords.shift_remove("description");
         });
         let text = listed.to_string();

@@ -11,7 +11,10 @@ use jsonschema::Draft;
 use serde_json::{Value, json};
 
 use super::{Rewriter, SchemaObject, keywords::DRAFTS};
-use crate::schema::report::{SchemaError, child, quoted};
+use crate::schema::{
+    pointer::child,
+    report::{SchemaError, quoted},
+};
 
 /// An entry of `$defs` or `definitions` below the root.
 pub struct Definition {

@@ -13,9 +13,6 @@ use crate::schema::{
 
 impl SchemaObject<'_> {
     pub(super) fn lint(&mut self) {
-        if self.schema.contains_key("pattern") || self.schema.contains_key("patternProperties") {
-            self.rewriter.with_patterns.push(self.at.to_owned());
-        }
         let room = (MAX_WARNINGS + 1).saturating_sub(self.rewriter.warnings.len());
         let warnings = self
             .schema

@@ -12,22 +12,25 @@ mod lint;
 mod moves;
 mod repeats;
 mod spelling;
+mod subschemas;
 
 use std::{cell::LazyCell, collections::HashSet};
 
 use jsonschema::Draft;
-use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
-use serde_json::{Map, Value};
+use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use serde_json::Value;
 
 use super::{
     Options,
-    report::{SchemaError, Warning, child},
+    pointer::{child, local_target},
+    report::{SchemaError, Warning},
 };
 use definitions::Definition;
 pub use expected::fault;
 use keywords::Holds;
 pub use keywords::applies_in;
 use moves::Moves;
+pub use subschemas::{Keywords, each_schema};
 
 const MAX_WARNINGS: usize = 100;
 /// A pointer is kept for every subschema, so one long name above many of them could fill the memory.
@@ -38,8 +41,6 @@ const LARGE_SCHEMA_BYTES: usize = 1024 * 1024;
 const NOT_IN_FRAGMENT: &AsciiSet = &CONTROLS
     .add(b' ').add(b'"').add(b'#').add(b'%').add(b'<').add(b'>').add(b'[').add(b'\\').add(b']')
     .add(b'^').add(b'`').add(b'{').add(b'|').add(b'}');
-
-type Object = Map<String, Value>;
 
 pub struct Standard {
     pub schema: Value,
@@ -55,7 +56,7 @@ impl Standard {
     pub fn new(mut schema: Value, bytes: usize, options: Options) -> Result<Self, SchemaError> {
         let draft = options.draft.map(Draft::from);
         if schema.is_null() {
-            schema = Value::Object(Object::new());
+            schema = Value::Object(Keywords::new());
         } else if !schema.is_object() && !schema.is_boolean() {
             let found = jsonschema::JsonType::from(&schema);
             return Err(SchemaError::new(
@@ -165,7 +166,7 @@ impl Standard {
             for source in schema["patternProperties"]
                 .as_object()
                 .into_iter()
-                .flat_map(Object::keys)
+                .flat_map(Keywords::keys)
             {
                 let Some(mut new) = key(source) else { continue };
                 let patterns = copy
@@ -206,7 +207,7 @@ struct Rewriter {
 
 /// One schema object, while its own keywords are rewritten.
 struct SchemaObject<'s> {
-    schema: &'s mut Object,
+    schema: &'s mut Keywords,
     at: &'s str,
     dialect: Dialect,
     rewriter: &'s mut Rewriter,
@@ -251,6 +252,7 @@ impl Rewriter {
         object.reconcile_drafts();
         object.lint();
         object.note_definitions();
+        object.note_references_and_patterns();
         object.visit_subschemas()?;
         object.rewrite_nullable();
         Ok(())
@@ -296,19 +298,22 @@ impl SchemaObject<'_> {
         self.schema.shift_remove(keyword);
     }
 
-    fn visit_subschemas(&mut self) -> Result<(), SchemaError> {
-        if let Some(target) = self
-            .schema
-            .get("$ref")
-            .and_then(Value::as_str)
-            .and_then(|reference| reference.strip_prefix('#'))
-            && target.starts_with('/')
+    /// Notes what is looked at again once the whole schema has been rewritten.
+    fn note_references_and_patterns(&mut self) {
+        let reference = self.schema.get("$ref").and_then(Value::as_str);
+        if let Some(target) = reference
+            .and_then(local_target)
+            .filter(|it| it.starts_with('/'))
         {
-            let target = percent_decode_str(target).decode_utf8_lossy().into_owned();
-            self.rewriter
-                .references
-                .push((self.pointer("$ref"), target));
+            let at = self.pointer("$ref");
+            self.rewriter.references.push((at, target));
         }
+        if self.schema.contains_key("pattern") || self.schema.contains_key("patternProperties") {
+            self.rewriter.with_patterns.push(self.at.to_owned());
+        }
+    }
+
+    fn visit_subschemas(&mut self) -> Result<(), SchemaError> {
         let holders = self
             .schema
             .keys()

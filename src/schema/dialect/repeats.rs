@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::{MAX_WARNINGS, SchemaObject};
 use crate::schema::{
-    report::{child, one_line},
+    pointer::child,
+    report::one_line,
     text::{self, MAX_NESTING, Style},
 };
 

@@ -5,13 +5,14 @@ use std::collections::HashSet;
 use serde_json::{Number, Value, json};
 
 use super::{
-    Object, SchemaObject,
+    Keywords, SchemaObject,
     keywords::{self, Holds},
 };
 use crate::schema::{
     graph::Types,
     nearest::{folded, meant},
-    report::{SchemaError, child, did_you_mean, one_line, quoted},
+    pointer::child,
+    report::{SchemaError, did_you_mean, one_line, quoted},
 };
 
 impl SchemaObject<'_> {
@@ -278,7 +279,7 @@ impl SchemaObject<'_> {
                 _ => {}
             }
         }
-        let mut non_null = Object::new();
+        let mut non_null = Keywords::new();
         for keyword in MAY_REJECT_NULL {
             if let Some(value) = self.schema.shift_remove(keyword) {
                 self.rewriter

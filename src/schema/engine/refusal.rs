@@ -6,7 +6,8 @@ use serde_json::Value;
 use crate::schema::{
     dialect,
     graph::find,
-    report::{SchemaError, child, one_line},
+    pointer::{child, steps},
+    report::{SchemaError, one_line},
 };
 
 /// `schema` has the real patterns, where the validator may have seen placeholders.
@@ -18,7 +19,7 @@ pub fn to_schema_error(error: &ValidationError, schema: &Value) -> SchemaError {
     let found = error.instance().as_ref();
     let holder = schema.pointer(&pointer).filter(|holder| *holder != found);
     pointer.extend(holder.and_then(|holder| find(holder, &|_, value| value == found)));
-    let steps = steps(&pointer, schema);
+    let steps = real_steps(&pointer, schema);
     let message = dialect::fault(&steps, found).unwrap_or_else(|| {
         let place = one_line(steps.last().map_or("schema", String::as_str), 80);
         let found = found.to_string();
@@ -45,10 +46,9 @@ fn deepest<'e, 'i>(error: &'e ValidationError<'i>) -> &'e ValidationError<'i> {
 }
 
 /// The keys along a pointer, with each placeholder for a pattern read back.
-fn steps(pointer: &str, mut value: &Value) -> Vec<String> {
+fn real_steps(pointer: &str, mut value: &Value) -> Vec<String> {
     let decoded = |key: &str| String::from_utf8(hex::decode(key).ok()?).ok();
-    let steps = pointer.split('/').skip(1).map(|step| {
-        let key = step.replace("~1", "/").replace("~0", "~");
+    let steps = steps(pointer).map(|key| {
         let key = decoded(&key)
             .filter(|pattern| value.get(&key).is_none() && value.get(pattern).is_some())
             .unwrap_or(key);

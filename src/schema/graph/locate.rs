@@ -4,7 +4,10 @@ use referencing::{Error, UriError};
 use serde_json::Value;
 
 use super::Id;
-use crate::schema::report::{SchemaError, child, quoted};
+use crate::schema::{
+    pointer::child,
+    report::{SchemaError, quoted},
+};
 
 pub const REMOTE: &str = "is remote, and nothing is fetched; put the schema in $defs";
 

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use super::skip::ReferenceError;
 use super::variant::original;
 use crate::config::{ParseError, ReadError, parse_json, parse_large_yaml, read_text};
 use crate::model::Method;
+use crate::schema::local_target;
 
 const MAX_REFERENCE_CHAIN: usize = 64;
 /// Methods that a document may have, and a tool may not.
@@ -137,9 +137,8 @@ impl Document {
     /// Nothing is fetched, and no other file is read.
     pub fn target(&self, reference: &str) -> Result<&Value, ReferenceError> {
         let reference = original(reference);
-        let fragment = reference.strip_prefix('#');
-        let fragment = fragment.ok_or_else(|| ReferenceError::Outside(reference.to_owned()))?;
-        let pointer = percent_decode_str(fragment).decode_utf8_lossy();
+        let pointer =
+            local_target(reference).ok_or_else(|| ReferenceError::Outside(reference.to_owned()))?;
         (self.root.pointer(&pointer).filter(|_| !pointer.is_empty()))
             .ok_or_else(|| ReferenceError::Dangling(reference.to_owned()))
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::document::{Document, entries, list};
 use super::properties::{self, COMBINATIONS};
 use super::variant::{Variant, original};
-use crate::provider::Keywords;
+use crate::schema::Keywords;
 
 const UNIONS: [&str; 2] = ["oneOf", "anyOf"];
 

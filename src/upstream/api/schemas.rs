@@ -14,7 +14,7 @@ use super::properties;
 use super::skip::{ReferenceError, Skip};
 use super::variant::{Variant, original};
 use crate::model::Json;
-use crate::provider::{Keywords, each_schema};
+use crate::schema::{Keywords, each_schema};
 
 /// They say nothing about a request, or would change what a reference means.
 const DROPPED: [&str; 12] = [

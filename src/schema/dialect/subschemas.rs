@@ -3,6 +3,8 @@
 
 use serde_json::{Map, Value};
 
+use super::keywords::{Holds, holds};
+
 pub type Keywords = Map<String, Value>;
 
 /// Calls `visit` on each schema that is an object, parents first, so that it may rename keywords.
@@ -16,28 +18,12 @@ pub fn each_schema(schema: &mut Value, visit: &mut impl FnMut(&mut Keywords)) {
         Value::Object(keywords) => {
             visit(keywords);
             for (keyword, value) in keywords {
-                match keyword.as_str() {
-                    "properties" | "patternProperties" | "dependentSchemas" | "dependencies"
-                    | "$defs" | "definitions" => {
+                match holds(keyword) {
+                    Some(Holds::NamedSchemas) => {
                         let named = value.as_object_mut().into_iter().flat_map(Map::values_mut);
                         named.for_each(|schema| each_schema(schema, visit));
                     }
-                    "items"
-                    | "prefixItems"
-                    | "additionalItems"
-                    | "unevaluatedItems"
-                    | "contains"
-                    | "contentSchema"
-                    | "additionalProperties"
-                    | "unevaluatedProperties"
-                    | "propertyNames"
-                    | "allOf"
-                    | "anyOf"
-                    | "oneOf"
-                    | "not"
-                    | "if"
-                    | "then"
-                    | "else" => each_schema(value, visit),
+                    Some(Holds::Schemas) => each_schema(value, visit),
                     _ => {}
                 }
             }
