@@ -55,10 +55,7 @@ pub fn gaps(graph: &Graph, path: &[Step]) -> Vec<(usize, Gap)> {
 
 /// Whether every valid object has `key`. What only some branches of a union require does not count.
 fn requires(graph: &Graph, id: Id, key: &str) -> bool {
-    let mut always = Vec::new();
-    graph.conjoin(id, &mut always);
-    let mut names = always.iter().flat_map(|id| graph[*id].required());
-    names.any(|name| **name == *key)
+    graph.conjoined(id).any(|it| it.requires(key))
 }
 
 /// Whether `name` is a property anywhere in the schema.

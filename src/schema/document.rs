@@ -3,6 +3,8 @@
 
 use serde_json::Value;
 
+use super::words::{is_among, words};
+
 const JSON: &str = "json stringified";
 /// Beside "JSON", these say that the value itself is JSON text.
 const BEFORE_JSON: &str = "as serialized serialised";
@@ -16,28 +18,6 @@ const NEGATION: &str = "not no non never without";
 /// These end a description's subject.
 const LINKS: &str = "of to for in into from with as at on by that which where when whose or and";
 const MAX_WORDS: usize = 100;
-
-pub fn is_among(word: &str, list: &str) -> bool {
-    list.split(' ')
-        .any(|known| known.eq_ignore_ascii_case(word))
-}
-
-/// The words of a text or of a name, in any style.
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    let mut rest = text;
-    std::iter::from_fn(move || {
-        rest = rest.trim_start_matches(|letter: char| !letter.is_alphanumeric());
-        let end = rest
-            .chars()
-            .zip(rest.char_indices().skip(1))
-            .find(|(last, (_, next))| {
-                !next.is_alphanumeric() || last.is_lowercase() && next.is_uppercase()
-            });
-        let word;
-        (word, rest) = rest.split_at(end.map_or(rest.len(), |(_, (at, _))| at));
-        Some(word).filter(|word| !word.is_empty())
-    })
-}
 
 /// What a subschema's media type or description says; none if they do not tell.
 pub fn by_annotations(schema: &Value) -> Option<bool> {

@@ -1,6 +1,6 @@
 //! What a chat template's tags and quotes leave behind in keys and strings.
 
-use super::document::is_among;
+use super::words::is_among;
 
 const MAX_TAG_BYTES: usize = 64;
 /// The opening tags of templates. Another, such as `<not>`, may have a meaning.

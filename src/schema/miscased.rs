@@ -69,10 +69,8 @@ impl<'g> Applicable<'g> {
 
     fn item(&self, index: usize) -> Self {
         let ids = self.rules().filter_map(|rule| match rule {
-            Rule::PrefixItems(ids) => ids.get(index).copied(),
-            Rule::Items(_, start, id) => (index >= *start).then_some(*id),
             Rule::UnevaluatedItems(id) | Rule::Contains { schema: id, .. } => Some(*id),
-            _ => None,
+            other => other.item(index),
         });
         Self::of(self.graph, ids)
     }

@@ -25,6 +25,7 @@ mod shape;
 mod text;
 mod unless;
 mod unsatisfiable;
+mod words;
 
 pub use cache::{CacheStats, Schemas, Source};
 pub use check::Schema;

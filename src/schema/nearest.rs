@@ -1,16 +1,9 @@
 //! Which known name a wrong one was meant to be.
 
-use super::document;
+use super::words::{folded, words};
 
 /// Longer text cannot be a misspelt name, so it is not compared.
 const MAX_NAME_BYTES: usize = 256;
-
-/// A name without its letter case and word separators.
-pub fn folded(name: &str) -> impl Iterator<Item = char> + '_ {
-    name.chars()
-        .filter(|c| !matches!(c, '_' | '-' | ' '))
-        .flat_map(char::to_lowercase)
-}
 
 /// The candidates that were probably meant, best first.
 pub fn nearest<'c>(
@@ -68,17 +61,16 @@ pub fn meant_key<'c>(
     names: impl IntoIterator<Item = &'c str, IntoIter: Clone>,
 ) -> Option<&'c str> {
     let mut names = names.into_iter();
-    let words =
-        |name: &str| -> Vec<String> { document::words(name).map(str::to_lowercase).collect() };
+    let lower_words = |name: &str| -> Vec<String> { words(name).map(str::to_lowercase).collect() };
     meant(key, names.clone()).or_else(|| {
         let sent = Some(key)
             .filter(|key| key.len() <= MAX_NAME_BYTES)
-            .map(words)?;
+            .map(lower_words)?;
         let is_end_of = |part: &[String], whole: &[String]| {
             !part.is_empty() && (whole.starts_with(part) || whole.ends_with(part))
         };
         names.find(|name| {
-            let own = words(name);
+            let own = lower_words(name);
             is_end_of(&sent, &own) || is_end_of(&own, &sent)
         })
     })

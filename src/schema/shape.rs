@@ -24,16 +24,11 @@ impl<'g> Shape<'g> {
 
     /// The names of the properties, some perhaps more than once.
     pub fn names(&self) -> impl Iterator<Item = &'g str> + Clone {
-        let of_part = |part: &&'g Subschema| {
-            let declared = part.properties().iter().map(|(name, _)| name);
-            declared.chain(part.required()).map(|name| &**name)
-        };
-        self.parts.iter().flat_map(of_part)
+        self.parts.iter().flat_map(|part| part.names())
     }
 
     pub fn knows(&self, key: &str) -> bool {
-        (self.parts.iter())
-            .any(|part| part.declares(key) || part.required().iter().any(|name| **name == *key))
+        self.parts.iter().any(|part| part.knows(key))
     }
 
     pub fn member(&self, key: &str) -> Self {
@@ -41,10 +36,7 @@ impl<'g> Shape<'g> {
             .flat_map(|part| part.declared(key))
             .collect();
         if ids.is_empty() {
-            ids.extend(self.rules().filter_map(|rule| match rule {
-                Rule::AdditionalProperties(id) => Some(*id),
-                _ => None,
-            }));
+            ids.extend(self.parts.iter().filter_map(|part| part.additional()));
         }
         Self::of(self.graph, &ids)
     }

@@ -31,6 +31,13 @@ struct Named<'w> {
 }
 
 impl Named<'_> {
+    fn strictly(self) -> Self {
+        Self {
+            everywhere: true,
+            ..self
+        }
+    }
+
     fn has(self, id: Id, value: Node) -> bool {
         let subschema = &self.walker.graph[id];
         budget::spend(1)
@@ -43,10 +50,6 @@ impl Named<'_> {
     }
 
     fn has_for(self, subschema: &Subschema, rule: &Rule, value: Node) -> bool {
-        let strictly = Self {
-            everywhere: true,
-            ..self
-        };
         let present = |name: &str| {
             budget::spend_on(text::bytes(value).len()) && text::member(value, name).is_some()
         };
@@ -82,7 +85,7 @@ impl Named<'_> {
                 let has = |key: &str, member| {
                     patterns
                         .iter()
-                        .all(|(pattern, id)| !pattern.is_match(key, 0) || self.has(*id, member))
+                        .all(|(pattern, id)| !pattern.is_match(key) || self.has(*id, member))
                 };
                 is(Types::OBJECT) && text::members(value).all(|(key, member)| has(&key, member))
             }
@@ -109,9 +112,9 @@ impl Named<'_> {
                 is(Types::ARRAY) && text::elements(value).all(|item| self.has(*id, item))
             }
             Rule::AllOf(id) => self.has(*id, value),
-            Rule::Not(id) => strictly.has(*id, value),
+            Rule::Not(id) => self.strictly().has(*id, value),
             Rule::If { test, .. } => {
-                strictly.has(*test, value)
+                self.strictly().has(*test, value)
                     && self
                         .walker
                         .consequence(rule, value)
@@ -129,14 +132,8 @@ impl Named<'_> {
         let passes = |id: Id| self.walker.passes(id, value);
         // A `oneOf` matches only if the other branches fail. They must not fail merely because a
         // property is missing, or leaving it out would skip approval.
-        let fails_conclusively = |id: Id| {
-            self.contradicts(id, value)
-                || Self {
-                    everywhere: true,
-                    ..self
-                }
-                .has(id, value)
-        };
+        let fails_conclusively =
+            |id: Id| self.contradicts(id, value) || self.strictly().has(id, value);
         branches.clone().any(|id| passes(id) && self.has(id, value))
             && (!union.exclusive || branches.all(|id| passes(id) || fails_conclusively(id)))
     }
@@ -144,8 +141,6 @@ impl Named<'_> {
     /// Whether the value's type, or a scalar member such as a tag, rules the branch out.
     fn contradicts(self, branch: Id, value: Node) -> bool {
         let graph = self.walker.graph;
-        let mut subschemas = Vec::new();
-        graph.conjoin(branch, &mut subschemas);
         let rejects = |(name, id): &(Box<str>, Id)| {
             text::member(value, name).is_some_and(|member| {
                 !Types::of(member).intersects(Types::OBJECT | Types::ARRAY)
@@ -153,10 +148,7 @@ impl Named<'_> {
             })
         };
         !graph[branch].types.intersects(Types::of(value))
-            || subschemas
-                .iter()
-                .flat_map(|id| graph[*id].properties())
-                .any(rejects)
+            || (graph.conjoined(branch).flat_map(Subschema::properties)).any(rejects)
     }
 }
 

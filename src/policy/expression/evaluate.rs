@@ -110,7 +110,7 @@ impl<'a> Evaluator<'a> {
             }
             Kind::Loop(range, body) => self.run_loop(range, body)?,
             Kind::Matches(text, pattern) => {
-                Value::Bool(pattern.is_match(self.evaluate(text)?.as_text()?, 0))
+                Value::Bool(pattern.is_match(self.evaluate(text)?.as_text()?))
             }
             Kind::Call(function, operands) => self.call(*function, operands)?,
         })

@@ -24,6 +24,7 @@ pub fn read_number(text: &str) -> Result<BigDecimal, String> {
     (fits_64_bits || has_value(&format!("{double:e}")))
         .then(|| exact.to_string())
         .and_then(|digits| match digits.starts_with('e') {
+            // Zero has no digits.
             true => Some(BigDecimal::default()),
             false => digits.parse().ok(),
         })

@@ -10,9 +10,10 @@ use super::{
 };
 use crate::schema::{
     graph::Types,
-    nearest::{folded, meant},
+    nearest::meant,
     pointer::child,
     report::{SchemaError, did_you_mean, one_line, quoted},
+    words::folded,
 };
 
 impl SchemaObject<'_> {

@@ -140,7 +140,7 @@ impl Engine {
 pub fn matches_pattern(pattern: &Pattern, value: Node) -> bool {
     Metered::new(value, false)
         .as_string()
-        .is_none_or(|string| pattern.is_match(&string, text::bytes(value).as_ptr().addr()))
+        .is_none_or(|string| pattern.is_match_at(&string, text::bytes(value).as_ptr().addr()))
 }
 
 pub fn is_multiple(divisor: &str, value: Node) -> bool {

@@ -100,10 +100,7 @@ impl Walker<'_> {
     fn key(&self, rule: &Rule, key: &str, value: Node, path: &Path, issues: &mut Issues) {
         match rule {
             Rule::PatternProperties(patterns) => {
-                for (_, schema) in patterns
-                    .iter()
-                    .filter(|(pattern, _)| pattern.is_match(key, 0))
-                {
+                for (_, schema) in patterns.iter().filter(|(pattern, _)| pattern.is_match(key)) {
                     self.walk(*schema, value, &Path::Key(path, key), issues);
                 }
             }

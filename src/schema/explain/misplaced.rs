@@ -13,11 +13,12 @@ use crate::schema::{
     budget, envelope,
     graph::{Id, Subschema},
     markup,
-    nearest::{folded, meant_key},
+    nearest::meant_key,
     params::{Message, Params, Reason},
     report::{Issue, Path, did_you_mean, one_line, quoted},
     shape::Shape,
     text::{self, Node},
+    words::folded,
 };
 
 /// How many members of an object are searched, and how many levels below it.

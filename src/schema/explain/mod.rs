@@ -201,7 +201,7 @@ fn holds(rule: &Rule, value: Node) -> bool {
                 .map(|count| count as u64)
                 .or_else(|| value.string_length())
                 .unwrap_or(0);
-            if size.keyword.starts_with("max") {
+            if size.is_upper() {
                 found <= *limit
             } else {
                 found >= *limit

@@ -143,12 +143,7 @@ impl<'g> Walker<'g> {
                     .listed_by_all(schemas.iter().copied())
                     .unwrap_or_default()
             };
-            let is_required = |id: &Id| {
-                self.graph
-                    .describing(*id)
-                    .flat_map(Subschema::required)
-                    .any(|required| **required == **name)
-            };
+            let is_required = |id: &Id| self.graph.describing(*id).any(|it| it.requires(name));
             match text::member(object, name) {
                 Some(tag) if !schemas.iter().any(|schema| self.passes(*schema, tag)) => {
                     issues.add(&Path::Key(path, name), "enum", || {
@@ -230,9 +225,7 @@ impl<'g> Walker<'g> {
         let shape = Shape::of(self.graph, &[branch]);
         let keys = text::members(value).take(100);
         let known = keys.filter(|(key, _)| shape.knows(key)).count();
-        let mut ids = Vec::new();
-        self.graph.conjoin(branch, &mut ids);
-        let required = ids.iter().flat_map(|id| self.graph[*id].required());
+        let required = self.graph.conjoined(branch).flat_map(Subschema::required);
         let absent =
             required.filter(|name| value.as_object().is_some() && member(value, name).is_none());
         (Reverse(known), distance.saturating_sub(absent.count()))

@@ -16,7 +16,7 @@ pub fn keyword(rule: &Rule) -> &'static str {
     match rule {
         Rule::Type { .. } => "type",
         Rule::Enum(keyword, _) => keyword,
-        Rule::Bound(bound, _) => comparison(*bound).0,
+        Rule::Bound(bound, _) => bound.keyword(),
         Rule::MultipleOf(_) => "multipleOf",
         Rule::Size(size, _) => size.keyword,
         Rule::Pattern(_) => "pattern",
@@ -42,11 +42,7 @@ pub fn assertion(rule: &Rule, value: Node) -> Message {
             number("multipleOf", divisor).between("must be multiple of ", "")
         }
         Rule::Size(size, limit) => {
-            let side = if size.keyword.starts_with("max") {
-                "more"
-            } else {
-                "fewer"
-            };
+            let side = if size.is_upper() { "more" } else { "fewer" };
             let unit = match size.of {
                 Types::STRING => "characters",
                 Types::ARRAY => "items",
@@ -88,7 +84,12 @@ fn matching(pattern: &str, max_chars: usize) -> Message {
 }
 
 fn compared(bound: Bound, limit: &str) -> Message {
-    let sign = comparison(bound).1;
+    let sign = match (bound.upper, bound.exclusive) {
+        (false, false) => ">=",
+        (false, true) => ">",
+        (true, false) => "<=",
+        (true, true) => "<",
+    };
     Message::new([sign, " "].concat())
         .with("comparison", sign)
         .and(number("limit", limit))
@@ -102,15 +103,6 @@ fn number(name: &str, digits: &str) -> Message {
         Err(_) => Params::default().with(name, &text),
     };
     Message { text, params }
-}
-
-fn comparison(bound: Bound) -> (&'static str, &'static str) {
-    match (bound.upper, bound.exclusive) {
-        (false, false) => ("minimum", ">="),
-        (false, true) => ("exclusiveMinimum", ">"),
-        (true, false) => ("maximum", "<="),
-        (true, true) => ("exclusiveMaximum", "<"),
-    }
 }
 
 /// A limit as JavaScript prints it (`1.0` is `1`), unless that would round it.
@@ -239,7 +231,10 @@ pub fn several(graph: &Graph, union: &Union, matched: [Id; 2]) -> Message {
 /// Ajv names the later item first when the items have a scalar type.
 pub fn repeat(graph: &Graph, array: Id, (earlier, later): (usize, usize)) -> Message {
     let is_scalar = |rule: &Rule| matches!(rule, Rule::Type { types, .. } if !types.intersects(Types::ARRAY | Types::OBJECT));
-    let scalars = graph[array].rules.iter().any(|rule| matches!(rule, Rule::Items(_, _, items) if graph[*items].rules.iter().any(is_scalar)));
+    let scalars = graph[array].rules.iter().any(|rule| match rule {
+        Rule::Items(_, _, items) => graph[*items].rules.iter().any(is_scalar),
+        _ => false,
+    });
     let (first, second) = if scalars {
         (later, earlier)
     } else {

@@ -52,9 +52,7 @@ impl Walker<'_> {
 }
 
 fn conjoined_rules(graph: &Graph, id: Id) -> Vec<&Rule> {
-    let mut ids = Vec::new();
-    graph.conjoin(id, &mut ids);
-    ids.iter().flat_map(|id| &graph[*id].rules).collect()
+    graph.conjoined(id).flat_map(|it| &it.rules).collect()
 }
 
 /// The values that a subschema lists, and the types of which it takes others too.

@@ -99,10 +99,27 @@ pub struct Bound {
     pub exclusive: bool,
 }
 
+impl Bound {
+    pub fn keyword(self) -> &'static str {
+        match (self.upper, self.exclusive) {
+            (false, false) => "minimum",
+            (false, true) => "exclusiveMinimum",
+            (true, false) => "maximum",
+            (true, true) => "exclusiveMaximum",
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Size {
     pub keyword: &'static str,
     pub of: Types,
+}
+
+impl Size {
+    pub fn is_upper(self) -> bool {
+        self.keyword.starts_with("max")
+    }
 }
 
 impl Rule {
@@ -151,42 +168,41 @@ impl Rule {
 
 impl Subschema {
     pub fn properties(&self) -> &[(Box<str>, Id)] {
-        self.rules
-            .iter()
-            .find_map(|rule| {
-                if let Rule::Properties(all) = rule {
-                    Some(&all[..])
-                } else {
-                    None
-                }
-            })
-            .unwrap_or_default()
+        let found = self.rules.iter().find_map(|rule| match rule {
+            Rule::Properties(all) => Some(&all[..]),
+            _ => None,
+        });
+        found.unwrap_or_default()
     }
 
     pub fn required(&self) -> &[Box<str>] {
-        self.rules
-            .iter()
-            .find_map(|rule| {
-                if let Rule::Required(all) = rule {
-                    Some(&all[..])
-                } else {
-                    None
-                }
-            })
-            .unwrap_or_default()
+        let found = self.rules.iter().find_map(|rule| match rule {
+            Rule::Required(all) => Some(&all[..]),
+            _ => None,
+        });
+        found.unwrap_or_default()
     }
 
     pub fn patterns(&self) -> &[(Arc<Pattern>, Id)] {
-        self.rules
-            .iter()
-            .find_map(|rule| {
-                if let Rule::PatternProperties(all) = rule {
-                    Some(&all[..])
-                } else {
-                    None
-                }
-            })
-            .unwrap_or_default()
+        let found = self.rules.iter().find_map(|rule| match rule {
+            Rule::PatternProperties(all) => Some(&all[..]),
+            _ => None,
+        });
+        found.unwrap_or_default()
+    }
+
+    /// The subschema of `additionalProperties`.
+    pub fn additional(&self) -> Option<Id> {
+        self.rules.iter().find_map(|rule| match rule {
+            Rule::AdditionalProperties(id) => Some(*id),
+            _ => None,
+        })
+    }
+
+    /// The names in `properties` and in `required`, some perhaps twice.
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        let declared = self.properties().iter().map(|(name, _)| name);
+        declared.chain(self.required()).map(|name| &**name)
     }
 
     pub fn property(&self, name: &str) -> Option<Id> {
@@ -202,7 +218,7 @@ impl Subschema {
         let by_pattern = self
             .patterns()
             .iter()
-            .filter(|(pattern, _)| pattern.is_match(key, 0));
+            .filter(|(pattern, _)| pattern.is_match(key));
         self.property(key)
             .into_iter()
             .chain(by_pattern.map(|(_, id)| *id))
@@ -210,6 +226,14 @@ impl Subschema {
 
     pub fn declares(&self, key: &str) -> bool {
         self.declared(key).next().is_some()
+    }
+
+    pub fn requires(&self, key: &str) -> bool {
+        self.required().iter().any(|name| **name == *key)
+    }
+
+    pub fn knows(&self, key: &str) -> bool {
+        self.declares(key) || self.requires(key)
     }
 
     pub fn is_false(&self) -> bool {
@@ -248,6 +272,13 @@ impl Graph {
     /// Adds `id` to `found`, with the subschemas that always apply together with it.
     pub fn conjoin(&self, id: Id, found: &mut Vec<Id>) {
         self.gather(id, found, |rule| matches!(rule, Rule::AllOf(_)));
+    }
+
+    /// `id` and the subschemas that always apply together with it.
+    pub fn conjoined(&self, id: Id) -> impl Iterator<Item = &Subschema> {
+        let mut found = Vec::new();
+        self.conjoin(id, &mut found);
+        found.into_iter().map(|id| &self[id])
     }
 
     /// `id` and the subschemas that may describe the same value.
@@ -293,16 +324,9 @@ impl Graph {
         let (any, none, closed) = (self.len(), self.len() + 1, self.len() + 2);
         let mut seen = std::collections::HashSet::new();
         let subschemas = self.describing(ROOT);
-        let names = subschemas.clone().flat_map(|subschema| {
-            subschema
-                .properties()
-                .iter()
-                .map(|(name, _)| name)
-                .chain(subschema.required())
-        });
-        let names = names
+        let names = (subschemas.clone().flat_map(Subschema::names))
             .filter(|name| seen.insert(*name))
-            .map(|name| (name.clone(), any))
+            .map(|name| (name.into(), any))
             .collect();
         let patterns = subschemas
             .flat_map(Subschema::patterns)

@@ -136,8 +136,12 @@ impl Pattern {
         }
     }
 
+    pub fn is_match(&self, text: &str) -> bool {
+        self.is_match_at(text, 0)
+    }
+
     /// `address` locates the string in its document, should the match have to stop the check.
-    pub fn is_match(&self, text: &str, address: usize) -> bool {
+    pub fn is_match_at(&self, text: &str, address: usize) -> bool {
         match &self.matcher {
             Matcher::Linear(parts) => parts
                 .iter()

@@ -7,12 +7,11 @@ use jsonschema::json::Node as _;
 use super::{Repairer, is_empty, is_null_word};
 use crate::schema::{
     change::{Change, Kind},
-    document::is_among,
     graph::{Id, Types},
-    nearest::folded,
     report::Path,
     shape::Shape,
     text::{self, Node},
+    words::{folded, is_among},
 };
 
 /// What XML calls each item of a list, and the list as a whole.

@@ -50,6 +50,7 @@ pub fn repair(graph: &Graph, roots: &[Id], value: Node, nesting: usize) -> Optio
 /// Repairs the values of one document.
 struct Repairer<'g> {
     walker: Walker<'g>,
+    /// Whether `then`, `else` and dependent schemas are applied in this round.
     conditions: bool,
     /// Levels of nesting still allowed in JSON that a string holds.
     nesting: usize,
@@ -161,12 +162,9 @@ impl<'g> Repairer<'g> {
         }
         let union = self
             .rules(&ids)
-            .filter_map(|rule| {
-                if let Rule::Union(union) = rule {
-                    Some(union)
-                } else {
-                    None
-                }
+            .filter_map(|rule| match rule {
+                Rule::Union(union) => Some(union),
+                _ => None,
             })
             .nth(settled);
         match union {

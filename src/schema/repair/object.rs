@@ -8,13 +8,13 @@ use super::{RepairedText, Repairer, is_empty, is_null_word};
 use crate::schema::{
     budget,
     change::{Change, Kind},
-    document::{is_among, words},
     envelope::ENVELOPES,
     graph::{Id, Rule, Subschema, Types},
     markup,
-    nearest::{folded, meant},
+    nearest::meant,
     report::Path,
     text::{self, Node},
+    words::{folded, is_among, words},
 };
 
 /// Words by which a key qualifies what it holds, so that dropping it would change the meaning.
@@ -116,27 +116,16 @@ impl<'g> Repairer<'g> {
     }
 
     fn names<'s>(&self, ids: &'s [Id]) -> impl Iterator<Item = &'g str> + use<'g, 's> {
-        self.subschemas(ids)
-            .flat_map(|subschema| {
-                subschema
-                    .properties()
-                    .iter()
-                    .map(|(name, _)| name)
-                    .chain(subschema.required())
-            })
-            .map(|name| &**name)
+        self.subschemas(ids).flat_map(Subschema::names)
     }
 
     fn knows(&self, ids: &[Id], key: &str) -> bool {
-        self.subschemas(ids)
-            .any(|subschema| subschema.declares(key))
-            || self.is_required(ids, key)
+        self.subschemas(ids).any(|subschema| subschema.knows(key))
     }
 
     pub(super) fn is_required(&self, ids: &[Id], key: &str) -> bool {
         self.subschemas(ids)
-            .flat_map(Subschema::required)
-            .any(|name| **name == *key)
+            .any(|subschema| subschema.requires(key))
     }
 
     fn is_optional(&self, ids: &[Id], key: &str) -> bool {
@@ -151,22 +140,14 @@ impl<'g> Repairer<'g> {
             let before = schemas.len();
             schemas.extend(subschema.declared(key));
             if schemas.len() == before {
-                schemas.extend(subschema.rules.iter().find_map(|rule| {
-                    if let Rule::AdditionalProperties(id) = rule {
-                        Some(*id)
-                    } else {
-                        None
-                    }
-                }));
+                schemas.extend(subschema.additional());
             }
         }
+        // Only in the last round, when all that may evaluate the key has been conjoined.
         if schemas.is_empty() && self.conditions == self.walker.graph.measures.has_conditions {
-            schemas.extend(self.rules(ids).filter_map(|rule| {
-                if let Rule::UnevaluatedProperties(id) = rule {
-                    Some(*id)
-                } else {
-                    None
-                }
+            schemas.extend(self.rules(ids).filter_map(|rule| match rule {
+                Rule::UnevaluatedProperties(id) => Some(*id),
+                _ => None,
             }));
         }
         schemas

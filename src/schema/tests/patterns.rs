@@ -106,8 +106,8 @@ fn counts_that_multiply_are_refused() {
 fn counting_stops_when_the_budget_is_spent() {
     let pattern = crate::schema::Pattern::new(r"\p{L}{1,900}!").unwrap();
     let text = "a".repeat(100_000) + "!";
-    assert!(pattern.is_match(&text, 0));
-    let run = || pattern.is_match(&text, 0);
+    assert!(pattern.is_match(&text));
+    let run = || pattern.is_match(&text);
     let (matched, stop) = crate::schema::budget::within(std::time::Duration::ZERO, run);
     assert!(!matched && stop.is_some());
 }
@@ -156,9 +156,9 @@ fn counting_agrees_with_the_usual_engines() {
             let text: String = (0..random.usize(..8))
                 .filter_map(|_| random.choice(['a', 'a', 'b', '→']))
                 .collect();
-            let expected = usual.is_match(&text, 0);
+            let expected = usual.is_match(&text);
             assert_eq!(
-                counting.is_match(&text, 0),
+                counting.is_match(&text),
                 expected,
                 "{} on {text}",
                 usual.source

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{conjoined, listed, range::Ranges, target};
 use crate::schema::{
     budget,
-    graph::{Graph, Id, Rule, Types},
+    graph::{Graph, Id, Rule, Subschema, Types},
     nearest::meant,
     report::{did_you_mean, quoted},
 };
@@ -120,19 +120,21 @@ fn common_types(rules: &[&Rule]) -> Result<Types, String> {
 
 /// A required property that some `additionalProperties: false` does not know.
 fn forbidden_property(graph: &Graph, all: &[Id]) -> Option<String> {
-    let is_closing = |rule: &Rule| matches!(rule, Rule::AdditionalProperties(id) if graph[target(graph, *id)].is_false());
+    let is_closed =
+        |it: &&Subschema| (it.additional()).is_some_and(|id| graph[target(graph, id)].is_false());
     let subschemas = all.iter().map(|id| &graph[*id]);
-    let required: Vec<_> = subschemas.clone().flat_map(|it| it.required()).collect();
+    let required: Vec<_> = (subschemas.clone().flat_map(Subschema::required))
+        .map(|name| &**name)
+        .collect();
     budget::spend(required.len());
-    let mut closed =
-        subschemas.filter(|it| !required.is_empty() && it.rules.iter().any(is_closing));
+    let mut closed = subschemas.filter(|it| !required.is_empty() && is_closed(it));
     closed.find_map(|closed| {
         let names = closed.properties().iter().map(|(name, _)| &**name);
         budget::spend(names.len() + required.len()).then_some(())?;
         let known: HashSet<_> = names.clone().collect();
-        let matches = |name| (closed.patterns().iter()).any(|(it, _)| it.is_match(name, 0));
-        let name = (required.iter()).find(|name| !known.contains(&****name) && !matches(name))?;
-        let wanted: HashSet<_> = required.iter().map(|name| &***name).collect();
+        let matches = |name| (closed.patterns().iter()).any(|(it, _)| it.is_match(name));
+        let name = (required.iter().copied()).find(|&name| !known.contains(name) && !matches(name))?;
+        let wanted: HashSet<_> = required.iter().copied().collect();
         Some(format!(
             "{}{} is required, but 'additionalProperties': false forbids it; add it to the 'properties' beside that, or take it out of 'required'",
             quoted(name),

@@ -128,22 +128,12 @@ fn limit<'g>(graph: &Graph, rule: &'g Rule) -> Option<Limit<'g>> {
     Some(match rule {
         Rule::Bound(bound, number) => Limit {
             of: Types::NUMBER,
-            keyword: match (bound.upper, bound.exclusive) {
-                (true, true) => "exclusiveMaximum",
-                (true, false) => "maximum",
-                (false, true) => "exclusiveMinimum",
-                (false, false) => "minimum",
-            },
+            keyword: bound.keyword(),
             number: Cow::Borrowed(number),
             is_upper: bound.upper,
             is_exclusive: bound.exclusive,
         },
-        Rule::Size(size, limit) => count(
-            size.of,
-            size.keyword,
-            *limit,
-            size.keyword.starts_with("max"),
-        ),
+        Rule::Size(size, limit) => count(size.of, size.keyword, *limit, size.is_upper()),
         Rule::Required(names) => count(Types::OBJECT, "required", names.len() as u64, false),
         Rule::Items(keyword, start, id) if graph[*id].is_false() => {
             count(Types::ARRAY, keyword, *start as u64, true)
