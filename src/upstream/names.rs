@@ -5,10 +5,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use crate::config::{ImportFilter, MAX_NAME_BYTES, is_name};
+use crate::config::{ImportFilter, MAX_NAME_BYTES, NAME_RULE, is_name};
 use crate::model::sha256;
 
 const HASH_BYTES: usize = 4;
+
+#[derive(Debug, thiserror::Error)]
+#[error("in its name and `prefix`: {NAME_RULE}")]
+pub struct NameError;
 
 /// The names of the tools of one source.
 pub struct Naming<'a> {
@@ -17,6 +21,13 @@ pub struct Naming<'a> {
 }
 
 impl Naming<'_> {
+    /// Fails if `source` is no name, or if the prefix can start none.
+    pub fn check(&self, source: &str) -> Result<(), NameError> {
+        (is_name(source) && self.is_kept("x"))
+            .then_some(())
+            .ok_or(NameError)
+    }
+
     /// By the tools' own names.
     pub fn names<'n>(&self, own: impl IntoIterator<Item = &'n str>) -> BTreeMap<&'n str, String> {
         let mut names: BTreeMap<_, _> =

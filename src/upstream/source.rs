@@ -9,9 +9,9 @@ use serde_json::{Map, json};
 use tokio::time::Instant;
 
 use super::layers::{DefinitionError, LayerError, Layers, verify};
-use super::names::Naming;
+use super::names::{NameError, Naming};
 use super::overrides::Overrides;
-use crate::config::{self, NAME_RULE, is_name};
+use crate::config;
 use crate::dispatch::{
     AllowList, ConnectionState, Endpoint, EndpointError, Listing, McpServer, Target, Unusable,
 };
@@ -27,8 +27,8 @@ const NAME_CHARS: usize = 128;
 pub enum SettingsError {
     #[error(transparent)]
     Endpoint(#[from] EndpointError),
-    #[error("in its name and `prefix`: {NAME_RULE}")]
-    Name,
+    #[error(transparent)]
+    Name(#[from] NameError),
     #[error(transparent)]
     Layer(#[from] LayerError),
 }
@@ -83,9 +83,7 @@ impl Upstream {
     pub fn errors(&self, schemas: &Schemas, allow_list: &AllowList) -> Vec<SettingsError> {
         let settings = &self.settings;
         let mut errors = Vec::from_iter(Endpoint::new(settings, allow_list).err().map(Into::into));
-        if !is_name(&self.name) || !is_name(&(self.naming().prefix + "x")) {
-            errors.push(SettingsError::Name);
-        }
+        errors.extend(self.naming().check(&self.name).err().map(Into::into));
         errors.extend(self.layers().errors(schemas).map(Into::into));
         errors
     }

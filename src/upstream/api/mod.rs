@@ -23,7 +23,7 @@ use skip::Skip;
 use super::layers::{DefinitionError, Layers};
 use super::names::Naming;
 use super::overrides::Overrides;
-use crate::config::{Api, Limits, NAME_RULE, is_name};
+use crate::config::{Api, Limits};
 use crate::dispatch::rest::{Location, Rest};
 use crate::dispatch::{AllowList, Target};
 use crate::registry::{Origin, Tool};
@@ -57,9 +57,7 @@ pub fn import_api(
         tools: &api.tools,
     };
     let mut errors: Vec<_> = layers.errors(schemas).map(|it| it.to_string()).collect();
-    if !is_name(name) || !is_name(&format!("{}x", naming.prefix)) {
-        errors.push(format!("in its name and `prefix`: {NAME_RULE}"));
-    }
+    errors.extend(naming.check(name).err().map(|it| it.to_string()));
     let base = BaseUrl::new(api, allow_list).map_err(|error| errors.push(error.to_string()));
     let document = match &api.document {
         Some(path) => Document::read(path).map_err(|error| format!("document: {error}")),
