@@ -3,6 +3,7 @@
 mod addresses;
 mod apis;
 mod by_name;
+mod check;
 mod document;
 mod environment;
 mod files;
@@ -10,6 +11,7 @@ mod filter;
 mod keys;
 mod limits;
 mod load;
+mod location;
 mod notifications;
 mod oidc;
 mod reloading;

@@ -7,10 +7,14 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use url::{Host, Url};
 
+use super::check::Errors;
 use super::{NAME_RULE, RateLimit, Role, Secret, Settings, is_name, read_text};
 
 const MAX_ISSUER_BYTES: usize = 255;
 const URL_RULE: &str = "expected an https URL; http is only for loopback";
+
+/// Whether it holds, the field that it is about, and the message if it does not.
+type Check = (bool, &'static str, &'static str);
 
 /// The provider at which people sign in. It has the fields of an [`Issuer`] too, which serde cannot
 /// flatten into a table that refuses unknown ones.
@@ -125,12 +129,11 @@ impl Issuer {
         self.issuer.trim_end_matches('/')
     }
 
-    /// Each as a field and a message.
-    fn errors(&self) -> impl Iterator<Item = (&'static str, &'static str)> {
+    fn checks(&self) -> [Check; 6] {
         let is_secure = |text: &str| Url::parse(text).is_ok_and(|url| is_secure_url(&url));
         // It becomes part of its subjects' names, which hold nothing that JSON or markup escapes.
         let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~:/%[]".contains(&byte);
-        let checks = [
+        [
             (is_secure(&self.issuer), "issuer", URL_RULE),
             (
                 self.issuer.len() <= MAX_ISSUER_BYTES && self.issuer.bytes().all(is_plain),
@@ -157,8 +160,7 @@ impl Issuer {
                 "jwks_file",
                 "cannot go with jwks_url",
             ),
-        ];
-        (checks.into_iter()).filter_map(|(holds, field, why)| (!holds).then_some((field, why)))
+        ]
     }
 }
 
@@ -227,64 +229,54 @@ impl Oidc {
         missing
     }
 
-    /// Each as a setting's name and a message.
-    pub(super) fn errors(&self, settings: &Settings) -> Vec<(String, String)> {
-        let mut errors = Vec::new();
-        let mut require = |holds: bool, place: &str, message: &str| {
-            errors.extend((!holds).then(|| (place.to_owned(), message.to_owned())));
-        };
+    pub(super) fn check(&self, settings: &Settings, errors: &mut Errors) {
         let has_client = self.client_id.is_some();
-        require(
+        errors.require(
             has_client || self.audience.is_some(),
             "oidc",
             "set client_id for signing in, audience for bearer tokens, or both",
         );
-        require(
+        errors.require(
             self.client_id.as_deref() != Some("") && (has_client || self.client_secret.is_none()),
             "oidc.client_id",
             "is missing",
         );
-        require(
+        errors.require(
             !has_client || self.audience != self.client_id,
             "oidc.audience",
             "must differ from client_id, or an ID token would pass for a bearer token",
         );
         let is_local = settings.address().is_none_or(|it| it.ip().is_loopback());
-        require(
+        errors.require(
             !has_client || is_local || settings.public_url.is_some(),
             "public_url",
             "must be set, since the provider sends people back to it",
         );
         let mut seen = HashSet::new();
         for (place, issuer) in self.all_issuers() {
-            for (field, message) in issuer.errors() {
-                require(false, &format!("{place}.{field}"), message);
+            for (holds, field, message) in issuer.checks() {
+                errors.require(holds, &format!("{place}.{field}"), message);
             }
             let is_new = seen.insert(issuer.id().to_owned());
-            require(is_new, &format!("{place}.issuer"), "is given twice");
+            errors.require(is_new, &format!("{place}.issuer"), "is given twice");
         }
         for (name, issuer) in &self.issuers {
             let place = format!("oidc.issuers.{name}");
-            require(is_name(name), &place, NAME_RULE);
-            require(issuer.audience.is_some(), &place, "needs an audience");
+            errors.require(is_name(name), &place, NAME_RULE);
+            errors.require(issuer.audience.is_some(), &place, "needs an audience");
         }
         for (at, entry) in self.map.iter().enumerate() {
-            for (field, message) in self.entry_errors(entry, settings) {
-                require(false, &format!("oidc.map.{at}{field}"), message);
+            for (holds, field, message) in self.entry_checks(entry, settings) {
+                errors.require(holds, &format!("oidc.map.{at}{field}"), message);
             }
         }
-        errors
     }
 
-    fn entry_errors(
-        &self,
-        entry: &MapEntry,
-        settings: &Settings,
-    ) -> impl Iterator<Item = (&'static str, &'static str)> {
+    fn entry_checks(&self, entry: &MapEntry, settings: &Settings) -> [Check; 6] {
         let issuer = self.issuer_of(entry);
         let conditions: Vec<_> = entry.member_of.iter().chain(&entry.subjects).collect();
         let can_sign_in = entry.from.is_none() && self.client_id.is_some();
-        let checks = [
+        [
             (issuer.is_some(), ".from", "is not a name in oidc.issuers"),
             (
                 !conditions.is_empty() && conditions.iter().all(|list| !list.is_empty()),
@@ -311,8 +303,7 @@ impl Oidc {
                 ".filter",
                 "there is no valid filter of that name",
             ),
-        ];
-        (checks.into_iter()).filter_map(|(holds, field, why)| (!holds).then_some((field, why)))
+        ]
     }
 }
 
