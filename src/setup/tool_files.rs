@@ -7,16 +7,15 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::locate;
+use super::locate::tool_path;
+use super::syntax::{Syntax, SyntaxError};
 use crate::config::{
-    Files, NAME_RULE, ParseError, ReadError, Settings, is_name, parse_json, parse_toml, parse_yaml,
-    read_text, resolve_secrets, strict,
+    Files, NAME_RULE, ReadError, Settings, is_name, read_text, resolve_secrets, strict,
 };
 use crate::dispatch::WebhookSettings;
 use crate::model::ToolDefinition;
 use crate::provider::{self, Format, FormatError};
 use crate::registry::{Catalog, Origin, Tool};
-use crate::schema::{self, JsonError};
 
 /// Only this many errors get a line number, because finding one parses the file again.
 const MAX_LOCATED_ERRORS: usize = 50;
@@ -37,9 +36,7 @@ enum ContentError {
     #[error("expected a name that ends in .json, .yaml, .yml or .toml")]
     UnknownExtension,
     #[error(transparent)]
-    Parse(#[from] ParseError),
-    #[error(transparent)]
-    StrictJson(#[from] JsonError),
+    Syntax(#[from] SyntaxError),
     #[error(transparent)]
     Field(#[from] strict::FieldError),
     #[error("tools: expected a list, or a table by name")]
@@ -72,12 +69,10 @@ impl fmt::Display for Place {
 impl Place {
     fn line(&self, steps: &[String]) -> Option<usize> {
         // The config file is always TOML, whatever its extension.
-        let (parse, locate) = syntax_of(&self.file).unwrap_or(TOML);
+        let syntax = Syntax::of(&self.file).unwrap_or(Syntax::Toml);
         let text = read_text(&self.file).ok()?;
-        locate(
-            &text,
-            &locate::tool_path(&parse(&text).ok()?, &self.name, steps)?,
-        )
+        let path = tool_path(&syntax.parse(&text).ok()?, &self.name, steps)?;
+        syntax.line_of(&text, &path)
     }
 }
 
@@ -226,30 +221,6 @@ impl Reader<'_> {
     }
 }
 
-/// How a file is parsed, and how a place in it is found.
-type Syntax = (
-    fn(&str) -> Result<Value, ContentError>,
-    fn(&str, &[String]) -> Option<usize>,
-);
-
-const TOML: Syntax = (|text| Ok(parse_toml(text)?), locate::in_toml);
-
-/// Checks the syntax before the strict reader looks for repeated keys, because that reader's syntax
-/// errors quote the text, which may hold a secret.
-fn parse_strict_json(text: &str) -> Result<Value, ContentError> {
-    parse_json(text)?;
-    Ok(schema::read_value(text)?)
-}
-
-fn syntax_of(file: &Path) -> Option<Syntax> {
-    match file.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-        "json" => Some((parse_strict_json, locate::in_json)),
-        "yaml" | "yml" => Some((|text| Ok(parse_yaml(text)?), locate::in_yaml)),
-        "toml" => Some(TOML),
-        _ => None,
-    }
-}
-
 /// The tool files in a folder, except hidden ones. If `path` is not a readable folder, `path`
 /// itself.
 pub fn files_at(path: &Path) -> Vec<PathBuf> {
@@ -261,7 +232,7 @@ pub fn files_at(path: &Path) -> Vec<PathBuf> {
         .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     let mut files: Vec<_> = shown
         .map(|entry| entry.path())
-        .filter(|file| syntax_of(file).is_some())
+        .filter(|file| Syntax::of(file).is_some())
         .collect();
     files.sort();
     files
@@ -269,9 +240,9 @@ pub fn files_at(path: &Path) -> Vec<PathBuf> {
 
 fn parse(file: &Path, files: &mut Files) -> Result<Value, ToolFileError> {
     let text = files.read_text(file)?;
-    let document = match syntax_of(file) {
+    let document = match Syntax::of(file) {
         _ if text.trim().is_empty() => Err(ContentError::Empty),
-        Some((parse, _)) => parse(&text),
+        Some(syntax) => syntax.parse(&text).map_err(Into::into),
         None => Err(ContentError::UnknownExtension),
     };
     document.map_err(|error| error.in_file(file))
