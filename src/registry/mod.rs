@@ -12,6 +12,7 @@ mod listing_sizes;
 mod listings;
 mod namespace;
 mod register;
+mod sources;
 #[cfg(test)]
 mod tests;
 mod tool;
@@ -33,7 +34,8 @@ pub use configure::Configuration;
 pub use listing_sizes::ListingSizes;
 pub use namespace::qualified;
 pub use register::{ChangeError, Naming, Registered};
-pub use tool::{Origin, Sources, Tool, ToolError, ToolErrorKind};
+pub use sources::Sources;
+pub use tool::{Origin, Tool, ToolError, ToolErrorKind};
 pub use unknown::{Offer, is_wrapper};
 
 use crate::config::strict::FieldError;
