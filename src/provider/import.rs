@@ -274,6 +274,20 @@ mod tests {
     }
 
     #[test]
+    fn no_setting_of_a_definition_is_dropped_in_silence() {
+        let read = ["description", "namespace", "parameters", "output_schema"];
+        let schema = json!(<crate::model::ToolDefinition as utoipa::PartialSchema>::schema());
+        for field in schema["properties"].as_object().unwrap().keys() {
+            let entry = Fields::from_iter([(field.clone(), Value::Null)]);
+            assert_eq!(
+                reject_settings(&entry).is_ok(),
+                read.contains(&field.as_str()),
+                "{field}"
+            );
+        }
+    }
+
+    #[test]
     fn bedrocks_cache_point_is_no_tool() {
         let tools = vec![
             json!({"cachePoint": {"type": "default"}}),
