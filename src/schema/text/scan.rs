@@ -97,9 +97,8 @@ pub fn all_members<'a>(node: Node<'a>, mut accept: impl FnMut(&str, Node<'a>) ->
 #[inline]
 fn is_next_to(key: &str, value: Node) -> bool {
     let end = key.as_bytes().as_ptr_range().end.addr();
-    [2, 3]
-        .map(|step| Some(NodeIdentity::new(end + step)))
-        .contains(&value.identity())
+    let start = value.identity();
+    start == Some(NodeIdentity::new(end + 2)) || start == Some(NodeIdentity::new(end + 3))
 }
 
 /// The text of `object` from the end of the value `before`, or from its own start, up to `value`.
