@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use serde_json::Value;
 use tokio::task::JoinHandle;
 
-use super::plan_batch::Planned;
+use super::plan_batch::PlannedTurn;
 use super::send::Claim;
 use super::{BatchProgress, Pipeline, PipelineError, RequestMeta, ToolCall, WaitMode};
 use crate::identity::Caller;
@@ -46,17 +46,17 @@ impl Pipeline {
         // Boxed, since spawning would copy this large future several times.
         let work = Box::pin(async move {
             Ok::<_, PipelineError>(match pipeline.store_batch(meta, turn, mode).await? {
-                Planned::New(progress, claims) => {
+                PlannedTurn::New(progress, claims) => {
                     let sends = pipeline.send_claimed(&progress.first_calls, claims);
                     Started::New(progress, sends)
                 }
-                Planned::Unrecorded(batch, call) => {
+                PlannedTurn::Unrecorded(batch, call) => {
                     let call = pipeline.send_and_record(call).await?;
                     let mut progress = BatchProgress::new(batch, vec![call]);
                     (progress.first_calls).retain(|call| call.outcome.bytes() <= SMALL_BYTES);
                     Started::New(progress, Vec::new())
                 }
-                Planned::Earlier(id) => Started::Earlier(id),
+                PlannedTurn::Earlier(id) => Started::Earlier(id),
             })
         });
         match self.deps.tasks.detach(work).await? {

@@ -11,7 +11,7 @@ use crate::store::{Queued, Route};
 /// Further ones of an agent stay in the store alone, until a sweep finds room for them.
 pub const IDS_PER_AGENT: usize = 16 * 1024;
 /// The calls of one lane that are in memory and not yet claimed. They share commits.
-pub const STARTING: usize = 16;
+const STARTING: usize = 16;
 
 type Turn = Arc<tokio::sync::Mutex<()>>;
 

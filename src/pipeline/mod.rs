@@ -36,6 +36,7 @@ mod withdraw;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use tokio::sync::Mutex;
@@ -169,6 +170,8 @@ pub struct Pipeline {
     rejections: rejections::Rejections,
     /// By agent: when the sweep next searches its queued calls.
     next_searches: Mutex<HashMap<String, Instant>>,
+    /// Whether the latest commit ended in an error.
+    has_failed_commit: AtomicBool,
     wording: Wording,
     /// How long past a call's deadline its claim stays valid.
     lease_margin: Duration,
@@ -195,6 +198,7 @@ impl Pipeline {
             lanes: Arc::default(),
             rejections: rejections::Rejections::new(settings.identical_tries),
             next_searches: Mutex::default(),
+            has_failed_commit: AtomicBool::new(false),
             wording: Wording::new(settings),
             lease_margin: Duration::from_millis(settings.lease_margin_ms.into()),
             handover: Duration::from_millis(settings.handover_ms.into()),

@@ -10,6 +10,7 @@
 //! `record_once.rs` has the one way to send a call before it is stored.
 
 use std::future::pending;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -69,11 +70,11 @@ impl From<Transition> for Plan<Call> {
     }
 }
 
-/// What a request has come to, once its plan is stored.
+/// What a request has come to.
 enum Planned {
-    /// This process is to send it.
+    /// It is stored, and this process is to send it.
     Claimed(Box<Call>, Claim),
-    /// The same, but nothing is stored yet.
+    /// This process is to send it, and then to store it.
     Unrecorded(Box<Unrecorded>),
     /// A repeat's call, or a new one that has ended or has to wait.
     Other(Seen),
@@ -167,10 +168,7 @@ impl Pipeline {
         catalog: Arc<Catalog>,
     ) -> Result<Plan<Planned>, PipelineError> {
         let caller = &meta.scope.caller;
-        let is_given = matches!(meta.key, Some(RepeatKey::Given(_)));
-        // A derived key has just been looked for. If a twin has taken it since, the first commit fails.
-        let is_first_plan = allowance.get().is_none();
-        if let Some(key) = key.filter(|_| is_given || !is_first_plan) {
+        if let Some(key) = key {
             let found = self
                 .deps
                 .store
@@ -207,7 +205,7 @@ impl Pipeline {
             .mark(&mut transition.call, &self.deps.cpu)
             .await;
         let is_held = transition.call.state == State::Held;
-        let key = key.filter(|_| is_held || is_given);
+        let key = key.filter(|_| is_held || matches!(meta.key, Some(RepeatKey::Given(_))));
         let transition = transition.provided(Precondition::New(key.cloned()));
         let planned = match claim {
             Some(claim)
@@ -229,7 +227,7 @@ impl Pipeline {
             .remembering(rejection))
     }
 
-    /// The one loop through which every call changes. `plan` reads and assesses, and writes nothing.
+    /// The one loop through which every stored call changes. `plan` reads and assesses, and writes nothing.
     /// If a precondition fails at the commit, or a reload came between, it runs again.
     pub(super) async fn assess_and_commit<T, F>(
         self: &Arc<Self>,
@@ -273,6 +271,7 @@ impl Pipeline {
             .store
             .commit(batch, transitions, &notifications)
             .await;
+        (self.has_failed_commit).store(committed.is_err(), Ordering::Relaxed);
         match committed {
             Ok(true) => {
                 self.rejections.record(transitions, rejections);

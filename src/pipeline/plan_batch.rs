@@ -5,23 +5,25 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::lanes::STARTING;
 use super::path::Plan;
 use super::record_once::Unrecorded;
 use super::request::repeat_of;
 use super::send::Claim;
 use super::{BatchProgress, Pipeline, PipelineError, RequestMeta, ToolCall, Turn, WaitMode};
-use crate::identity::Scope;
+use crate::identity::{Caller, Scope};
 use crate::model::{
     Batch, BatchPosition, CallError, ErrorCode, IdKind, IdempotencyKey, State, Transition,
     printable,
 };
 use crate::registry::{Catalog, Offer, Tool, is_wrapper, qualified};
-use crate::runtime::SMALL_BYTES;
+use crate::runtime::{SMALL_BYTES, Stage};
 use crate::store::NewBatch;
 
-/// What a request has come to, once its plan is stored.
-pub(super) enum Planned {
+/// The calls of a longer turn start from their lanes, where other keys' calls get their turn too.
+const CLAIMED_AT_ONCE: usize = 16;
+
+/// What a turn has come to.
+pub(super) enum PlannedTurn {
     /// With a claim for each call that this process is to send at once.
     New(BatchProgress, Vec<Option<Claim>>),
     /// A turn of one call, of which nothing is stored yet.
@@ -36,7 +38,7 @@ impl Pipeline {
         meta: RequestMeta,
         turn: Turn,
         mode: WaitMode,
-    ) -> Result<Planned, PipelineError> {
+    ) -> Result<PlannedTurn, PipelineError> {
         let deps = &self.deps;
         let prefix = format!("{}{}", turn.format, Value::from(turn.references.as_slice()));
         let key = meta.idempotency_key(&deps.cpu, &prefix, &turn.calls).await;
@@ -64,7 +66,7 @@ impl Pipeline {
         key: Option<&IdempotencyKey>,
         allowances: &OnceLock<Vec<Result<(), Duration>>>,
         catalog: Arc<Catalog>,
-    ) -> Result<Plan<Planned>, PipelineError> {
+    ) -> Result<Plan<PlannedTurn>, PipelineError> {
         let caller = &meta.scope.caller;
         if let Some(key) = key {
             let found = self
@@ -73,7 +75,7 @@ impl Pipeline {
                 .batch_by_key(caller.name(), &key.text)
                 .await?;
             if let Some(earlier) = repeat_of(found, key)? {
-                return Ok(Plan::answer(Planned::Earlier(earlier)));
+                return Ok(Plan::answer(PlannedTurn::Earlier(earlier)));
             }
         }
         let id = IdKind::Batch.generate().0;
@@ -134,18 +136,11 @@ impl Pipeline {
                 None => (new, None),
             })
             .unzip();
-        // The others start from their lanes, which keep an order, and judge a total for each in turn.
-        let starts_at_once = |new: &Transition| {
-            !sequential
-                && turn.calls.len() <= STARTING
-                && new.call.state == State::Queued
-                && new.on_release.is_none()
-        };
         let capped = self.cap_pending(caller, transitions).await?;
         let (mut transitions, mut claims): (Vec<_>, Vec<_>) = (capped.into_iter().zip(tools))
-            .map(|(new, tool)| {
-                let permit = tool.filter(|_| starts_at_once(&new));
-                self.claim(new, permit.and_then(Tool::try_permit))
+            .map(|(new, tool)| match tool.filter(|_| !sequential) {
+                Some(tool) => self.claim_at_once(caller, new, tool, turn.calls.len()),
+                None => (new, None),
             })
             .unzip();
         let mut rejections = Vec::new();
@@ -174,15 +169,44 @@ impl Pipeline {
                 claimed,
                 claim,
             };
-            return Ok(Plan::answer(Planned::Unrecorded(batch, unrecorded.into())));
+            return Ok(Plan::answer(PlannedTurn::Unrecorded(
+                batch,
+                unrecorded.into(),
+            )));
         }
         let calls = transitions.iter().map(|it| it.call.clone()).collect();
         Ok(Plan {
             batch: Some(row),
             transitions,
             rejections,
-            answer: Planned::New(BatchProgress::new(batch, calls), claims),
+            answer: PlannedTurn::New(BatchProgress::new(batch, calls), claims),
         })
+    }
+
+    /// Spares one of a turn's `count` calls the queue, if nothing about it needs to wait its turn.
+    fn claim_at_once(
+        &self,
+        caller: &Caller,
+        mut new: Transition,
+        tool: Arc<Tool>,
+        count: usize,
+    ) -> (Transition, Option<Claim>) {
+        // A total is judged for one call after another.
+        if new.call.state != State::Queued || new.on_release.is_some() {
+            return (new, None);
+        }
+        if count > 1 {
+            // A plan may be made again, and would not get back what it took of a rate limit.
+            let is_free = count <= CLAIMED_AT_ONCE && tool.definition.rate_limit.is_none();
+            // Each running call has room of its own, or many would run in one small request's.
+            let account = caller.account(Stage::Request);
+            let room = is_free.then(|| self.deps.budget.try_take(account, new.call.bytes()));
+            let Some(room) = room.flatten() else {
+                return (new, None);
+            };
+            new.call.room = room;
+        }
+        self.claim(new, tool.try_permit())
     }
 
     async fn reject_unknown(

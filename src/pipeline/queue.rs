@@ -1,4 +1,4 @@
-//! Sending queued calls: approved ones, those of batches, and those that met a busy tool.
+//! Sending queued calls: approved ones, those of long or ordered turns, and those that met a busy tool.
 //! The rows are the queue. Any replica may try a call, and the one that claims it sends it.
 
 use std::sync::Arc;

@@ -2,6 +2,7 @@
 //! stored with its result. Whatever relies on a stored claim keeps a call on the full path.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::send::Claim;
 use super::{Pipeline, PipelineError, RepeatKey, RequestMeta, WaitMode};
@@ -32,7 +33,9 @@ impl Pipeline {
             // A repeat, a callback, or a client that stops waiting would look for the call.
             && !matches!(meta.key, Some(RepeatKey::Given(_)))
             && claim.token.is_none()
-            && mode.lasts_until(claim.permit.deadline);
+            && mode.lasts_until(claim.permit.deadline)
+            // A claim finds out whether the database is back, before anything is sent.
+            && !self.has_failed_commit.load(Ordering::Relaxed);
         // No commit will notice that the tool or the rules have changed, so that is asked here.
         Ok(is_eligible
             && Box::pin(self.deps.store.would_commit(catalog.revision)).await?

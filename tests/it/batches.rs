@@ -271,3 +271,19 @@ async fn a_batch_is_hidden_from_other_agents() {
     );
     assert_eq!(gate.agent().get(&path).await.status, 200);
 }
+
+#[tokio::test]
+async fn a_plan_that_is_made_again_spends_no_rate_limit_twice() {
+    let (gate, executor) = start(Setup::new()).await;
+    let limit = json!({"calls": 3, "per_ms": 3_600_000});
+    let tool = json!({"executor": executor.at("/run"), "rate_limit": limit});
+    gate.register("few", tool).await;
+    // As another replica would, so that the first commit is refused.
+    gate.setup.run_sql(
+        "BEGIN; UPDATE catalog SET revision = revision + 1;
+        UPDATE tools SET revision = (SELECT revision FROM catalog) WHERE name = 'quick'; COMMIT",
+    );
+    let calls = turn(&["few", "few", "few", "quick"]);
+    let batch = gate.agent().post(BATCHES, calls).await;
+    assert_eq!(outcomes(&batch), ["succeeded"; 4]);
+}

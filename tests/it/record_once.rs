@@ -100,7 +100,7 @@ async fn whatever_relies_on_a_stored_claim_takes_the_full_path() {
 }
 
 #[tokio::test]
-async fn a_result_that_cannot_be_stored_is_not_given() {
+async fn a_result_that_cannot_be_stored_is_not_given_and_no_more_is_sent() {
     let (gate, executor) = (Gate::start().await, Executor::start().await);
     gate.register("read", reader(executor.at("/blocked"))).await;
     let meanwhile = async {
@@ -113,6 +113,8 @@ async fn a_result_that_cannot_be_stored_is_not_given() {
     assert_eq!(reply.gist(), (503, "UNAVAILABLE"));
     assert!(reply["detail"].as_str().unwrap().contains("may have run"));
     gate.logged("could not be recorded").await;
+    assert_eq!(agent.post("/v1/calls", call("read")).await.status, 503);
+    assert_eq!(executor.deliveries().len(), 1);
 }
 
 #[tokio::test]

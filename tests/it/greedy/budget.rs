@@ -301,3 +301,15 @@ async fn json_of_tiny_values_counts_as_the_tree_that_it_becomes() {
         (400, "WRONG_FORMAT")
     );
 }
+
+#[tokio::test]
+async fn each_running_call_of_a_turn_takes_room() {
+    let (gate, executor) = (Gate::start().await, Executor::start().await);
+    let tool = json!({"executor": executor.at("/blocked")});
+    gate.register("slow", tool).await;
+    gate.agent()
+        .post("/v1/batches?wait=0", turn("slow", 16))
+        .await;
+    executor.received(16).await;
+    assert!(gate.metric(USED).await.unwrap() >= (16 * 4 * KIB) as f64);
+}
