@@ -149,7 +149,7 @@ impl Pipeline {
         mode: WaitMode,
     ) -> Result<Planned, PipelineError> {
         let key = meta
-            .idempotency_key(&self.deps.cpu, "", std::slice::from_ref(request))
+            .idempotency_key(&self.deps.cpu, String::new, std::slice::from_ref(request))
             .await;
         // A key's rate limit is asked once, and not for a repeat.
         let allowance = OnceLock::new();

@@ -40,8 +40,8 @@ impl Pipeline {
         mode: WaitMode,
     ) -> Result<PlannedTurn, PipelineError> {
         let deps = &self.deps;
-        let prefix = format!("{}{}", turn.format, Value::from(turn.references.as_slice()));
-        let key = meta.idempotency_key(&deps.cpu, &prefix, &turn.calls).await;
+        let prefix = || format!("{}{}", turn.format, Value::from(turn.references.as_slice()));
+        let key = meta.idempotency_key(&deps.cpu, prefix, &turn.calls).await;
         // A commit notices a new tool only under the call's own name, and not under
         // `NAMESPACE.NAME`, so look for one that another replica has just added.
         let is_missing = |call: &ToolCall| {

@@ -61,15 +61,15 @@ impl RequestMeta {
         }
     }
 
-    /// `prefix` is whatever tells requests apart besides their calls.
+    /// `prefix` gives whatever tells requests apart besides their calls.
     pub(super) async fn idempotency_key(
         &self,
         cpu: &CpuLimiter,
-        prefix: &str,
+        prefix: impl FnOnce() -> String,
         calls: &[ToolCall],
     ) -> Option<IdempotencyKey> {
         let (RepeatKey::Given(text) | RepeatKey::Derived(text)) = self.key.clone()?;
-        let fingerprint = self.fingerprint(cpu, prefix, calls).await;
+        let fingerprint = self.fingerprint(cpu, &prefix(), calls).await;
         Some(IdempotencyKey { text, fingerprint })
     }
 

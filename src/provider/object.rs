@@ -1,6 +1,7 @@
 //! One level of a JSON object, read the way SDKs write it: a null member is an absent one, and
 //! `function_call` is `functionCall`. Members stay unparsed, so an error inside one harms no other.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
@@ -8,7 +9,11 @@ use serde_json::value::RawValue;
 
 use super::FormatError;
 
-pub struct Object<'a>(Vec<(String, &'a RawValue)>);
+pub struct Object<'a>(Vec<(Cow<'a, str>, &'a RawValue)>);
+
+/// A string that is copied only if it has an escape.
+#[derive(serde::Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// Whether two keys are the same but for snake or camel case.
 pub fn same_key(a: &str, b: &str) -> bool {
@@ -30,6 +35,10 @@ pub fn items(json: &RawValue) -> Option<Vec<&RawValue>> {
     serde_json::from_str(json.get()).ok()
 }
 
+fn text_of(json: &RawValue) -> Cow<'_, str> {
+    serde_json::from_str(json.get()).map_or(json.get().into(), |Text(text)| text)
+}
+
 impl<'a> Object<'a> {
     pub fn parse(json: &'a RawValue) -> Option<Self> {
         serde_json::from_str(json.get()).ok()
@@ -43,11 +52,11 @@ impl<'a> Object<'a> {
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|(key, _)| key.as_str())
+        self.0.iter().map(|(key, _)| &**key)
     }
 
     pub fn entries(&self) -> impl Iterator<Item = (&str, &'a RawValue)> {
-        self.0.iter().map(|(key, json)| (key.as_str(), *json))
+        self.0.iter().map(|(key, json)| (&**key, *json))
     }
 
     pub fn has(&self, key: &str) -> bool {
@@ -56,8 +65,7 @@ impl<'a> Object<'a> {
 
     /// Whether the member is this string.
     pub fn is(&self, key: &str, expected: &str) -> bool {
-        self.text(key)
-            .is_ok_and(|text| text.as_deref() == Some(expected))
+        matches!(self.get(key), Ok(Some(json)) if text_of(json) == expected)
     }
 
     /// A member that is given twice is rejected: two readers might each take a different one.
@@ -71,8 +79,7 @@ impl<'a> Object<'a> {
 
     /// A string member, or the JSON text of one that is no well-formed string.
     pub fn text(&self, key: &str) -> Result<Option<String>, FormatError> {
-        let text = |json: &str| serde_json::from_str(json).unwrap_or_else(|_| json.to_owned());
-        Ok(self.get(key)?.map(|json| text(json.get())))
+        Ok(self.get(key)?.map(|json| text_of(json).into_owned()))
     }
 
     pub fn object(&self, key: &str) -> Result<Option<Self>, FormatError> {
@@ -113,7 +120,7 @@ impl<'de> Visitor<'de> for Object<'de> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((key, member)) = map.next_entry::<String, Option<&RawValue>>()? {
+        while let Some((Text(key), member)) = map.next_entry::<_, Option<&RawValue>>()? {
             self.0.extend(member.map(|json| (key, json)));
         }
         Ok(self)

@@ -213,12 +213,14 @@ fn read_call(
     }
     // Reject arguments under the wrong key. Ignoring them would run the tool with no arguments at
     // all.
-    let misplaced = function.keys().chain(call.keys()).find(|key| {
+    let is_misplaced = |key: &&str| {
         let is_stray =
             format == Format::Native && !["name", "id"].iter().any(|own| same_key(key, own));
         is_stray || meant(key, ["arguments", "args", "input", "parameters"]).is_some()
-    });
-    if let Some(key) = misplaced.filter(|_| !function.has(arguments)) {
+    };
+    if !function.has(arguments)
+        && let Some(key) = function.keys().chain(call.keys()).find(is_misplaced)
+    {
         return Err(FormatError::MisplacedArguments {
             found: printable(key, 64),
             expected: arguments,

@@ -229,12 +229,16 @@ mod tests {
             )
         };
         assert!(!database.write(vec![bump(0), bump(7)]).await.unwrap());
-        assert!(database.write(vec![bump(0), bump(1)]).await.unwrap());
+        // They share a commit, and those that fail halfway must neither undo nor repeat another.
+        let writes = [&[0][..], &[1, 7], &[1, 2], &[3, 7], &[7, 3], &[3]]
+            .map(|steps| database.write(steps.iter().copied().map(bump).collect()));
+        let applied = futures_util::future::try_join_all(writes).await.unwrap();
+        assert_eq!(applied, [true, false, true, false, false, true]);
         let rows = database
             .read(Statement::new("SELECT revision FROM catalog", []))
             .await
             .unwrap();
-        assert_eq!(rows[0].get::<i64>("revision").unwrap(), 2);
+        assert_eq!(rows[0].get::<i64>("revision").unwrap(), 4);
     }
 
     #[tokio::test]

@@ -13,6 +13,8 @@ use crate::store::Statement;
 pub struct Transaction<'a> {
     connection: &'a Connection,
     prepared: BTreeMap<Cow<'static, str>, Prepared<'a>>,
+    /// A savepoint copies each page that its write changes, so there are none until one is needed.
+    uses_savepoints: bool,
 }
 
 impl<'a> Transaction<'a> {
@@ -20,6 +22,7 @@ impl<'a> Transaction<'a> {
         let transaction = Self {
             connection,
             prepared: BTreeMap::new(),
+            uses_savepoints: false,
         };
         transaction.control("BEGIN IMMEDIATE")?;
         Ok(transaction)
@@ -33,21 +36,33 @@ impl<'a> Transaction<'a> {
         self.connection.prepare_cached(sql)?.execute([]).map(drop)
     }
 
-    /// All of `statements`, or none if one of them changes no row.
-    pub fn apply(&mut self, statements: &[Statement]) -> rusqlite::Result<bool> {
-        if let [only] = statements {
-            return self.execute(only);
+    /// All of `statements`, or none if one of them changes no row. `None` if that has undone the earlier
+    /// writes too, which must then be applied again. That happens at most once.
+    pub fn apply(&mut self, statements: &[Statement]) -> rusqlite::Result<Option<bool>> {
+        let has_savepoint = self.uses_savepoints && statements.len() > 1;
+        if has_savepoint {
+            self.control("SAVEPOINT job")?;
         }
-        self.control("SAVEPOINT job")?;
-        let mut outcomes = statements.iter().map(|statement| self.execute(statement));
-        let is_whole = outcomes
-            .find(|outcome| *outcome != Ok(true))
-            .unwrap_or(Ok(true))?;
-        if !is_whole {
-            self.control("ROLLBACK TO job")?;
+        let mut applied = 0;
+        while let Some(statement) = statements.get(applied)
+            && self.execute(statement)?
+        {
+            applied += 1;
         }
-        self.control("RELEASE job")?;
-        Ok(is_whole)
+        let is_whole = applied == statements.len();
+        let is_partial = applied > 0 && !is_whole;
+        if has_savepoint {
+            if is_partial {
+                self.control("ROLLBACK TO job")?;
+            }
+            self.control("RELEASE job")?;
+        } else if is_partial {
+            self.control("ROLLBACK")?;
+            self.control("BEGIN IMMEDIATE")?;
+            self.uses_savepoints = true;
+            return Ok(None);
+        }
+        Ok(Some(is_whole))
     }
 
     fn execute(&mut self, statement: &Statement) -> rusqlite::Result<bool> {

@@ -139,7 +139,7 @@ impl Writer {
 
     fn write_alone(&self, statements: &[Statement]) -> rusqlite::Result<bool> {
         let mut transaction = Transaction::begin(&self.connection)?;
-        let applied = transaction.apply(statements)?;
+        let applied = transaction.apply(statements)? == Some(true);
         self.space.reserve(&self.connection)?;
         transaction.commit().map(|()| applied)
     }
@@ -198,7 +198,10 @@ impl Writer {
         let mut transaction = Transaction::begin(&self.connection)?;
         let mut applied = Vec::with_capacity(group.len());
         while let Some(job) = group.get(applied.len()) {
-            applied.push(transaction.apply(&job.statements)?);
+            match transaction.apply(&job.statements)? {
+                Some(is_whole) => applied.push(is_whole),
+                None => applied.clear(),
+            }
             // A call that joined would overtake them.
             if self.deferred.is_empty() {
                 add_to(group);
