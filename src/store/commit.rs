@@ -28,25 +28,30 @@ static INSERT: LazyLock<String> = LazyLock::new(|| {
     )
 });
 
-fn update(due_at: &str, condition: &str) -> String {
+fn update(due_at: &str, conditions: &[&str]) -> String {
     let changes: Vec<_> = (FIRST_COLUMN..)
         .zip(CHANGING)
         .map(|(number, column)| format!("{} = ?{number}", column.name))
         .collect();
     format!(
-        "UPDATE calls SET due_at = {due_at}, {} WHERE id = ?4 AND row_version = ?5 AND {TOOL_UNCHANGED}{condition}",
+        "UPDATE calls SET due_at = {due_at}, {} WHERE id = ?4 AND {}",
         changes.join(", "),
+        [&["row_version = ?5"], conditions].concat().join(" AND "),
     )
 }
 
 /// `+ 0` keeps the planner on the primary key.
-const IN_TIME: &str = " AND due_at + 0 > now_ms()";
+const IN_TIME: &str = "due_at + 0 > now_ms()";
 const DUE_ANEW: &str = "now_ms() + ?1";
 const DUE_NO_LATER: &str = "CASE WHEN now_ms() + ?1 < due_at THEN now_ms() + ?1 ELSE due_at END";
 
-static UPDATE: LazyLock<String> = LazyLock::new(|| update(DUE_ANEW, ""));
-static UPDATE_IN_TIME: LazyLock<String> = LazyLock::new(|| update(DUE_ANEW, IN_TIME));
-static UPDATE_STILL_HELD: LazyLock<String> = LazyLock::new(|| update(DUE_NO_LATER, IN_TIME));
+static UPDATE: LazyLock<String> = LazyLock::new(|| update(DUE_ANEW, &[TOOL_UNCHANGED]));
+/// For a result, which counts whatever has become of its tool.
+static UPDATE_FOR_ANY_TOOL: LazyLock<String> = LazyLock::new(|| update(DUE_ANEW, &[]));
+static UPDATE_IN_TIME: LazyLock<String> =
+    LazyLock::new(|| update(DUE_ANEW, &[TOOL_UNCHANGED, IN_TIME]));
+static UPDATE_STILL_HELD: LazyLock<String> =
+    LazyLock::new(|| update(DUE_NO_LATER, &[TOOL_UNCHANGED, IN_TIME]));
 
 /// The row of a batch whose calls are stored with it.
 pub struct NewBatch(Statement);
@@ -109,6 +114,9 @@ fn statement(transition: &Transition) -> Result<Statement, StoreError> {
     let (sql, own, fixed) = match &transition.precondition {
         Precondition::New(key) => (&INSERT, key_cells(key.as_ref()), call_row::FIXED),
         _ if transition.keeps_deadline => (&UPDATE_STILL_HELD, read_version(), &[][..]),
+        Precondition::Unchanged if transition.catalog_revision.is_none() => {
+            (&UPDATE_FOR_ANY_TOOL, read_version(), &[][..])
+        }
         Precondition::Unchanged | Precondition::Abandoned => (&UPDATE, read_version(), &[][..]),
         Precondition::InTime => (&UPDATE_IN_TIME, read_version(), &[][..]),
     };
