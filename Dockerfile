@@ -5,6 +5,7 @@ ARG RUNTIME_IMAGE=gcr.io/distroless/cc-debian13
 FROM ${BUILD_IMAGE} AS build
 WORKDIR /source
 COPY Cargo.toml Cargo.lock ./
+COPY .cargo .cargo
 COPY src src
 COPY examples/*.rs examples/
 RUN cargo build --release --locked --bins --example file_executor \
