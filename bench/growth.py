@@ -16,9 +16,11 @@ def footprint(seconds: int) -> None:
     starts = []
     for _ in range(5):
         with gate() as server:
-            starts.append((server.ready_ms, server.megabytes()))
-    row("from start to ready, with a new database", f"{median(ms for ms, _ in starts):.0f} ms")
-    row("idle", f"{median(megabytes for _, megabytes in starts):.0f} MB")
+            starts.append((server.ready_ms, server.megabytes(), server.megabytes("RssAnon")))
+    ready_ms, resident, own = map(median, zip(*starts, strict=True))
+    row("from start to ready, with a new database", f"{ready_ms:.0f} ms")
+    row("idle", f"{resident:.0f} MB")
+    row("of that, not the mapped files of its code", f"{own:.0f} MB")
     for path in ("/v1/validate", "/v1/calls"):
         with executor() as url, gate(url) as server:
             server.load(path, call(SMALL), seconds)

@@ -22,11 +22,15 @@ static INSERT: LazyLock<String> = LazyLock::new(|| {
     let values: Vec<_> = values.map(|(number, _)| format!("?{number}")).collect();
     format!(
         "INSERT INTO calls (due_at, idempotency_key, fingerprint, {}) \
-         SELECT now_ms() + ?1, ?4, ?5, {} WHERE {TOOL_UNCHANGED} ON CONFLICT DO NOTHING",
+         SELECT now_ms() + ?1, ?4, ?5, {} WHERE {TOOL_UNCHANGED}",
         *NAMES,
         values.join(", "),
     )
 });
+
+/// Only a key can be taken already, and looking for that costs PostgreSQL a step.
+static INSERT_WITH_KEY: LazyLock<String> =
+    LazyLock::new(|| format!("{} ON CONFLICT DO NOTHING", *INSERT));
 
 fn update(due_at: &str, conditions: &[&str]) -> String {
     let changes: Vec<_> = (FIRST_COLUMN..)
@@ -112,7 +116,8 @@ fn statement(transition: &Transition) -> Result<Statement, StoreError> {
     let call = &transition.call;
     let read_version = || [call.id.as_str().into(), (call.row_version - 1).into()];
     let (sql, own, fixed) = match &transition.precondition {
-        Precondition::New(key) => (&INSERT, key_cells(key.as_ref()), call_row::FIXED),
+        Precondition::New(None) => (&INSERT, key_cells(None), call_row::FIXED),
+        Precondition::New(key) => (&INSERT_WITH_KEY, key_cells(key.as_ref()), call_row::FIXED),
         _ if transition.keeps_deadline => (&UPDATE_STILL_HELD, read_version(), &[][..]),
         Precondition::Unchanged if transition.catalog_revision.is_none() => {
             (&UPDATE_FOR_ANY_TOOL, read_version(), &[][..])

@@ -44,8 +44,12 @@ pub struct Pool {
 impl Pool {
     pub fn new(server: Arc<Server>, size: usize, time_limit: Duration) -> Result<Self, BuildError> {
         let size = size.max(2);
+        let connections = managed::Pool::builder(Connector(server))
+            .max_size(size)
+            // The server's process that worked last has the warmest caches.
+            .queue_mode(managed::QueueMode::Lifo);
         Ok(Self {
-            connections: (managed::Pool::builder(Connector(server)).max_size(size)).build()?,
+            connections: connections.build()?,
             writers: Arc::new(Semaphore::new(size - 1)),
             overdue_commits: AtomicUsize::new(0),
             time_limit,
