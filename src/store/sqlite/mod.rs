@@ -7,6 +7,7 @@ mod monitor;
 mod prepared;
 mod queue;
 mod space;
+mod threads;
 mod transaction;
 mod vacuum;
 mod writer;
@@ -27,6 +28,7 @@ use files::Files;
 use monitor::Monitor;
 use prepared::Prepared;
 use space::{Space, number};
+use threads::Threads;
 use writer::Writer;
 
 const READERS: usize = 4;
@@ -45,6 +47,7 @@ pub struct Sqlite {
     monitor: Arc<Monitor>,
     idle_readers: Arc<Mutex<Vec<Connection>>>,
     reader_permits: Arc<Semaphore>,
+    reader_threads: Threads,
 }
 
 impl Sqlite {
@@ -78,10 +81,11 @@ impl Sqlite {
         Ok(Self {
             files,
             jobs,
-            writer: writer::Handle::start(writer, queue),
+            writer: writer::Handle::start(writer, queue, Threads::new(1)?),
             monitor,
             idle_readers: Arc::default(),
             reader_permits: Arc::new(Semaphore::new(READERS)),
+            reader_threads: Threads::new(READERS)?,
         })
     }
 }
@@ -142,7 +146,7 @@ impl Database for Sqlite {
         let permit = Arc::clone(&self.reader_permits)
             .acquire_owned()
             .await
-            .map_err(closed)?;
+            .map_err(|_| StoreError::Closed)?;
         let (path, idle) = (self.files.path.clone(), Arc::clone(&self.idle_readers));
         let work = move || {
             let _permit = permit;
@@ -154,7 +158,7 @@ impl Database for Sqlite {
                 .push(reader);
             Ok(rows)
         };
-        let rows = tokio::task::spawn_blocking(work).await.map_err(closed)?;
+        let rows = self.reader_threads.run(work).await?;
         rows.map_err(|error| self.monitor.note(error))
     }
 
@@ -194,10 +198,6 @@ impl Database for Sqlite {
             tracing::warn!(%error, "the last checkpoint failed; the next start reads the log");
         }
     }
-}
-
-fn closed<E>(_: E) -> StoreError {
-    StoreError::Closed
 }
 
 #[cfg(test)]

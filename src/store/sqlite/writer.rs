@@ -9,6 +9,7 @@ use tokio::sync::Mutex;
 use super::monitor::{Monitor, lacks_room};
 use super::queue::{Job, Queue};
 use super::space::Space;
+use super::threads::Threads;
 use super::transaction::Transaction;
 use super::vacuum::Vacuum;
 use crate::store::database::Effect;
@@ -26,12 +27,18 @@ pub struct Writer {
 
 /// Lends the writer to one piece of work at a time, in the order of asking.
 #[derive(Clone)]
-pub struct Handle(Arc<Mutex<Option<Writer>>>);
+pub struct Handle {
+    writer: Arc<Mutex<Option<Writer>>>,
+    thread: Arc<Threads>,
+}
 
 impl Handle {
-    pub fn start(writer: Writer, queue: Queue) -> Self {
+    pub fn start(writer: Writer, queue: Queue, thread: Threads) -> Self {
         let monitor = Arc::clone(&writer.monitor);
-        let handle = Self(Arc::new(Mutex::new(Some(writer))));
+        let handle = Self {
+            writer: Arc::new(Mutex::new(Some(writer))),
+            thread: Arc::new(thread),
+        };
         let own = handle.clone();
         tokio::spawn(async move {
             tokio::select! {
@@ -61,12 +68,11 @@ impl Handle {
         &self,
         work: impl FnOnce(&mut Option<Writer>) -> T + Send + 'static,
     ) -> Result<T, StoreError> {
-        let mut writer = Arc::clone(&self.0).lock_owned().await;
-        let done = tokio::task::spawn_blocking(move || work(&mut writer)).await;
-        done.map_err(|_| StoreError::Closed)
+        let mut writer = Arc::clone(&self.writer).lock_owned().await;
+        self.thread.run(move || work(&mut writer)).await
     }
 
-    /// A task, and not a thread of its own: a group then crosses between threads once, not each write.
+    /// Gathered by a task, and not on the thread: a group then crosses between threads once, not each write.
     async fn commit_groups(&self, mut queue: Queue) -> Result<(), StoreError> {
         while let Some(mut group) = queue.gather().await {
             let work = move |writer: &mut Writer| {
