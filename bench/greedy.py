@@ -128,9 +128,11 @@ def waiting_uploads(server: Server, _: str) -> Load:
         with ExitStack() as sockets:
             for _ in range(4000):
                 leave_waiting(server, sockets, "POST", "/v1/calls", body)
-            while server.ask("GET", "/v1/inbox")["held"] < 4000:
+            # On a slow disk, some are refused for want of room and are never held.
+            deadline = time.monotonic() + 60
+            while (held := server.ask("GET", "/v1/inbox")["held"]) < 4000 and time.monotonic() < deadline:
                 time.sleep(0.5)
-        return "none yet"
+        return "none yet" if held == 4000 else f"only {held} held"
 
     return load
 
