@@ -15,9 +15,9 @@ use super::extract::{ContextHeader, Query, Segment, request_meta, scope};
 use super::problem::{Problem, ProblemCode};
 use super::seconds::{Wait, WithdrawAfter};
 use super::views::{CallView, call_response};
-use crate::config::{Role, strict};
+use crate::config::{MAX_NAME_BYTES, Role, strict};
 use crate::model::{
-    CallError, Context, ContextError, ErrorCode, Json, Outcome, OwnTool, printable,
+    CallError, Context, ContextError, ErrorCode, Json, Outcome, OwnTool, printable_name,
 };
 use crate::pipeline::{Followed, ToolCall};
 use crate::schema;
@@ -141,9 +141,9 @@ pub async fn create_call(
 fn read_own_tool(name: &str, text: &str) -> Result<Arc<OwnTool>, Problem> {
     let invalid = |detail: &str, pointer| ProblemCode::InvalidRequest.because(detail).at(pointer);
     // Rules must judge the name that the agent knows, and not a shortened one.
-    if !(1..=128).contains(&name.chars().count()) || printable(name, 128) != name {
+    if !(1..=MAX_NAME_BYTES).contains(&name.chars().count()) || printable_name(name) != name {
         return Err(invalid(
-            "a tool's name is 1 to 128 printable characters",
+            &format!("a tool's name is 1 to {MAX_NAME_BYTES} printable characters"),
             "/name",
         ));
     }

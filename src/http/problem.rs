@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use crate::app::ReloadError;
 use crate::audit::ReplayError;
 use crate::config::strict::FieldError;
-use crate::model::{CallError, ContextError, printable};
+use crate::model::{CallError, ContextError, printable, printable_name};
 use crate::pipeline::PipelineError;
 use crate::provider::FormatError;
 use crate::registry::{ChangeError, ToolErrorKind};
@@ -161,7 +161,7 @@ impl Problem {
     /// For an error in one of many tools.
     pub fn in_tool(self, name: &str) -> Self {
         Self {
-            detail: format!("tool {}: {}", printable(name, 128), self.detail).into(),
+            detail: format!("tool {}: {}", printable_name(name), self.detail).into(),
             ..self
         }
     }

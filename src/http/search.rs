@@ -1,16 +1,15 @@
 //! The parameters by which the inbox and the audit trail are searched.
 
 use super::problem::{Problem, ProblemCode};
-use crate::model::printable;
+use crate::model::{printable, printable_name};
 
 /// An issuer, and a subject with every byte escaped.
 const AGENT_CHARS: usize = 1024;
-const NAME_CHARS: usize = 128;
 const SEARCH_CHARS: usize = 100;
 
 /// The name of a tool or a rule, as it is stored.
 pub fn read_name(name: Option<String>) -> Option<String> {
-    name.map(|name| printable(&name, NAME_CHARS))
+    name.map(|name| printable_name(&name))
 }
 
 pub fn read_agent(name: Option<String>) -> Option<String> {

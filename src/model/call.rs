@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 
 use super::{
     CallError, Context, IdKind, Json, OwnTool, Principal, Reporting, Review, SpanRef, Timestamp,
-    TraceContext, printable,
+    TraceContext, printable_name,
 };
 use crate::runtime::Room;
 use crate::schema::Repair;
@@ -236,7 +236,7 @@ impl Call {
         Self {
             id,
             agent,
-            name: printable(name, 128),
+            name: printable_name(name),
             filter: None,
             executors_only: false,
             batch: None,

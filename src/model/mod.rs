@@ -56,6 +56,8 @@ pub use trace::{SpanRef, TraceContext};
 pub use transition::{IdempotencyKey, Precondition, Release, Transition};
 pub use viewer::{Viewer, admits};
 
+use crate::config::MAX_NAME_BYTES;
+
 /// Text from outside, made fit for one line of a message, a log or an index.
 pub fn printable(text: &str, max_chars: usize) -> String {
     let mut characters = text.chars().map(|c| {
@@ -70,6 +72,11 @@ pub fn printable(text: &str, max_chars: usize) -> String {
         line.push('…');
     }
     line
+}
+
+/// A tool's name from outside, as it is stored and shown. No valid name is changed.
+pub fn printable_name(name: &str) -> String {
+    printable(name, MAX_NAME_BYTES)
 }
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> ring::digest::Digest {

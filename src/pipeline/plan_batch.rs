@@ -13,7 +13,7 @@ use super::{BatchProgress, Pipeline, PipelineError, RequestMeta, ToolCall, Turn,
 use crate::identity::{Caller, Scope};
 use crate::model::{
     Batch, BatchPosition, CallError, ErrorCode, IdKind, IdempotencyKey, State, Transition,
-    printable,
+    printable, printable_name,
 };
 use crate::registry::{Catalog, Offer, Tool, is_wrapper, qualified};
 use crate::runtime::{SMALL_BYTES, Stage};
@@ -221,7 +221,7 @@ impl Pipeline {
         if let Some(namespace) = namespace {
             let namespace = printable(namespace, 64);
             let why = format!("namespace '{namespace}' has none named '{name}'");
-            *name = printable(&qualified(&namespace, name), 128);
+            *name = printable_name(&qualified(&namespace, name));
             // No name is offered in its place: it would be another namespace's tool.
             if !is_wrapper(name) {
                 return new.reject(CallError::because(ErrorCode::UnknownTool, why));

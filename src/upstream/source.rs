@@ -15,12 +15,11 @@ use crate::config;
 use crate::dispatch::{
     AllowList, ConnectionState, Endpoint, EndpointError, Listing, McpServer, Target, Unusable,
 };
-use crate::model::{McpTool, ToolDefinition, printable};
+use crate::model::{McpTool, ToolDefinition, printable, printable_name};
 use crate::registry::{Catalog, Origin, ReadError, Sources, Tool, ToolSource, read_stored};
 use crate::schema::Schemas;
 
 const PATH_CHARS: usize = 200;
-const NAME_CHARS: usize = 128;
 
 /// An error in an upstream's settings.
 #[derive(Debug, thiserror::Error)]
@@ -102,9 +101,8 @@ impl Upstream {
             false => format!("tools.{entry} names no tool that is offered"),
         });
         let left_out = self.left_out.load();
-        let left_out = (left_out.iter()).map(|(own, why)| {
-            format!("the tool {} is left out: {why}", printable(own, NAME_CHARS))
-        });
+        let left_out = (left_out.iter())
+            .map(|(own, why)| format!("the tool {} is left out: {why}", printable_name(own)));
         unmatched
             .chain(overrides.warnings.clone())
             .chain(left_out)
@@ -150,7 +148,7 @@ impl Upstream {
     fn set_left_out(&self, left_out: BTreeMap<String, Unusable>) {
         let logged = self.left_out.load();
         for (own, why) in (left_out.iter()).filter(|(own, why)| logged.get(*own) != Some(why)) {
-            let tool = printable(own, NAME_CHARS);
+            let tool = printable_name(own);
             tracing::warn!(tool, "a tool is left out: {why}");
         }
         self.left_out.store(Arc::new(left_out));

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::dispatch::Target;
 use crate::identity::Scope;
-use crate::model::{CallError, ErrorCode, Json, printable};
+use crate::model::{CallError, ErrorCode, Json, printable_name};
 use crate::registry::{Catalog, Offer, Registry, Tool};
 use crate::runtime::CpuLimiter;
 use crate::schema::{
@@ -54,7 +54,7 @@ impl ValidationResult {
 
     pub fn failed(name: &str, error: CallError) -> Self {
         Self {
-            name: printable(name, 128),
+            name: printable_name(name),
             arguments: None,
             repairs: Vec::new(),
             error: Some(error),
