@@ -6,7 +6,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::replay::EXAMPLES;
-use super::{Audit, Recent, ReplayError};
+use super::{Audit, AuditError, Recent};
 use crate::model::{Call, ErrorCode, State};
 use crate::schema::{Arguments, Issue, Schema, Warning};
 
@@ -96,7 +96,7 @@ impl Audit {
         &self,
         proposed: ProposedSchema<'_>,
         recent: Recent,
-    ) -> Result<Impact, ReplayError> {
+    ) -> Result<Impact, AuditError> {
         let mut tally = Tally::default();
         let add = |call: &Call| tally.add(call, &proposed);
         let truncated = self.replay(Some(proposed.tool), recent, add).await?;

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use super::impact::fold_positions;
 use super::replay::EXAMPLES;
-use super::{Audit, Recent, ReplayError};
+use super::{Audit, AuditError, Recent};
 use crate::model::{ErrorCode, Timestamp};
 use crate::schema::{Issue, Repair};
 use crate::store::{AuditFilter, PastVerdict};
@@ -122,7 +122,7 @@ impl Audit {
         &self,
         tool: Option<String>,
         recent: Recent,
-    ) -> Result<Mistakes, ReplayError> {
+    ) -> Result<Mistakes, AuditError> {
         let filter = AuditFilter {
             name: tool,
             since: recent.since,

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 pub use impact::{Impact, ProposedSchema};
 pub use mistakes::Mistakes;
-pub use replay::{Recent, ReplayError};
+pub use replay::Recent;
 pub use rule_impact::RuleImpact;
 use serde::Serialize;
 pub use stats::Stats;
@@ -23,10 +23,19 @@ use crate::config::Limits;
 use crate::identity::Caller;
 use crate::model::{Call, CallHead, Change, State};
 use crate::registry::{Catalog, Registry};
-use crate::runtime::{Account, CpuLimiter, Stage, Tasks};
+use crate::runtime::{Account, CpuLimiter, Stage, Tasks, Unavailable};
 use crate::store::{AuditFilter, CallQuery, Cursor, Page, Search, Store, StoreError, Summary};
 
 const INBOX_PAGE: usize = 50;
+
+/// Why a long report, such as stats or a replay, could not be made.
+#[derive(Debug, thiserror::Error)]
+pub enum AuditError {
+    #[error(transparent)]
+    Unavailable(#[from] Unavailable),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
 
 pub struct Audit {
     store: Arc<Store>,
@@ -101,7 +110,7 @@ impl Audit {
     async fn in_turn<T>(
         &self,
         read: impl Future<Output = Result<T, StoreError>>,
-    ) -> Result<T, ReplayError> {
+    ) -> Result<T, AuditError> {
         let _turn = self.report_turn.lock().await;
         self.tasks.ensure_serving()?;
         Ok(read.await?)

@@ -2,24 +2,16 @@
 
 use std::time::Instant;
 
-use super::Audit;
+use super::{Audit, AuditError};
 use crate::model::{Call, Timestamp};
-use crate::runtime::{Account, Stage, Unavailable};
-use crate::store::{AuditFilter, CallQuery, Search, StoreError};
+use crate::runtime::{Account, Stage};
+use crate::store::{AuditFilter, CallQuery, Search};
 
 const PAGE_CALLS: u32 = 200;
 /// Replays share one, under a name that no key can have, so that they delay nobody's reads.
 const ACCOUNT: Account = Account::new("(replays)", Stage::Row);
 /// How many call ids a report gives for each of its findings.
 pub(super) const EXAMPLES: usize = 5;
-
-#[derive(Debug, thiserror::Error)]
-pub enum ReplayError {
-    #[error(transparent)]
-    Unavailable(#[from] Unavailable),
-    #[error(transparent)]
-    Store(#[from] StoreError),
-}
 
 /// Which calls to replay: the newest `limit` of those made since a time.
 #[derive(Clone, Copy)]
@@ -36,7 +28,7 @@ impl Audit {
         tool: Option<&str>,
         recent: Recent,
         mut visit: impl FnMut(&Call),
-    ) -> Result<bool, ReplayError> {
+    ) -> Result<bool, AuditError> {
         let filter = AuditFilter {
             name: tool.map(String::from),
             since: recent.since,

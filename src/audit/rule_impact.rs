@@ -7,7 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::replay::EXAMPLES;
-use super::{Audit, Recent, ReplayError};
+use super::{Audit, AuditError, Recent};
 use crate::config::Effect;
 use crate::model::{Call, ErrorCode, Timestamp};
 use crate::policy::{self, Charge, Facts, Finding, Policy, ToolSchemas};
@@ -73,7 +73,7 @@ impl Audit {
         proposed: &Policy,
         schemas: &ToolSchemas<'_>,
         recent: Recent,
-    ) -> Result<RuleImpact, ReplayError> {
+    ) -> Result<RuleImpact, AuditError> {
         let (mut impact, mut matches) = (RuleImpact::default(), Vec::new());
         let schema_of = |tool: &str| schemas.get(tool)?.as_deref();
         let visit = |call: &Call| match self.findings(call, proposed, schema_of(&call.name)) {

@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Audit, ReplayError};
+use super::{Audit, AuditError};
 use crate::model::{Status, Timestamp};
 
 const MAX_DECISIONS: usize = 10_000;
@@ -102,7 +102,7 @@ impl Audit {
         since: Timestamp,
         until: Timestamp,
         count: u32,
-    ) -> Result<Stats, ReplayError> {
+    ) -> Result<Stats, AuditError> {
         let deadline = Instant::now() + self.impact_timeout;
         let length = (until.0 - since.0).max(0);
         let bucket_ms = (length - 1) / i64::from(count.max(1)) + 1;

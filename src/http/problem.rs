@@ -7,7 +7,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::app::ReloadError;
-use crate::audit::ReplayError;
+use crate::audit::AuditError;
 use crate::config::strict::FieldError;
 use crate::model::{CallError, ContextError, printable, printable_name};
 use crate::pipeline::PipelineError;
@@ -296,11 +296,11 @@ impl From<ReloadError> for Problem {
     }
 }
 
-impl From<ReplayError> for Problem {
-    fn from(error: ReplayError) -> Self {
+impl From<AuditError> for Problem {
+    fn from(error: AuditError) -> Self {
         match error {
-            ReplayError::Unavailable(error) => error.into(),
-            ReplayError::Store(error) => error.into(),
+            AuditError::Unavailable(error) => error.into(),
+            AuditError::Store(error) => error.into(),
         }
     }
 }
