@@ -1,4 +1,4 @@
-"""Each framework's own MCP client waits for a person in one request, with the settings in docs/python.md.
+"""Each framework's own MCP client waits for a person in one request, with the settings in docs/mcp-clients.md.
 
 MCP_HOLD_SECONDS=600 makes the person take ten minutes.
 """

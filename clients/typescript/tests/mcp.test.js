@@ -1,4 +1,4 @@
-// MCP clients that wait for a person in one request, with the settings of docs/typescript.md.
+// MCP clients that wait for a person in one request, with the settings of docs/mcp-clients.md.
 // APPROVE_AFTER_SECONDS=600 makes the person take that long.
 
 import assert from "node:assert/strict";
