@@ -162,7 +162,11 @@ impl Schema {
     pub fn check_instance(&self, json_text: &str) -> Option<Failure> {
         let failure = |value: Node| match self.is_valid(value) {
             Ok(true) => None,
-            Ok(false) => Some(self.explain(value)),
+            // Advice is for a model, about its arguments.
+            Ok(false) => Some(Failure {
+                hint: None,
+                ..self.explain(value)
+            }),
             Err(stop) => Some(self.stopped(stop, value)),
         };
         text::with_value(json_text, self.nesting, failure)
@@ -272,14 +276,10 @@ impl Schema {
                 failure: None,
                 repaired: None,
             },
-            Ok(false) => {
-                let mut failure = self.explain(object);
-                failure.hint = advice(&failure.issues);
-                Checked {
-                    failure: Some(failure),
-                    repaired: self.repaired(object),
-                }
-            }
+            Ok(false) => Checked {
+                failure: Some(self.explain(object)),
+                repaired: self.repaired(object),
+            },
             Err(stop) => Checked {
                 failure: Some(self.stopped(stop, object)),
                 repaired: None,
@@ -321,7 +321,11 @@ impl Schema {
                     count,
                     exact: stop.is_none(),
                 }),
-                ..Failure::new(FailureKind::Invalid, issues.listed)
+                hint: advice(&issues.listed),
+                ..Failure::new(
+                    FailureKind::Invalid,
+                    issues.listed.into_iter().map(|it| it.issue).collect(),
+                )
             },
         }
     }

@@ -23,6 +23,7 @@ mod repair;
 mod report;
 mod shape;
 mod text;
+mod topic;
 mod unless;
 mod unsatisfiable;
 mod words;

@@ -6,6 +6,7 @@ use utoipa::openapi::schema::{AdditionalProperties, ObjectBuilder};
 use utoipa::openapi::{RefOr, Schema};
 
 use super::report::one_line;
+use super::topic::Topic;
 
 /// Every keyword that an issue can have. A test checks that the page words each.
 pub const KEYWORDS: &[&str] = &[
@@ -192,14 +193,24 @@ impl utoipa::ToSchema for Params {}
 pub struct Message {
     pub text: String,
     pub params: Params,
+    pub(super) topic: Topic,
 }
 
 impl Message {
     pub fn new(text: impl Into<String>) -> Self {
+        Self::of(text, Params::default())
+    }
+
+    pub(super) fn of(text: impl Into<String>, params: Params) -> Self {
         Self {
             text: text.into(),
-            params: Params::default(),
+            params,
+            topic: Topic::Other,
         }
+    }
+
+    pub(super) fn about(self, topic: Topic) -> Self {
+        Self { topic, ..self }
     }
 
     pub fn because(reason: Reason, text: impl Into<String>) -> Self {
@@ -218,10 +229,12 @@ impl Message {
         self.with(name, one_line(key, 80))
     }
 
+    /// The topic stays this one's.
     pub fn and(self, more: Self) -> Self {
         Self {
             text: self.text + &more.text,
             params: self.params.and(more.params),
+            topic: self.topic,
         }
     }
 

@@ -63,10 +63,6 @@ impl Issue {
         }
     }
 
-    pub(super) fn reword(&mut self, message: Message) {
-        (self.message, self.params) = (message.text, Some(message.params));
-    }
-
     pub(super) fn append(&mut self, note: Message) {
         self.message += &note.text;
         self.params = Some(self.params.take().unwrap_or_default().and(note.params));
@@ -80,7 +76,8 @@ impl Issue {
             .with("params", &self.params)
     }
 
-    /// The message without the part that depends on the rest of the value.
+    /// The message without the part that depends on the rest of the value. It goes by the
+    /// words, since a stored issue may have nothing else.
     pub fn gist(&self) -> &str {
         let message = self.message.as_str();
         let end = match self.keyword.as_str() {
@@ -96,11 +93,6 @@ impl Issue {
             _ => None,
         };
         end.and_then(|end| message.get(..end)).unwrap_or(message)
-    }
-
-    /// What follows the gist.
-    pub(super) fn note(&self) -> &str {
-        self.message.get(self.gist().len()..).unwrap_or_default()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use jsonschema::json::{Json, JsonText, Node as _, Object};
 
-use super::{Issues, Walker, wording};
+use super::{Issues, Walker, issues::Finding, wording};
 use crate::schema::{
     budget,
     engine::first_repeat,
@@ -10,6 +10,7 @@ use crate::schema::{
     params::Message,
     report::{Path, quoted},
     text::{self, Node},
+    topic::Topic,
 };
 
 /// A member or an item, for the question of whether some keyword has evaluated it.
@@ -82,10 +83,12 @@ impl Walker<'_> {
                         // Among tied branches, the keys of any of them may be the right ones.
                         let id = if issues.is_alternative { place } else { id };
                         issues.add(path, keyword, || {
-                            let name = quoted(&key);
+                            let (name, (note, clue)) =
+                                (quoted(&key), self.unexpected(id, place, &key, object));
                             Message::new(format!("must NOT have {adjective} properties: {name}"))
                                 .with_key(&[adjective, "Property"].concat(), &key)
-                                .and(self.unexpected(id, place, &key, object))
+                                .and(note)
+                                .about(Topic::Unexpected(key.to_string(), clue))
                         });
                     } else {
                         self.walk(schema, value, &Path::Key(path, &key), issues);
@@ -110,7 +113,7 @@ impl Walker<'_> {
                         issues.add(path, "propertyNames", || {
                             let mut why = Issues::listing(1);
                             self.walk(*schema, name, &Path::Root, &mut why);
-                            let why = why.listed.pop().map(|issue| {
+                            let why = why.listed.pop().map(|Finding { issue, .. }| {
                                 Message::new(&issue.message).with("cause", issue.nested())
                             });
                             Message::new(format!("property name must be valid: {} ", quoted(key)))

@@ -1,15 +1,15 @@
 //! Collects issues: lists the first few, and counts the rest.
 
-use super::wording;
 use crate::schema::{
     budget,
     graph::{Id, ROOT},
     params::{Message, Reason},
     report::{Issue, Path},
+    topic::Topic,
 };
 
 pub struct Issues {
-    pub listed: Vec<Issue>,
+    pub listed: Vec<Finding>,
     /// All issues found, including those that are not listed.
     pub count: usize,
     /// The listed issues that are about a missing property.
@@ -21,6 +21,42 @@ pub struct Issues {
     pub(super) is_alternative: bool,
     max_listed: usize,
     max_count: usize,
+}
+
+#[derive(Clone)]
+pub struct Finding {
+    pub issue: Issue,
+    pub(super) topic: Topic,
+}
+
+impl Finding {
+    fn new(path: String, keyword: &'static str, mut message: Message) -> Self {
+        Self {
+            topic: std::mem::take(&mut message.topic),
+            issue: Issue::new(path, keyword, message),
+        }
+    }
+
+    pub(super) fn reword(&mut self, message: Message) {
+        self.issue.message = message.text;
+        self.issue.params = Some(message.params);
+        self.topic = message.topic;
+    }
+
+    /// Two subschemas can find fault with the same key, and differ only in the note that they add.
+    pub(super) fn says_the_same(&self, other: &Self) -> bool {
+        let (a, b) = (&self.issue, &other.issue);
+        (&a.path, &a.keyword) == (&b.path, &b.keyword)
+            && match (&self.topic, &other.topic) {
+                (Topic::Missing(a, _), Topic::Missing(b, _))
+                | (Topic::Unexpected(a, _), Topic::Unexpected(b, _)) => a == b,
+                _ => a.message == b.message,
+            }
+    }
+
+    fn lists_values(&self) -> bool {
+        matches!(&*self.issue.keyword, "enum" | "const") || matches!(self.topic, Topic::Choice)
+    }
 }
 
 pub(super) struct Missing {
@@ -75,7 +111,7 @@ impl Issues {
             return;
         }
         if self.has_room() {
-            self.list(Issue::new(path.pointer(), keyword, message()));
+            self.list(Finding::new(path.pointer(), keyword, message()));
         } else {
             self.count += 1;
         }
@@ -86,34 +122,32 @@ impl Issues {
         self.count -= self.listed.len().saturating_sub(kept + 1);
         self.listed.truncate(kept + 1);
         self.missing.retain(|missing| missing.index < kept);
-        if let Some(issue) = self.listed.get_mut(kept) {
+        if let Some(finding) = self.listed.get_mut(kept) {
             let text = format!(
                 "{}, but the tool's schema lets no value pass here; leave it out, or tell the user",
-                issue.gist()
+                finding.issue.gist()
             );
-            issue.reword(Message::because(Reason::Unsatisfiable, text));
+            finding.reword(Message::because(Reason::Unsatisfiable, text));
         }
     }
 
     /// Two subschemas may find the same mistake. It is listed once, by its values if one has them.
-    pub(super) fn list(&mut self, issue: Issue) {
-        let lists_values = |issue: &Issue| {
-            matches!(&*issue.keyword, "enum" | "const") || issue.note().starts_with(", one of ")
-        };
-        for listed in self.listed.iter_mut().filter(|it| it.path == issue.path) {
-            let is_one_mistake = listed.keyword == "type" && lists_values(&issue)
-                || issue.keyword == "type" && lists_values(listed);
-            if is_one_mistake && !lists_values(listed) {
-                *listed = issue;
+    pub(super) fn list(&mut self, new: Finding) {
+        let path = &new.issue.path;
+        for listed in self.listed.iter_mut().filter(|it| it.issue.path == *path) {
+            let is_one_mistake = listed.issue.keyword == "type" && new.lists_values()
+                || new.issue.keyword == "type" && listed.lists_values();
+            if is_one_mistake && !listed.lists_values() {
+                *listed = new;
                 return;
             }
-            if is_one_mistake || wording::says_the_same(listed, &issue) {
+            if is_one_mistake || listed.says_the_same(&new) {
                 return;
             }
         }
         self.count += 1;
         if self.has_room() {
-            self.listed.push(issue);
+            self.listed.push(new);
         }
     }
 }

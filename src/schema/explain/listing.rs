@@ -47,10 +47,8 @@ impl<T> Listing<T> {
     where
         T: Serialize,
     {
-        Message {
-            text: self.line,
-            params: Params::default().with_list(name, &self.items, self.omitted),
-        }
+        let params = Params::default().with_list(name, &self.items, self.omitted);
+        Message::of(self.line, params)
     }
 }
 

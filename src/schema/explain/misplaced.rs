@@ -6,7 +6,7 @@ use jsonschema::json::Node as _;
 
 use super::{
     Issues, Walker,
-    issues::Missing,
+    issues::{Finding, Missing},
     listing::{self, Listing},
 };
 use crate::schema::{
@@ -15,16 +15,23 @@ use crate::schema::{
     markup,
     nearest::meant_key,
     params::{Message, Params, Reason},
-    report::{Issue, Path, did_you_mean, one_line, quoted},
+    report::{Path, did_you_mean, one_line, quoted},
     shape::Shape,
     text::{self, Node},
+    topic::{Clue, Topic},
     words::folded,
 };
 
 /// How many members of an object are searched, and how many levels below it.
 const MAX_MEMBERS: usize = 100;
 const MAX_LEVELS: usize = 3;
-const WHOLE_CALL: &str = "this is a whole call";
+
+/// The words in brackets after a message, and what they have found.
+type Note = (Message, Clue);
+
+fn without_clue(words: Message) -> Note {
+    (words, Clue::default())
+}
 
 fn members(object: Node<'_>) -> impl Iterator<Item = (Cow<'_, str>, Node<'_>)> {
     (text::members(object).take(MAX_MEMBERS)).take_while(|_| budget::spend(4))
@@ -36,11 +43,13 @@ fn strays<'a>(object: Node<'a>, shape: &Shape) -> Vec<Cow<'a, str>> {
     keys.filter(|key| !shape.knows(key)).collect()
 }
 
-fn required(name: &str, note: Message) -> Message {
+fn required(name: &str, (note, clue): Note) -> Message {
+    let topic = Topic::Missing(name.to_owned(), clue);
     let name = one_line(name, 200);
     Message::new(format!("must have required property '{name}'"))
         .with("missingProperty", name)
         .and(note)
+        .about(topic)
 }
 
 fn is_spelled(key: &str, name: &str) -> bool {
@@ -62,7 +71,9 @@ impl Walker<'_> {
             is_found = found.is_some();
             let values = || {
                 let values = self.graph.listed(self.graph[id].property(name)?)?;
-                Some(listing::values(&values, None).between(" (one of ", ")"))
+                Some(without_clue(
+                    listing::values(&values, None).between(" (one of ", ")"),
+                ))
             };
             required(name, found.or_else(values).unwrap_or_default())
         });
@@ -94,7 +105,7 @@ impl Walker<'_> {
             .skip(skipped)
             .filter(|it| !it.is_found)
         {
-            if let Some(issue) = issues.listed.get_mut(missing.index)
+            if let Some(finding) = issues.listed.get_mut(missing.index)
                 && strays.iter().any(|key| is_spelled(key, &missing.name))
             {
                 let pointer = one_line(&path.pointer(), 200).into_owned();
@@ -104,15 +115,18 @@ impl Walker<'_> {
                 };
                 let note = format!(" (you put it {place}: move it into this object)");
                 let note = Message::because(Reason::TooHigh, note).with("foundAt", pointer);
-                issue.reword(required(&missing.name, note));
+                finding.reword(required(&missing.name, without_clue(note)));
                 missing.is_found = true;
             }
         }
     }
 
     /// A note on what was probably meant by `key`, or else on the keys that are allowed.
-    pub(super) fn unexpected(&self, id: Id, place: Id, key: &str, object: Node) -> Message {
+    pub(super) fn unexpected(&self, id: Id, place: Id, key: &str, object: Node) -> Note {
         let shape = Shape::of(self.graph, &[place]);
+        if let Some(inner) = envelope::of_whole_call(object, &shape) {
+            return whole_call(inner);
+        }
         let names = (self.graph.describing(id))
             .flat_map(Subschema::properties)
             .map(|(name, _)| &**name)
@@ -122,9 +136,7 @@ impl Walker<'_> {
         let owner = || {
             (names.clone().take(MAX_MEMBERS)).find(|name| has_property(&shape.member(name), key))
         };
-        if let Some(inner) = envelope::of_whole_call(object, &shape) {
-            whole_call(inner)
-        } else if !near.is_some_and(|name| is_spelled(key, name))
+        let words = if !near.is_some_and(|name| is_spelled(key, name))
             && let Some(owner) = owner()
         {
             let note = format!(" (it belongs inside {})", quoted(owner));
@@ -134,7 +146,8 @@ impl Walker<'_> {
         } else {
             let patterns = self.graph[id].patterns().iter();
             allowed(names, patterns.map(|(pattern, _)| &*pattern.source))
-        }
+        };
+        without_clue(words)
     }
 }
 
@@ -157,13 +170,12 @@ fn allowed<'g>(
     } = Listing::new(names.chain(patterns), 200);
     let names: Vec<_> = items.iter().flat_map(|(name, _)| name).collect();
     let patterns: Vec<_> = items.iter().flat_map(|(_, pattern)| pattern).collect();
-    let message = Message {
-        text: match &*line {
-            "" => " (none is allowed)".to_owned(),
-            line => format!(" (allowed: {line})"),
-        },
-        params: Params::default().with_list("allowedKeys", &names, omitted),
+    let text = match &*line {
+        "" => " (none is allowed)".to_owned(),
+        line => format!(" (allowed: {line})"),
     };
+    let params = Params::default().with_list("allowedKeys", &names, omitted);
+    let message = Message::of(text, params);
     match patterns.is_empty() {
         true => message,
         false => message.with("allowedPatterns", patterns),
@@ -174,21 +186,20 @@ impl Issues {
     /// Drops the issue of an unexpected key if another issue's note has said what to do with it.
     pub fn drop_explained(&mut self) {
         for index in (0..self.listed.len()).rev() {
-            let issue = &self.listed[index];
-            let Some((_, key)) = issue.gist().split_once(" properties: ") else {
+            let Finding { issue, topic } = &self.listed[index];
+            let Topic::Unexpected(key, own) = topic else {
                 continue;
             };
-            let explains = |(place, other): (usize, &Issue)| {
-                let is_same_advice =
-                    other.note() == issue.note() && issue.note().contains(WHOLE_CALL);
-                other.path == issue.path
-                    && match &*other.keyword {
-                        "required" => is_same_advice || other.note().contains(key),
-                        _ => is_same_advice && place < index,
+            let is_same_advice = |clue: &Clue| own.is_whole_call && clue.is_whole_call;
+            let explains = |(place, other): (usize, &Finding)| {
+                other.issue.path == issue.path
+                    && match &other.topic {
+                        Topic::Missing(_, clue) => is_same_advice(clue) || clue.names(key),
+                        Topic::Unexpected(_, clue) => is_same_advice(clue) && place < index,
+                        _ => false,
                     }
             };
-            if issue.keyword.ends_with("Properties") && self.listed.iter().enumerate().any(explains)
-            {
+            if self.listed.iter().enumerate().any(explains) {
                 self.listed.remove(index);
                 self.count -= 1;
             }
@@ -208,20 +219,24 @@ fn has_property(shape: &Shape, key: &str) -> bool {
         .any(|name| name == key)
 }
 
-fn whole_call(inner: &str) -> Message {
-    let note = format!(" ({WHOLE_CALL}: send only what is inside '{inner}')");
-    Message::because(Reason::WholeCall, note).with("inside", inner)
+fn whole_call(inner: &str) -> Note {
+    let note = format!(" (this is a whole call: send only what is inside '{inner}')");
+    let note = Message::because(Reason::WholeCall, note).with("inside", inner);
+    let mut clue = Clue::of(inner);
+    clue.is_whole_call = true;
+    (note, clue)
 }
 
 /// A note on where in `object` the missing `name` seems to be. The strongest sign comes first.
-fn whereabouts(name: &str, object: Node, shape: &Shape) -> Option<Message> {
+fn whereabouts(name: &str, object: Node, shape: &Shape) -> Option<Note> {
     if let Some(inner) = envelope::of_whole_call(object, shape) {
         return Some(whole_call(inner));
     }
     let strays = strays(object, shape);
     let strays = || strays.iter().map(AsRef::as_ref);
     let renamed = |key: &str| {
-        Message::because(Reason::Renamed, format!(" (not {})", quoted(key))).with_key("key", key)
+        let note = Message::because(Reason::Renamed, format!(" (not {})", quoted(key)));
+        (note.with_key("key", key), Clue::of(key))
     };
     let respelled = || strays().find(|key| is_spelled(key, name)).map(renamed);
     let too_deep = || {
@@ -230,7 +245,8 @@ fn whereabouts(name: &str, object: Node, shape: &Shape) -> Option<Message> {
             " (you put it inside {}: move it out to this level)",
             quoted(&holder)
         );
-        Some(Message::because(Reason::TooDeep, note).with_key("inside", &holder))
+        let note = Message::because(Reason::TooDeep, note).with_key("inside", &holder);
+        Some((note, Clue::of(&holder)))
     };
     let swallowed = || {
         let runs_on =
@@ -240,16 +256,20 @@ fn whereabouts(name: &str, object: Node, shape: &Shape) -> Option<Message> {
             " (it seems to be inside the text of {}: end that string before it, and send it as its own key)",
             quoted(&key)
         );
-        Some(Message::because(Reason::InText, note).with_key("inside", &key))
+        let note = Message::because(Reason::InText, note).with_key("inside", &key);
+        Some((note, Clue::of(&key)))
     };
     let spilled = || {
         let inside = shape.member(name);
         let parts = strays().filter(|key| has_property(&inside, key));
         let parts = Some(listing::key_names(parts, 200)).filter(|it| !it.items.is_empty())?;
-        Some(
-            Message::because(Reason::Spilled, " (put ")
-                .and(parts.named("keys").between("", " inside it)")),
-        )
+        let clue = Clue {
+            keys: parts.items.iter().map(ToString::to_string).collect(),
+            is_whole_call: false,
+        };
+        let note = Message::because(Reason::Spilled, " (put ")
+            .and(parts.named("keys").between("", " inside it)"));
+        Some((note, clue))
     };
     let near = || {
         // A key that is nearer to another absent name was meant for that one.

@@ -1,10 +1,10 @@
 //! Explains a failed union whose branches are equally near, by naming the alternatives.
 
-use super::{Issues, Walker, wording};
+use super::{Issues, Walker, issues::Finding, wording};
 use crate::schema::{
     graph::{Id, Union},
     params::{Message, Params},
-    report::{Issue, Path, one_line, quoted},
+    report::{Path, one_line, quoted},
     text::Node,
 };
 
@@ -35,12 +35,8 @@ impl Walker<'_> {
             .take(MAX_ALTERNATIVES)
             .map(alternative)
             .collect();
-        let is_shared = |issue: &Issue| {
-            let has_it = |own: &Issues| {
-                own.listed
-                    .iter()
-                    .any(|it| wording::says_the_same(it, issue))
-            };
+        let is_shared = |finding: &Finding| {
+            let has_it = |own: &Issues| own.listed.iter().any(|it| it.says_the_same(finding));
             found.iter().all(has_it)
         };
         let pointer = path.pointer();
@@ -73,23 +69,23 @@ impl Walker<'_> {
                 0 => String::new(),
                 more => format!("; or match one of {more} more"),
             };
-            Message {
-                text: format!("{opening}: either {}{more}", distinct.join("; or ")),
-                params: Params::default().with_list("alternatives", &alternatives, omitted),
-            }
+            Message::of(
+                format!("{opening}: either {}{more}", distinct.join("; or ")),
+                Params::default().with_list("alternatives", &alternatives, omitted),
+            )
         });
     }
 }
 
 /// What [`clause`] says, as parameters.
-fn own_issues(own: &Issues, is_shared: impl Fn(&Issue) -> bool) -> Params {
+fn own_issues(own: &Issues, is_shared: impl Fn(&Finding) -> bool) -> Params {
     let (mut kept, mut room) = (Vec::new(), MAX_BYTES);
     let mut omitted = own.count - own.listed.len();
     for issue in own
         .listed
         .iter()
         .filter(|it| !is_shared(it))
-        .map(Issue::nested)
+        .map(|it| it.issue.nested())
     {
         match room.checked_sub(issue.bytes()) {
             Some(left) => {
@@ -103,9 +99,9 @@ fn own_issues(own: &Issues, is_shared: impl Fn(&Issue) -> bool) -> Params {
 }
 
 /// What one branch asks for beyond the others, such as `have 'a', 'b' and /c must be string`.
-fn clause(own: &Issues, pointer: &str, is_shared: impl Fn(&Issue) -> bool) -> String {
+fn clause(own: &Issues, pointer: &str, is_shared: impl Fn(&Finding) -> bool) -> String {
     let (mut names, mut parts) = (Vec::new(), Vec::new());
-    for (index, issue) in own
+    for (index, Finding { issue, .. }) in own
         .listed
         .iter()
         .enumerate()

@@ -12,6 +12,7 @@ use crate::schema::{
     report::{Path, quoted},
     shape::Shape,
     text::{self, Node},
+    topic::{Clue, Topic},
 };
 
 /// A property for which every branch lists its own values, and each branch's schema for it.
@@ -155,6 +156,7 @@ impl<'g> Walker<'g> {
                         Message::new(format!("must have required property {}", quoted(name)))
                             .with_key("missingProperty", name)
                             .and(listing::values(&values(), None).between(" (one of ", ")"))
+                            .about(Topic::Missing((*name).to_owned(), Clue::default()))
                     });
                 }
                 _ => continue,

@@ -7,8 +7,9 @@ use crate::schema::{
     decimal::Decimal,
     graph::{Bound, Graph, Id, Rule, Subschema, Types, Union},
     params::{Message, Params},
-    report::{Issue, one_line},
+    report::one_line,
     text::Node,
+    topic::Topic,
 };
 
 /// The keyword of a rule that looks at the value alone.
@@ -65,9 +66,14 @@ pub fn assertion(rule: &Rule, value: Node) -> Message {
 
 /// Types as a schema lists them, joined by commas. As in Ajv, several are a list.
 pub fn written_types(names: &str) -> Message {
+    let message = Message::new(names).about(match names {
+        "integer" => Topic::Integer,
+        "boolean" => Topic::Boolean,
+        _ => Topic::Other,
+    });
     match names.contains(',') {
-        true => Message::new(names).with("type", names.split(',').collect::<Vec<_>>()),
-        false => Message::new(names).with("type", names),
+        true => message.with("type", names.split(',').collect::<Vec<_>>()),
+        false => message.with("type", names),
     }
 }
 
@@ -102,7 +108,7 @@ fn number(name: &str, digits: &str) -> Message {
         Ok(number) => Params::default().with(name, number),
         Err(_) => Params::default().with(name, &text),
     };
-    Message { text, params }
+    Message::of(text, params)
 }
 
 /// A limit as JavaScript prints it (`1.0` is `1`), unless that would round it.
@@ -123,14 +129,18 @@ fn printed(text: &str) -> String {
 }
 
 pub fn among(allowed: &[&Value], value: Node) -> Message {
-    values(allowed, Some(value)).between("must be equal to one of the allowed values: ", "")
+    values(allowed, Some(value))
+        .between("must be equal to one of the allowed values: ", "")
+        .about(Topic::Choice)
 }
 
 /// For a union of listed values and other types.
 pub fn choice(allowed: &[&Value], others: Types, value: Node) -> Message {
     match among(allowed, value) {
         among if others == Types::NONE => among,
-        among => among.and(any_of_types(others).between("; or be ", "")),
+        among => among
+            .and(any_of_types(others).between("; or be ", ""))
+            .about(Topic::Other),
     }
 }
 
@@ -245,16 +255,4 @@ pub fn repeat(graph: &Graph, array: Id, (earlier, later): (usize, usize)) -> Mes
     ))
     .with("i", second)
     .with("j", first)
-}
-
-/// Whether two issues are duplicates. Two subschemas can find the same error, and differ only in
-/// the note that they add in brackets.
-pub fn says_the_same(a: &Issue, b: &Issue) -> bool {
-    fn head(issue: &Issue) -> &str {
-        issue
-            .message
-            .find("' (")
-            .map_or(&issue.message, |quote| &issue.message[..=quote])
-    }
-    a.path == b.path && a.keyword == b.keyword && head(a) == head(b)
 }

@@ -13,6 +13,7 @@ use crate::schema::{
     report::Path,
     shape::Shape,
     text::{self, Node},
+    topic::Topic,
 };
 
 impl Walker<'_> {
@@ -38,6 +39,7 @@ impl Walker<'_> {
                     names
                         .between("must be ", ", one of ")
                         .and(listing::values(&values, None))
+                        .about(Topic::Choice)
                 }),
                 None => issues.add(path, "enum", || wording::choice(&values, others, value)),
             };

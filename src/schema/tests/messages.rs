@@ -204,6 +204,20 @@ fn unknown_arguments_are_those_that_no_part_of_the_root_names() {
 }
 
 #[test]
+fn keys_and_values_are_not_taken_for_a_messages_own_words() {
+    assert_table(
+        r#"
+        {"required":["Size 'L' (cm)","Size 'L' (in)"]} | {} | [required] must have required property 'Size 'L' (cm)' // [required] must have required property 'Size 'L' (in)'
+        {"required":["a"],"properties":{"a":{"enum":["'zz'"]}},"additionalProperties":false} | {"zz":1} | [required] must have required property 'a' (one of "'zz'") // [additionalProperties] must NOT have additional properties: 'zz' (allowed: 'a')
+        "#,
+        explained,
+    );
+    let schema = compile(r#"{"properties":{"a":{"enum":["go; or be late"]}}}"#);
+    let hint = failure(&schema, r#"{"a":"stay"}"#).unwrap().hint;
+    assert!(hint.unwrap().contains("choose the allowed value"));
+}
+
+#[test]
 fn issues_past_the_limit_are_counted() {
     let found = compile(r#"{"items":{"type":"string"}}"#)
         .check_instance(&format!("[{}1]", "1,".repeat(99)))
