@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::skip::ReferenceError;
-use super::variant::original;
 use crate::config::{ParseError, ReadError, parse_json, parse_large_yaml, read_text};
 use crate::model::Method;
 use crate::schema::local_target;
@@ -136,7 +135,6 @@ impl Document {
 
     /// Nothing is fetched, and no other file is read.
     pub fn target(&self, reference: &str) -> Result<&Value, ReferenceError> {
-        let reference = original(reference);
         let pointer =
             local_target(reference).ok_or_else(|| ReferenceError::Outside(reference.to_owned()))?;
         (self.root.pointer(&pointer).filter(|_| !pointer.is_empty()))

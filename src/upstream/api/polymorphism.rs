@@ -4,13 +4,13 @@ use serde_json::{Value, json};
 
 use super::document::{Document, entries, list};
 use super::properties::{self, COMBINATIONS};
-use super::variant::{Variant, original};
+use super::variant::Variant;
 use crate::schema::Keywords;
 
 const UNIONS: [&str; 2] = ["oneOf", "anyOf"];
 
 fn last_part(reference: &str) -> &str {
-    original(reference).rsplit('/').next().unwrap_or_default()
+    reference.rsplit('/').next().unwrap_or_default()
 }
 
 /// Ties each branch to the tags that choose it. Servers go by the tag alone, so authors do not keep
@@ -73,8 +73,10 @@ pub fn untangle(document: &Document, source: &Value, schema: &mut Value, is_base
     }
     let parents = keywords.get_mut("allOf").and_then(Value::as_array_mut);
     for parent in parents.into_iter().flatten().filter(|it| leads_back(it)) {
-        if let Some(Value::String(reference)) = parent.get_mut("$ref") {
-            Variant::change(reference, |variant| variant.is_base = true);
+        if parent["$ref"].is_string()
+            && let Some(parent) = parent.as_object_mut()
+        {
+            Variant::change(parent, |variant| variant.is_base = true);
         }
     }
 }

@@ -47,7 +47,8 @@ pub fn remove(document: &Document, schema: &mut Value, names: &Names) {
         return;
     }
     // A definition is shared, so where it would keep one of them, a variant stands in for it.
-    if let Some(Value::String(reference)) = schema.get_mut("$ref")
+    if let Some(keywords) = schema.as_object_mut()
+        && let Some(Value::String(reference)) = keywords.get("$ref")
         && let Ok(target) = document.target(reference)
     {
         let gone = read_only(document, target);
@@ -56,7 +57,7 @@ pub fn remove(document: &Document, schema: &mut Value, names: &Names) {
         let kept = mentioned.filter(|name| names.contains(*name) && !gone.contains(*name));
         let kept: Names = kept.map(String::from).collect();
         if !kept.is_empty() {
-            Variant::change(reference, |variant| variant.without.extend(kept));
+            Variant::change(keywords, |variant| variant.without.extend(kept));
         }
     }
     for (keyword, value) in schema.as_object_mut().into_iter().flatten() {

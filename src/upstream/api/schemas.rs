@@ -12,7 +12,7 @@ use super::document::{Document, Version};
 use super::polymorphism::{read_discriminator, untangle};
 use super::properties;
 use super::skip::{ReferenceError, Skip};
-use super::variant::{Variant, original};
+use super::variant::{Reference, Variant};
 use crate::model::Json;
 use crate::schema::{Keywords, each_schema};
 
@@ -46,15 +46,14 @@ const ANNOTATIONS: [&str; 8] = [
 /// A schema that references lead to, converted once for all the tools that reach it.
 struct Definition {
     text: String,
-    references: Vec<String>,
+    references: Vec<Reference>,
 }
 
 pub struct Converter<'d> {
     document: &'d Document,
     max_bytes: usize,
-    /// By reference.
-    definitions: HashMap<String, Result<Rc<Definition>, ReferenceError>>,
-    names: HashMap<String, String>,
+    definitions: HashMap<Reference, Result<Rc<Definition>, ReferenceError>>,
+    names: HashMap<Reference, String>,
     taken_names: HashSet<String>,
 }
 
@@ -98,12 +97,12 @@ impl<'d> Converter<'d> {
         Ok(Json::from_text(text))
     }
 
-    fn definition(&mut self, reference: String) -> Result<Rc<Definition>, ReferenceError> {
+    fn definition(&mut self, reference: Reference) -> Result<Rc<Definition>, ReferenceError> {
         if let Some(known) = self.definitions.get(&reference) {
             return known.clone();
         }
-        let (document, variant) = (self.document, Variant::of(&reference));
-        let converted = document.target(&reference).map(|source| {
+        let (document, variant) = (self.document, &reference.variant);
+        let converted = document.target(&reference.uri).map(|source| {
             let mut schema = source.clone();
             untangle(document, source, &mut schema, variant.is_base);
             properties::remove(document, &mut schema, &variant.without);
@@ -116,11 +115,11 @@ impl<'d> Converter<'d> {
     }
 
     /// The name in `$defs`. It needs no escaping, in JSON or in a reference.
-    fn name(&mut self, reference: &str) -> String {
+    fn name(&mut self, reference: &Reference) -> String {
         if let Some(name) = self.names.get(reference) {
             return name.clone();
         }
-        let last = percent_decode_str(original(reference).rsplit('/').next().unwrap_or_default());
+        let last = percent_decode_str(reference.uri.rsplit('/').next().unwrap_or_default());
         let last = last.decode_utf8_lossy();
         let stem = last.replace(
             |c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c),
@@ -131,12 +130,12 @@ impl<'d> Converter<'d> {
             count += 1;
             name = format!("{stem}_{count}");
         }
-        self.names.insert(reference.to_owned(), name.clone());
+        self.names.insert(reference.clone(), name.clone());
         name
     }
 
     /// Returns the references that `schema` had.
-    fn convert(&mut self, schema: &mut Value) -> Vec<String> {
+    fn convert(&mut self, schema: &mut Value) -> Vec<Reference> {
         let mut references = Vec::new();
         each_schema(schema, &mut |keywords| {
             drop_ignored(self.document, keywords);
@@ -146,13 +145,16 @@ impl<'d> Converter<'d> {
             if let Value::Object(rest) = whole {
                 *keywords = rest;
             }
+            let variant = Variant::take(keywords);
             keywords.retain(|key, _| {
                 !DROPPED.contains(&key.as_str()) && (!key.starts_with("x-") || key == "x-nullable")
             });
             read_discriminator(self.document, keywords);
-            if let Some(Value::String(reference)) = keywords.get_mut("$ref") {
-                let own = format!("#/$defs/{}", self.name(reference));
-                references.push(std::mem::replace(reference, own));
+            if let Some(Value::String(written)) = keywords.get_mut("$ref") {
+                let uri = std::mem::take(written);
+                let reference = Reference { uri, variant };
+                *written = format!("#/$defs/{}", self.name(&reference));
+                references.push(reference);
             }
         });
         references
@@ -162,7 +164,9 @@ impl<'d> Converter<'d> {
 /// Before OpenAPI 3.1, nothing beside a reference constrains.
 fn drop_ignored(document: &Document, keywords: &mut Keywords) {
     if document.version != Version::OpenApi31 && keywords.contains_key("$ref") {
-        keywords.retain(|key, _| key == "$ref" || ANNOTATIONS.contains(&key.as_str()));
+        keywords.retain(|key, _| {
+            matches!(key.as_str(), "$ref" | Variant::KEYWORD) || ANNOTATIONS.contains(&key.as_str())
+        });
     }
 }
 

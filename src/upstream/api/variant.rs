@@ -1,15 +1,13 @@
-//! A definition less some of its parts. It is written as a reference, so that it is made once and
+//! A definition less some of its parts. It is reached by a reference, so that it is made once and
 //! may be part of a cycle, like any other.
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::properties::Names;
+use crate::schema::Keywords;
 
-/// No reference in a document has one.
-const MARK: char = '\n';
-
-#[derive(Default, Deserialize, Serialize)]
+#[derive(Clone, Default, Deserialize, Eq, Hash, PartialEq, Serialize)]
 pub struct Variant {
     /// Properties that it lacks.
     pub without: Names,
@@ -17,20 +15,27 @@ pub struct Variant {
     pub is_base: bool,
 }
 
-/// The document's own reference within `reference`.
-pub fn original(reference: &str) -> &str {
-    reference.split(MARK).next().unwrap_or_default()
+/// What becomes one entry of `$defs`.
+#[derive(Clone, Eq, Hash, PartialEq)]
+pub struct Reference {
+    /// The `$ref`, as the document has it.
+    pub uri: String,
+    pub variant: Variant,
 }
 
 impl Variant {
-    pub fn of(reference: &str) -> Self {
-        let written = reference.split_once(MARK);
-        (written.and_then(|(_, text)| serde_json::from_str(text).ok())).unwrap_or_default()
+    /// Holds the variant beside a `$ref`, until that schema is converted.
+    pub const KEYWORD: &str = "x-toolgate-variant";
+
+    pub fn take(keywords: &mut Keywords) -> Self {
+        let written = keywords.shift_remove(Self::KEYWORD);
+        (written.and_then(|it| Self::deserialize(it).ok())).unwrap_or_default()
     }
 
-    pub fn change(reference: &mut String, change: impl FnOnce(&mut Self)) {
-        let mut variant = Self::of(reference);
+    /// Changes what the `$ref` among `keywords` stands for.
+    pub fn change(keywords: &mut Keywords, change: impl FnOnce(&mut Self)) {
+        let mut variant = Self::take(keywords);
         change(&mut variant);
-        *reference = format!("{}{MARK}{}", original(reference), json!(variant));
+        keywords.insert(Self::KEYWORD.into(), json!(variant));
     }
 }
