@@ -99,6 +99,7 @@ impl Clients {
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
             .connect_timeout(CONNECT_TIMEOUT)
+            // A stale pooled connection would turn a call into `unknown`.
             .pool_max_idle_per_host(0)
             .user_agent(OWN_NAME)
             .build()

@@ -22,9 +22,6 @@ pub fn command(upstream: &Upstream, program: &str, arguments: &[String]) -> Comm
         .env_clear()
         .envs(inherited)
         .envs(given.map(|(name, value)| (name, value.expose())));
-    // Ctrl-C must not reach the child while its calls drain.
-    #[cfg(unix)]
-    command.process_group(0);
     command
 }
 

@@ -78,14 +78,13 @@ impl Endpoint {
         let service = match self {
             Self::Url(url, headers) => {
                 let mut config = StreamableHttpClientTransportConfig::with_uri(url.to_string());
-                // rmcp would send a call again after a 404.
+                // The supervisor renews a session. rmcp would also send its calls again.
                 config.reinit_on_expired_session = false;
                 config.max_concurrent_requests = MAX_REQUESTS;
                 config.custom_headers = headers
                     .iter()
                     .map(|(name, value)| (name.clone(), value.clone()))
                     .collect();
-                // A stale pooled connection would turn a call into `unknown`.
                 let http = Http {
                     client: dispatcher.clients.for_mcp()?,
                     unwritten: unwritten.clone(),

@@ -266,6 +266,7 @@ impl StreamableHttpClient for Http {
         token: Option<String>,
         headers: Headers,
     ) -> Result<Events, HttpError> {
+        // rmcp's `get_stream` has a fixed limit of its own.
         let events = self.client.get_stream_with_max_sse_event_size(
             uri,
             session,

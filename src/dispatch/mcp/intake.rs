@@ -15,7 +15,8 @@ use super::arguments::Outgoing;
 use crate::dispatch::reply_account;
 use crate::runtime::{Budget, NoRoom, Room};
 
-/// Carries a call's number through rmcp in `_meta`. It is removed before the call is written.
+/// Carries a call's number to its transport in `_meta`, since `call_tool_once` takes nothing but
+/// the call's parameters. It is removed before the call is written.
 const NUMBER_KEY: &str = "toolgate/unwritten";
 
 /// The times during which a server is not read because a reply waits for room.

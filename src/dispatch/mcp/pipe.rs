@@ -5,27 +5,23 @@ use std::io;
 #[cfg(unix)]
 use std::{os::fd::AsFd, sync::Arc};
 
-use rmcp::transport::child_process::process_wrap::tokio::{CommandWrap, CommandWrapper};
+use tokio::process::ChildStdin;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct Pipe(#[cfg(unix)] Arc<arc_swap::ArcSwapOption<std::os::fd::OwnedFd>>);
 
-impl CommandWrapper for Pipe {
-    #[cfg(unix)]
-    fn post_spawn(
-        &mut self,
-        _: &mut tokio::process::Command,
-        child: &mut tokio::process::Child,
-        _: &CommandWrap,
-    ) -> io::Result<()> {
-        let stdin = child.stdin.as_ref().ok_or(io::ErrorKind::NotConnected)?;
-        let handle = stdin.as_fd().try_clone_to_owned()?;
-        self.0.store(Some(Arc::new(handle)));
-        Ok(())
-    }
-}
-
 impl Pipe {
+    #[cfg(unix)]
+    pub fn of(stdin: &ChildStdin) -> io::Result<Self> {
+        let handle = stdin.as_fd().try_clone_to_owned()?;
+        Ok(Self(Arc::new(Some(Arc::new(handle)).into())))
+    }
+
+    #[cfg(not(unix))]
+    pub fn of(_: &ChildStdin) -> io::Result<Self> {
+        Ok(Self::default())
+    }
+
     /// Waits until at least one byte can be written.
     pub async fn has_room(&self) -> io::Result<()> {
         #[cfg(unix)]

@@ -155,7 +155,7 @@ impl McpServer {
                 let outcome = dispatcher.reply_too_large().into();
                 return Attempt::Answered { outcome, is_failure: false, room: Room::default() };
             }
-            // `call_tool` would send the call again when the server asks for input.
+            // `call_tool` would take a request for input for a malformed reply.
             answer = connection.peer.call_tool_once(params) => Some(answer),
             () = intake.pauses.sleep_until(deadline) => None,
         };

@@ -38,15 +38,16 @@ impl Child {
         unwritten: Unwritten,
         task_tools: &TaskTools,
     ) -> io::Result<Self> {
-        let (mut command, stdin) = (CommandWrap::from(command), Pipe::default());
-        let streams = Streams::default();
-        // In this order, so that `stdin` sees the real pipe.
-        command.wrap(stdin.clone()).wrap(streams.clone());
-        // A server may print its secrets, or a call's arguments.
+        let (mut command, streams) = (CommandWrap::from(command), Streams::default());
+        command.wrap(streams.clone());
         let (process, _) = TokioChildProcess::builder(command)
+            // A process group of its own, so that Ctrl-C does not reach it while its calls drain.
+            .process_tree_cleanup(true)
+            // A server may print its secrets, or a call's arguments.
             .stderr(Stdio::null())
             .spawn()?;
         let (input, output) = streams.take()?;
+        let stdin = Pipe::of(&input)?;
         let messages = AsyncRwTransport::new(task_tools.tap(output, max_line_bytes), input);
         Ok(Self {
             process,
