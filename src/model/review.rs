@@ -229,6 +229,7 @@ impl Review {
         rules.map(|applied| applied.rule.as_str()).collect()
     }
 
+    /// The API and notifications both show needs in this one shape.
     pub fn need_views(&self) -> Vec<NeedView<'_>> {
         let views = self.needs.iter().map(|need| NeedView {
             rule: need.rule.as_deref(),
