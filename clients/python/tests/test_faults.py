@@ -51,6 +51,23 @@ async def test_every_answer_can_be_lost_once(server, relay):
     assert server.outcomes() == ["succeeded"]
 
 
+async def test_a_decision_whose_answer_is_lost_is_not_sent_again(server, relay):
+    sent, ran = [], []
+
+    def lose(request, forward):
+        sent.append(forward()[0])
+
+    relay.tamper = lose
+    running = asyncio.create_task(guarded(Gate(server.url, server.keys["agent"]), ran)(**LARGE))
+    [held] = await asyncio.to_thread(server.held)
+    with pytest.raises(GateError, match="no answer from toolgate"):
+        await asyncio.to_thread(Gate(relay.url, server.keys["approver"], retry_for=1).approve, held["id"])
+
+    assert await running == "Refunded."
+    assert len(sent) == 1
+    assert Gate(server.url, server.keys["approver"]).get(held["id"]).status == "succeeded"
+
+
 @pytest.mark.parametrize("at", ["calls", "start"])
 @pytest.mark.parametrize(
     "change",

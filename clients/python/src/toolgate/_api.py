@@ -87,7 +87,8 @@ class Api:
 
     def decide(self, id: str, decision: str, **more: object) -> Work[Call]:
         body = {"decision": decision} | {name: value for name, value in more.items() if value is not None}
-        return self._connection.request(Request("POST", f"/v1/approvals/{_segment(id)}", encode(body)), Call)
+        # A repeat of a decision that has counted would be refused, as if it had not.
+        return self._connection.request_once(Request("POST", f"/v1/approvals/{_segment(id)}", encode(body)), Call)
 
     def _submission(
         self, path: str, body: object, query: Mapping[str, str], context: Context | None, key: str | None

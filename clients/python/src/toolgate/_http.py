@@ -57,6 +57,12 @@ class Connection:
     async def request(self, request: Request, shape: type[M]) -> M:
         return await self.retry(lambda: self.send(request, shape))
 
+    async def request_once(self, request: Request, shape: type[M]) -> M:
+        try:
+            return await self.send(request, shape)
+        except _Unavailable as error:
+            raise GateError(str(error), error.status, error.code) from None
+
     async def retry(self, attempt: Callable[[], Awaitable[T]]) -> T:
         deadline, pause = None, 0.05
         while True:
