@@ -6,10 +6,16 @@
 
 use serde_json::{Map, Value};
 
-use super::{Format, FormatError, object::same_key};
+use super::object::{is_listed, same_key};
+use super::{Format, FormatError};
 use crate::schema::{Keywords, each_schema};
 
 type Fields = Map<String, Value>;
+
+/// What a schema's root can demand of arguments. Not `dependencies`, which metadata may have too.
+const CONSTRAINTS: &str = "properties required additionalProperties patternProperties \
+    unevaluatedProperties propertyNames minProperties maxProperties dependentRequired \
+    dependentSchemas $ref $dynamicRef allOf anyOf oneOf not if";
 
 /// Each tool's name and native fields.
 pub fn import(format: Format, tools: Vec<Value>) -> Result<Vec<(String, Fields)>, FormatError> {
@@ -64,7 +70,7 @@ fn read_entry(
     };
     reject_settings(&entry)?;
     if let Some(key) = group
-        && let Some(Value::Array(tools)) = take(&mut entry, key)
+        && let Some(Value::Array(tools)) = take_sole(&mut entry, key)?
     {
         let first = into.len();
         read_list(format, key, tools, into)?;
@@ -91,7 +97,7 @@ fn read_entry(
     if let Some(kind) = take(&mut entry, "type").filter(|kind| kind != function) {
         return Err(FormatError::UnsupportedToolType(kind.to_string()));
     }
-    if let Some(Value::Object(function)) = take(&mut entry, wrapper) {
+    if let Some(Value::Object(function)) = take_sole(&mut entry, wrapper)? {
         reject_settings(&function)?;
         reject_stray_schema(format, &entry)?;
         entry = function;
@@ -102,11 +108,7 @@ fn read_entry(
 
 /// The formats that an entry can be in, likeliest first; empty if its shape does not tell.
 fn formats_of(entry: &Fields) -> &'static [Format] {
-    let has = |key| {
-        entry
-            .iter()
-            .any(|(name, value)| same_key(name, key) && !value.is_null())
-    };
+    let has = |key| has(entry, key);
     let kind = entry.get("type").and_then(Value::as_str);
     if has("function") {
         &[Format::Openai, Format::Ollama]
@@ -180,8 +182,15 @@ fn bedrock_schema(mut input_schema: Value) -> Result<Value, FormatError> {
 }
 
 fn reject_stray_schema(format: Format, unread: &Fields) -> Result<(), FormatError> {
-    let is_schema = |value: &Value| value.get("properties").or(value.get("required")).is_some();
-    match unread.iter().find(|(_, value)| is_schema(value)) {
+    let is_schema = |key: &str, value: &Value| {
+        // Bedrock wraps a schema in `json`.
+        let wrapped = value.get("json").into_iter();
+        let mut objects = wrapped.chain([value]).filter_map(Value::as_object);
+        objects.any(|members| {
+            (members.keys()).any(|name| key == "properties" || is_listed(name, CONSTRAINTS))
+        })
+    };
+    match unread.iter().find(|(key, value)| is_schema(key, value)) {
         Some((key, _)) => Err(FormatError::MisplacedSchema {
             key: key.clone(),
             format,
@@ -194,9 +203,9 @@ fn take_schema(
     function: &mut Fields,
     keys: &'static [&'static str],
 ) -> Result<Option<Value>, FormatError> {
-    let mut schemas = keys.iter().filter_map(|key| take(function, key));
+    let mut schemas = (keys.iter()).filter_map(|key| take_sole(function, key).transpose());
     match (schemas.next(), schemas.next()) {
-        (schema, None) => Ok(schema),
+        (schema, None) => schema.transpose(),
         _ => Err(FormatError::ConflictingSchemas(keys)),
     }
 }
@@ -224,7 +233,8 @@ fn reject_settings(entry: &Fields) -> Result<(), FormatError> {
         "formats",
         "unknown_arguments",
     ];
-    match settings.into_iter().find(|&key| entry.contains_key(key)) {
+    let is_given = |key: &&str| entry.contains_key(*key) || has(entry, key);
+    match settings.into_iter().find(is_given) {
         Some(key) => Err(FormatError::MisplacedSetting(key)),
         None => Ok(()),
     }
@@ -234,6 +244,21 @@ fn take_name(function: &mut Fields) -> Result<String, FormatError> {
     match take(function, "name") {
         Some(Value::String(name)) => Ok(name),
         _ => Err(FormatError::MissingName),
+    }
+}
+
+/// Whether there is a member that is not null, in either key casing.
+fn has(fields: &Fields, key: &str) -> bool {
+    (fields.iter()).any(|(name, value)| same_key(name, key) && !value.is_null())
+}
+
+/// Like [`take`], for a member that must not be lost to another spelling of its key.
+fn take_sole(fields: &mut Fields, key: &str) -> Result<Option<Value>, FormatError> {
+    let taken = take(fields, key);
+    let differs = |value: &Value| !value.is_null() && Some(value) != taken.as_ref();
+    match (fields.iter()).any(|(name, value)| same_key(name, key) && differs(value)) {
+        true => Err(FormatError::DuplicateMember(key.into())),
+        false => Ok(taken),
     }
 }
 
@@ -278,12 +303,26 @@ mod tests {
         let read = ["description", "namespace", "parameters", "output_schema"];
         let schema = json!(<crate::model::ToolDefinition as utoipa::PartialSchema>::schema());
         for field in schema["properties"].as_object().unwrap().keys() {
-            let entry = Fields::from_iter([(field.clone(), Value::Null)]);
-            assert_eq!(
-                reject_settings(&entry).is_ok(),
-                read.contains(&field.as_str()),
-                "{field}"
-            );
+            for spelling in [field.clone(), field.replace('_', "").to_uppercase()] {
+                let entry = Fields::from_iter([(spelling, json!({}))]);
+                assert_eq!(
+                    reject_settings(&entry).is_ok(),
+                    read.contains(&field.as_str()),
+                    "{entry:?}"
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_member_whose_loss_changes_nothing_is_ignored() {
+        let schema = json!({"required": ["a"]});
+        for tool in [
+            json!({"name": "f", "schema": {"type": "object"}, "properties": {}}),
+            json!({"name": "f", "cache_control": {"type": "ephemeral"}, "rateLimit": null}),
+            json!({"name": "f", "input_schema": schema, "inputSchema": schema}),
+        ] {
+            assert_eq!(import(Format::Anthropic, vec![tool]).unwrap().len(), 1);
         }
     }
 
@@ -315,6 +354,36 @@ mod tests {
     fn what_cannot_be_imported_whole_is_rejected_with_its_index() {
         let schema = json!({"properties": {}});
         for (format, tool, cause) in [
+            (
+                Format::Openai,
+                json!({"name": "f", "schema": {"$ref": "#/$defs/a", "$defs": {"a": schema}}}),
+                "under \"schema\"",
+            ),
+            (
+                Format::Gemini,
+                json!({"name": "f", "paramters": {"type": "OBJECT", "any_of": [schema]}}),
+                "under \"paramters\"",
+            ),
+            (
+                Format::Bedrock,
+                json!({"toolSpec": {"name": "f", "schema": {"json": schema}}}),
+                "under \"schema\"",
+            ),
+            (
+                Format::Openai,
+                json!({"name": "f", "properties": {"a": {}}}),
+                "under \"properties\"",
+            ),
+            (
+                Format::Gemini,
+                json!({"functionDeclarations": [], "function_declarations": [{"name": "f"}]}),
+                "`functionDeclarations` is given twice",
+            ),
+            (
+                Format::Mcp,
+                json!({"name": "f", "inputSchema": {}, "input_schema": schema}),
+                "`inputSchema` is given twice",
+            ),
             (
                 Format::Openai,
                 json!({"name": "f", "input_schema": schema}),
