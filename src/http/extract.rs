@@ -20,7 +20,7 @@ use crate::runtime::Room;
 
 const IDEMPOTENCY_KEY_CHARS: usize = 255;
 
-/// The query string. An empty value counts as absent.
+/// The query string. A name with an empty value, or with none, counts as absent.
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned + Default> FromRequestParts<App> for Query<T> {

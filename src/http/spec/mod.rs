@@ -4,6 +4,8 @@ mod examples;
 mod schemas;
 mod webhook;
 
+use std::sync::OnceLock;
+
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
@@ -13,6 +15,7 @@ use utoipa::OpenApi;
 use super::App;
 use super::problem::{Problem, ProblemCode};
 use super::routes::Description;
+use crate::config::Settings;
 use crate::model::ToolDefinition;
 
 /// The handlers' own descriptions, and what holds for all of them.
@@ -73,16 +76,27 @@ fn operations(document: &mut Value) -> impl Iterator<Item = (&String, &mut Value
 }
 
 /// With the address of this gate, if it has a public one.
-fn served(app: &App) -> Value {
+fn served(settings: &Settings) -> Value {
     let mut document = document();
-    if let Some(url) = app.settings.public_url() {
-        let (origin, path) = (
-            url.origin().ascii_serialization(),
-            app.settings.public_path(),
-        );
+    if let Some(url) = settings.public_url() {
+        let (origin, path) = (url.origin().ascii_serialization(), settings.public_path());
         document["servers"] = json!([{ "url": origin + &path }]);
     }
     document
+}
+
+// Each text is built once, since that takes milliseconds and needs no key. Only a restart changes
+// the address in it.
+
+fn yaml_text(settings: &Settings) -> Result<&'static str, Problem> {
+    static TEXT: OnceLock<Result<String, String>> = OnceLock::new();
+    let build = || serde_saphyr::to_string(&Plain(&served(settings))).map_err(|it| it.to_string());
+    (TEXT.get_or_init(build).as_deref()).map_err(|error| ProblemCode::InternalError.because(error))
+}
+
+fn json_text(settings: &Settings) -> &'static str {
+    static TEXT: OnceLock<String> = OnceLock::new();
+    TEXT.get_or_init(|| served(settings).to_string())
 }
 
 /// A parameter follows the same rules on every route that takes it, unless it gives its own.
@@ -106,8 +120,7 @@ fn complete_parameter(parameter: &mut Value) {
 #[utoipa::path(get, path = "/openapi.yaml", tag = "Service", security(()),
     responses((status = 200, description = "OpenAPI 3.1", content_type = "application/yaml")))]
 pub async fn openapi_yaml(State(app): State<App>) -> Result<Response, Problem> {
-    let text = serde_saphyr::to_string(&Plain(&served(&app)))
-        .map_err(|error| ProblemCode::InternalError.because(error))?;
+    let text = yaml_text(&app.settings)?;
     Ok(([(CONTENT_TYPE, "application/yaml")], text).into_response())
 }
 
@@ -115,7 +128,7 @@ pub async fn openapi_yaml(State(app): State<App>) -> Result<Response, Problem> {
 #[utoipa::path(get, path = "/openapi.json", tag = "Service", security(()),
     responses((status = 200, description = "OpenAPI 3.1", body = Object)))]
 pub async fn openapi_json(State(app): State<App>) -> Response {
-    super::response::json(&served(&app))
+    super::response::json_text(json_text(&app.settings))
 }
 
 /// A value whose numbers any format can write: serde_json's exact ones suit JSON alone.
@@ -132,5 +145,18 @@ impl serde::Serialize for Plain<'_> {
             Value::Number(number) => number.as_f64().serialize(serializer),
             other => other.serialize(serializer),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_text_is_built_once() {
+        let settings = &Settings::default();
+        let yaml = || yaml_text(settings).ok().unwrap();
+        assert!(std::ptr::eq(yaml(), yaml()));
+        assert!(std::ptr::eq(json_text(settings), json_text(settings)));
     }
 }
