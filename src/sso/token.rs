@@ -13,7 +13,7 @@ use crate::config;
 use crate::model::{Subject, Timestamp};
 
 /// How far an issuer's clock may be ahead. An expiry gets no such grace.
-const SKEW_SECONDS: u64 = 60;
+const SKEW_MS: u64 = 60_000;
 /// OpenID Connect's own limit.
 const MAX_SUBJECT_BYTES: usize = 255;
 
@@ -48,8 +48,6 @@ impl From<jsonwebtoken::errors::Error> for TokenError {
             ErrorKind::InvalidAlgorithm => Self::Algorithm,
             ErrorKind::InvalidIssuer => Self::Issuer,
             ErrorKind::InvalidAudience => Self::Audience,
-            ErrorKind::ExpiredSignature => Self::Expired,
-            ErrorKind::ImmatureSignature => Self::Early,
             ErrorKind::MissingRequiredClaim(name) | ErrorKind::InvalidClaimFormat(name) => {
                 Self::Claim(name)
             }
@@ -84,6 +82,23 @@ impl Claims {
             Value::Array(items) => Some(items.iter().filter_map(Value::as_str).collect()),
             _ => None,
         }
+    }
+
+    /// The token's expiry, if it is valid now.
+    fn valid_until(&self) -> Result<Timestamp, TokenError> {
+        let time = |name: &str| {
+            let seconds = self.0.get(name).and_then(Value::as_f64);
+            let seconds = seconds.ok_or_else(|| TokenError::Claim(name.into()));
+            seconds.map(|seconds| Timestamp((seconds * 1000.0) as i64))
+        };
+        let (now, expires_at) = (Timestamp::now(), time("exp")?);
+        if expires_at <= now {
+            return Err(TokenError::Expired);
+        }
+        if self.0.contains_key("nbf") && time("nbf")? > now.plus(SKEW_MS) {
+            return Err(TokenError::Early);
+        }
+        Ok(expires_at)
     }
 
     pub fn subject(&self, issuer: &config::Issuer, is_bearer: bool) -> Result<Subject, TokenError> {
@@ -132,10 +147,11 @@ pub async fn verify(
     }
     let id = issuer.settings.id();
     let mut rules = Validation::new(header.alg);
-    rules.set_required_spec_claims(&["iss", "sub", "aud", "exp"]);
+    rules.set_required_spec_claims(&["iss", "sub", "aud"]);
     rules.set_issuer(&[id, &format!("{id}/")]);
     rules.set_audience(&[audience]);
-    (rules.validate_nbf, rules.leeway) = (true, SKEW_SECONDS);
+    // Left to `Claims`: with serde_json's exact numbers, the crate cannot read a time with a fraction.
+    (rules.validate_exp, rules.validate_nbf) = (false, false);
 
     let tried = issuer.keys.load_full();
     match decode(token, &header, &tried, &rules) {
@@ -163,11 +179,7 @@ fn decode(
             Err(error) if *error.kind() == ErrorKind::InvalidSignature => continue,
             other => other?,
         };
-        let seconds = data.claims.0.get("exp").and_then(Value::as_u64);
-        let expires_at = Timestamp(0).plus(seconds.unwrap_or(0).saturating_mul(1000));
-        if expires_at <= Timestamp::now() {
-            return Err(TokenError::Expired);
-        }
+        let expires_at = data.claims.valid_until()?;
         return Ok(Verified {
             header: data.header,
             claims: data.claims,

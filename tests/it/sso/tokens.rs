@@ -39,7 +39,10 @@ async fn only_a_current_token_of_the_issuer_for_this_audience_passes() {
         (token(json!({"iss": null})), "`iss`"),
         (token(json!({"exp": now() - 2})), "expired"),
         (token(json!({"exp": null})), "`exp`"),
-        (token(json!({"exp": "never"})), "token"),
+        (token(json!({"exp": "never"})), "`exp`"),
+        (token(json!({"exp": now() as f64 - 1.5})), "expired"),
+        (token(json!({"nbf": "soon"})), "`nbf`"),
+        (token(json!({"nbf": now() as f64 + 300.5})), "not valid yet"),
         (token(json!({"nbf": now() + 300})), "not valid yet"),
         (token(json!({"sub": ""})), "`sub`"),
         (token(json!({"sub": "x".repeat(256)})), "`sub`"),
@@ -79,6 +82,7 @@ async fn only_a_current_token_of_the_issuer_for_this_audience_passes() {
         token(
             json!({"aud": ["other", "gate"], "nbf": now() + 5, "groups": "Agents", "score": 1.5}),
         ),
+        token(json!({"exp": now() as f64 + 600.5, "nbf": now() as f64 - 0.5})),
         key.sign(&json!({"kid": null}), &claims),
         key.sign(&json!({"typ": "at+jwt"}), &for_both),
     ] {
