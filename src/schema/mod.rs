@@ -44,8 +44,8 @@ pub use report::{
     one_line, quoted,
 };
 pub use text::{
-    Arguments, JsonError, MAX_NESTING, Node, RequestError, canonical, check_text, compact,
-    elements, members, raw, read_call, read_call_with, read_value, with_value,
+    Arguments, JsonError, MAX_NESTING, Node, RequestError, ShapeError, canonical, check_text,
+    compact, elements, members, raw, read_call, read_call_with, read_value, with_value,
 };
 
 #[cfg(test)]

@@ -68,6 +68,10 @@ impl fmt::Display for Place {
 
 impl Place {
     fn line(&self, steps: &[String]) -> Option<usize> {
+        // Opening a pipe again would wait for another writer.
+        if !self.file.is_file() {
+            return None;
+        }
         // The config file is always TOML, whatever its extension.
         let syntax = Syntax::of(&self.file).unwrap_or(Syntax::Toml);
         let text = read_text(&self.file).ok()?;

@@ -241,12 +241,26 @@ fn validate_takes_one_call_from_a_flag_or_spread_over_a_file() {
 fn a_broken_line_is_named_and_the_rest_are_judged() {
     let setup = with_tools().env("TOOLGATE_LIMITS_REQUEST_BYTES", "100");
     let long = format!(r#"{{"name":"{}"}}"#, "x".repeat(500));
-    let calls = [VALID, "{\"name\":", &long, "[1]", VALID].join("\n");
+    let stray = r#"{"the body": 1}"#;
+    let calls = [VALID, "{\"name\":", &long, "[1]", stray, VALID].join("\n");
     let found = run_with(&setup, "validate -t tools.yaml", calls.as_bytes());
     found.assert(1, "line 2: the call is not valid JSON");
     found.assert(1, "line 3: the call is larger than the limit of 100 bytes");
     found.assert(1, "line 4: the call must be a JSON object");
-    found.assert(1, "valid: 2, invalid: 0, broken lines: 3");
+    found.assert(1, "a value at column 8");
+    found.assert(1, "line 5: unknown field 'the body'");
+    found.assert(1, "valid: 2, invalid: 0, broken lines: 4");
+}
+
+#[test]
+#[cfg(unix)]
+fn an_error_in_a_named_pipe_is_reported_without_its_line() {
+    let setup = Setup::new();
+    let pipe = setup.path("tools.yaml");
+    let made = std::process::Command::new("mkfifo").arg(&pipe).status();
+    assert!(made.unwrap().success());
+    std::thread::spawn(|| std::fs::write(pipe, "tools:\n  add:\n    aproval: {}\n"));
+    run(&setup, "validate -t tools.yaml").assert(2, "tools.yaml: tool add: ");
 }
 
 #[test]

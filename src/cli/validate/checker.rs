@@ -14,7 +14,7 @@ use crate::model::{Call, Context, ContextError, ErrorCode, Json, Need, State, pr
 use crate::pipeline::DryRun;
 use crate::registry::Catalog;
 use crate::schema::Schemas;
-use crate::schema::{self, RequestError};
+use crate::schema::{self, RequestError, ShapeError};
 use crate::setup::Setup;
 use crate::validation::{ValidationResult, Validator};
 
@@ -63,11 +63,28 @@ pub enum Action {
 pub enum NotACall {
     #[error(transparent)]
     TooLarge(#[from] CallTooLarge),
-    /// Reworded, since the server's message speaks of a request's body and counts its lines.
-    #[error("{}", .0.to_string().replacen("the body", "the call", 1).replace(" at line 1 column ", " at column "))]
+    #[error("{}", describe_malformed(.0))]
     Malformed(#[from] RequestError),
     #[error(transparent)]
     Context(#[from] ContextError),
+}
+
+/// The server's own messages speak of a request's body, and count its lines.
+fn describe_malformed(error: &RequestError) -> String {
+    match error {
+        RequestError::Malformed(cause) => {
+            // serde_json has no way to give its message without the place.
+            let (text, column) = (cause.to_string(), cause.column());
+            match text.strip_suffix(&format!(" at line 1 column {column}")) {
+                Some(what) => format!("the call is not valid JSON: {what} at column {column}"),
+                None => format!("the call is not valid JSON: {text}"),
+            }
+        }
+        RequestError::Field(ShapeError::NotAnObject) => {
+            r#"the call must be a JSON object: {"name", "arguments"}"#.into()
+        }
+        RequestError::Field(other) => other.to_string(),
+    }
 }
 
 impl Checker {

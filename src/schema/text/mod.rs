@@ -14,7 +14,7 @@ mod scan;
 pub use arguments::{Arguments, ONE_OBJECT, Parsed, Repaired, canonical, compact};
 pub use canonical::{Style, push_string, rewritten, without_spacing};
 pub use lenient::repair_json;
-pub use request::{RequestError, read_call, read_call_with};
+pub use request::{RequestError, ShapeError, read_call, read_call_with};
 pub use scan::{Node, bytes, elements, is_unambiguous, member, members, pointer_to, raw, scan};
 
 use serde_json::Value;
