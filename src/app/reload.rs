@@ -244,7 +244,7 @@ impl Services {
         }
         if let Err(ReloadError::Faults(faults)) = outcome {
             let record = trigger.record(ChangeAction::ReloadRefused, json!({"faults": faults}));
-            if let Err(error) = self.store.record_change_or_defer(&record).await {
+            if let Err(error) = self.store.record_change(&record).await {
                 tracing::error!(%error, "a refused reload could not be recorded");
             }
         }

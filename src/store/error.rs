@@ -23,6 +23,10 @@ pub enum StoreError {
     Unreplicated,
     #[error("PostgreSQL did not answer within {} ms", .0.as_millis())]
     Timeout(Duration),
+    #[error("the database's disk has had no room to record earlier changes")]
+    Deferred,
+    #[error("the database takes no change at the revision of the tools that it reports")]
+    Revision,
     #[error("the database has been closed")]
     Closed,
     #[error("the column `{0}` of a stored row does not have the expected form")]

@@ -45,11 +45,17 @@ struct FileTool {
 impl Store {
     /// Records how `declared` differs from the previous start's or reload's, and `reload` with it.
     /// Returns the version of each, and the names that are no longer declared.
+    ///
+    /// On a full disk a start goes on, and its records wait for room. A reload fails instead.
     pub async fn record_declarations(
         &self,
         declared: &[Declaration],
         reload: Option<&Change>,
     ) -> Result<(Vec<i64>, Vec<String>), StoreError> {
+        // The rows to compare with would be outdated.
+        if reload.is_some() && self.health().is_some_and(|health| health.has_deferred) {
+            return Err(StoreError::Deferred);
+        }
         let change = |action, name: &str, version| Change {
             by: reload.and_then(|reload| reload.by.clone()),
             ..Change::new(action, name, version, SourceKind::File)
@@ -85,14 +91,18 @@ impl Store {
             // In the order of their names, so that replicas that start together cannot deadlock.
             let mut statements: Vec<_> = changed.into_values().flatten().collect();
             statements.extend(reload.map(changes::insert).transpose()?);
+            let is_recorded = match reload {
+                Some(_) => self.database.write(statements).await?,
+                None => statements.is_empty() || self.database.write_or_defer(statements).await?,
+            };
             // It fails only if such a replica wrote first.
-            if statements.is_empty() || self.database.write_or_defer(statements).await? {
+            if is_recorded {
                 return Ok((versions, known.into_keys().collect()));
             }
         }
     }
 
-    /// For a change that follows from the declarations.
+    /// For a change that follows from declarations that are recorded, and so cannot be refused.
     pub async fn record_change_or_defer(&self, change: &Change) -> Result<(), StoreError> {
         let insert = changes::insert(change)?;
         self.database.write_or_defer(vec![insert]).await.map(drop)

@@ -12,6 +12,8 @@ pub enum Fault {
 #[derive(Clone, Copy)]
 pub struct Health {
     pub is_full: bool,
+    /// Whether some writes still wait for room, which reads do not show.
+    pub has_deferred: bool,
     pub is_corrupt: bool,
     pub full_errors: u64,
     pub corrupt_errors: u64,

@@ -16,6 +16,7 @@ const QUIET: Duration = Duration::from_secs(2);
 pub struct Monitor {
     /// While the disk is full: when it last refused a write.
     refused_at: watch::Sender<Option<Instant>>,
+    has_deferred: AtomicBool,
     /// Stays set, since a repair takes a restart.
     is_corrupt: AtomicBool,
     full_errors: AtomicU64,
@@ -56,6 +57,10 @@ impl Monitor {
         }
     }
 
+    pub fn note_deferred(&self, is_any: bool) {
+        self.has_deferred.store(is_any, Relaxed);
+    }
+
     /// Waits until the disk is full and has refused nothing for a while, so that only a trial can tell more.
     pub async fn trial_due(&self) {
         let mut changes = self.refused_at.subscribe();
@@ -78,6 +83,7 @@ impl Monitor {
     pub fn health(&self) -> Health {
         Health {
             is_full: self.refused_at.borrow().is_some(),
+            has_deferred: self.has_deferred.load(Relaxed),
             is_corrupt: self.is_corrupt.load(Relaxed),
             full_errors: self.full_errors.load(Relaxed),
             corrupt_errors: self.corrupt_errors.load(Relaxed),

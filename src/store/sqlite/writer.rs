@@ -132,13 +132,19 @@ impl Writer {
             }
         }
         self.deferred.extend(statements);
+        self.monitor.note_deferred(true);
         Ok(true)
     }
 
     fn store_deferred(&mut self) -> rusqlite::Result<()> {
         if !self.deferred.is_empty() {
-            self.write_alone(&self.deferred)?;
+            if !self.write_alone(&self.deferred)? {
+                tracing::error!(
+                    "changes that waited for room no longer apply, and are not recorded"
+                );
+            }
             self.deferred = Vec::new();
+            self.monitor.note_deferred(false);
         }
         Ok(())
     }

@@ -6,6 +6,7 @@
 use rlimit::{INFINITY, Resource, prlimit};
 
 use super::*;
+use crate::reloading::{reload, try_reload};
 
 const KIB: u64 = 1024;
 const MIB: u64 = 1024 * KIB;
@@ -170,12 +171,33 @@ async fn what_a_start_could_not_record_is_recorded_when_there_is_room() {
     assert_full(&gate).await;
     assert_eq!(stored(&gate, &call).await.gist(), (202, "running"));
     assert_eq!(call_of(&gate, "pay", 1).await.status, 503);
+    let refused = try_reload(&gate, "# none").await;
+    assert_eq!(refused.status, 503);
+    gate.logged("no room to record earlier changes").await;
 
     resize_disk(&gate, INFINITY);
     await_ready(&gate).await;
     assert_eq!(listed(&gate, "/v1/changes?name=rules/trial").await.len(), 1);
     await_gist(&gate, &call, (200, "OUTCOME_UNKNOWN")).await;
     assert_eq!(executor.deliveries().len(), 1);
+}
+
+#[tokio::test]
+async fn a_reload_that_finds_no_room_is_refused() {
+    let gate = on_disk_of(10 * MIB).config("# none").start().await;
+    resize_disk(&gate, 8 * KIB);
+    let rule = "rules.trial = { then = 'deny', mode = 'observe' }";
+    for _ in 0..2 {
+        assert_eq!(try_reload(&gate, rule).await.status, 503);
+    }
+    assert_eq!(try_reload(&gate, "wach = true").await.status, 422);
+
+    resize_disk(&gate, INFINITY);
+    assert_eq!(reload(&gate, rule).await, json!(["rules.trial"]));
+    for name in ["rules/trial", "config/reload"] {
+        let changes = listed(&gate, &format!("/v1/changes?name={name}")).await;
+        assert_eq!(changes.len(), 1, "{name}");
+    }
 }
 
 /// As the releases without `auto_vacuum` left their files.
