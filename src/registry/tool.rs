@@ -162,7 +162,13 @@ impl Tool {
     pub(super) fn keep_admission(&mut self, previous: &Tool) {
         let (old, new) = (&previous.definition, &self.definition);
         let limits = |it: &ToolDefinition| (it.breaker, it.rate_limit, it.max_in_flight);
-        if limits(old) == limits(new) && old.executor == new.executor {
+        let has_same_executor = match (&previous.target, &self.target) {
+            // An upstream's tool has none in its definition. A reload keeps an unchanged server.
+            (Some(Target::Mcp(old, _)), Some(Target::Mcp(new, _))) => Arc::ptr_eq(old, new),
+            (Some(Target::Mcp(..)), _) | (_, Some(Target::Mcp(..))) => false,
+            _ => old.executor == new.executor,
+        };
+        if limits(old) == limits(new) && has_same_executor {
             self.admission = Arc::clone(&previous.admission);
         }
     }

@@ -55,6 +55,23 @@ async fn an_upstream_is_added_moved_and_removed() {
 }
 
 #[tokio::test]
+async fn an_open_breaker_lasts_until_the_server_changes() {
+    let first = Server::start([tool("read")]).await;
+    let second = Server::start([tool("read")]).await;
+    let breaker = "defaults.breaker = { failures = 1, cooldown_ms = 600000 }\n";
+    let gate = connected(setup(&first, breaker)).await;
+    let read = async || gate.agent().call("up_read", json!({})).await;
+    first.script().is_down = true;
+    read().await;
+
+    let same_server = at(&first, &format!("{breaker}defaults.repair = true"));
+    reload(&gate, &same_server).await;
+    assert_eq!(read().await.gist(), (200, "CIRCUIT_OPEN"));
+    reload(&gate, &at(&second, breaker)).await;
+    assert_eq!(read().await.gist(), (200, "succeeded"));
+}
+
+#[tokio::test]
 async fn a_removed_child_answers_its_last_call_and_is_then_closed() {
     let script = include_str!("server.sh").replace(
         "do sleep 0.05; done ;;",
