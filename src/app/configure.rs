@@ -39,7 +39,7 @@ impl Parts<'_> {
             tools,
             access: self.registry.catalog().access.reloaded(settings),
             policy,
-            sources: (upstreams.iter())
+            upstreams: (upstreams.iter())
                 .map(|(name, upstream)| (name.clone(), upstream.clone() as Arc<dyn ToolSource>))
                 .collect(),
             settings: (settings.upstreams.iter())

@@ -32,8 +32,8 @@ pub struct Catalog {
     /// Here, so that no call is judged by the tools of one configuration and the rules of another.
     pub access: Arc<Access>,
     pub policy: Arc<Policy>,
-    /// By the upstreams' names.
-    pub(super) sources: Arc<BTreeMap<String, Arc<dyn ToolSource>>>,
+    /// By name.
+    pub(super) upstreams: Arc<BTreeMap<String, Arc<dyn ToolSource>>>,
     tools: RedBlackTreeMapSync<String, Arc<Tool>>,
     /// The spellings that providers are given for names which they forbid.
     names_by_alias: RedBlackTreeMapSync<String, String>,
@@ -106,6 +106,11 @@ impl Catalog {
 
     pub(super) fn stored_version(&self, name: &str) -> i64 {
         (self.stored_versions.get(name)).map_or(0, |(version, _)| *version)
+    }
+
+    /// Of deleted tools too.
+    pub(super) fn stored_names(&self) -> impl Iterator<Item = &String> {
+        self.stored_versions.keys()
     }
 
     pub fn is_deleted(&self, name: &str) -> bool {

@@ -18,7 +18,7 @@ pub struct Configuration {
     pub tools: Vec<Tool>,
     pub access: Access,
     pub policy: Policy,
-    pub sources: BTreeMap<String, Arc<dyn ToolSource>>,
+    pub upstreams: BTreeMap<String, Arc<dyn ToolSource>>,
     /// Other settings whose changes belong in the trail.
     pub settings: Vec<Declaration>,
     /// It has counted `tools`.
@@ -46,7 +46,7 @@ impl Registry {
             tools,
             access,
             policy,
-            sources,
+            upstreams,
             settings,
             mut listing_sizes,
         } = configuration;
@@ -60,7 +60,7 @@ impl Registry {
         let tools =
             (tools.into_iter().zip(versions)).map(|(tool, version)| Tool { version, ..tool });
         let mut catalog = Catalog::from_iter(tools).under(access.into(), policy.into());
-        catalog.sources = sources.into();
+        catalog.upstreams = upstreams.into();
         let changes = self.apply_rows(&mut catalog, rows, revision);
         (listing_sizes.update(&changes).iter()).for_each(|warning| tracing::warn!("{warning}"));
 

@@ -19,6 +19,7 @@ mod tool;
 mod unknown;
 mod url_use;
 
+use std::cmp::Ordering;
 use std::collections::HashSet;
 use std::sync::{Arc, MutexGuard, PoisonError};
 
@@ -141,11 +142,19 @@ impl Registry {
         plan: impl Fn(&Catalog) -> Result<Vec<ToolWrite>, E>,
     ) -> Result<(Arc<Catalog>, Arc<Catalog>), E> {
         let _changing = self.changing.lock().await;
+        let mut refused_at = None;
         loop {
             self.load_changes().await?;
             let before = self.snapshot();
+            // Only a rival's change is a reason to try again.
+            if refused_at.replace(before.revision) == Some(before.revision) {
+                return Err(StoreError::Revision.into());
+            }
             let writes = plan(&before)?;
-            if writes.is_empty() || self.store.change_tools(before.revision, &writes).await? {
+            if writes.is_empty() {
+                return Ok((Arc::clone(&before), before));
+            }
+            if self.store.change_tools(before.revision, &writes).await? {
                 let rows = writes.into_iter().map(StoredTool::from).collect();
                 self.apply(rows, before.revision + 1);
                 return Ok((before, self.snapshot()));
@@ -154,15 +163,43 @@ impl Registry {
     }
 
     async fn load_changes(&self) -> Result<(), StoreError> {
-        let (rows, revision) = self.store.tools_after(self.snapshot().revision).await?;
+        let known = self.catalog().revision;
+        let (rows, revision) = self.store.tools_after(known).await?;
+        match revision.cmp(&known) {
+            Ordering::Greater => self.apply(rows, revision),
+            Ordering::Equal => {}
+            Ordering::Less => {
+                tracing::warn!(
+                    known,
+                    revision,
+                    "the database has lost changes of tools, so all are read again"
+                );
+                self.load_all().await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads every stored tool, and drops those that no longer have a row.
+    async fn load_all(&self) -> Result<(), StoreError> {
+        let (mut rows, revision) = self.store.tools_after(0).await?;
+        let catalog = self.snapshot();
+        let kept: HashSet<_> = rows.iter().map(|row| row.name.clone()).collect();
+        let lost = catalog.stored_names().filter(|name| !kept.contains(*name));
+        rows.extend(lost.map(|name| StoredTool {
+            name: name.clone(),
+            version: 0,
+            upstream: match catalog.get(name).map(|tool| &tool.origin) {
+                Some(Origin::Upstream(upstream, _)) => Some(upstream.clone()),
+                _ => None,
+            },
+            definition: Ok(None),
+        }));
         self.apply(rows, revision);
         Ok(())
     }
 
     fn apply(&self, rows: Vec<StoredTool>, revision: i64) {
-        if rows.is_empty() {
-            return;
-        }
         let mut catalog = Catalog::clone(&self.catalog());
         let changes = self.apply_rows(&mut catalog, rows, revision);
         let warnings = self.listing_sizes().update(&changes);
@@ -178,7 +215,7 @@ impl Registry {
         revision: i64,
     ) -> Vec<(String, isize)> {
         catalog.revision = revision;
-        let upstreams: HashSet<_> = rows.iter().filter_map(|row| row.upstream.clone()).collect();
+        let changed: HashSet<_> = rows.iter().filter_map(|row| row.upstream.clone()).collect();
         let mut changes = Vec::with_capacity(rows.len());
         for row in rows {
             let name = row.name.clone();
@@ -188,8 +225,8 @@ impl Registry {
             let change = count(catalog) - before;
             changes.push((name, change));
         }
-        let sources = Arc::clone(&catalog.sources);
-        for source in upstreams.iter().filter_map(|name| sources.get(name)) {
+        let upstreams = Arc::clone(&catalog.upstreams);
+        for source in changed.iter().filter_map(|name| upstreams.get(name)) {
             source.adjust(catalog);
         }
         changes
@@ -242,7 +279,7 @@ impl Registry {
                     &self.webhooks,
                 )))
             }
-            Some(upstream) => match catalog.sources.get(upstream) {
+            Some(upstream) => match catalog.upstreams.get(upstream) {
                 Some(source) => source.tool(&row.name, text),
                 None => Ok(None),
             },

@@ -33,27 +33,30 @@ impl From<ToolWrite> for StoredTool {
 }
 
 impl Store {
-    /// The tools changed after `revision`, and the revision that they lead to.
-    pub async fn tools_after(
-        &self,
-        mut revision: i64,
-    ) -> Result<(Vec<StoredTool>, i64), StoreError> {
+    /// The tools changed after `revision`, and the latest revision. That is the lower one if the
+    /// database has lost changes, as it can in a failover.
+    pub async fn tools_after(&self, revision: i64) -> Result<(Vec<StoredTool>, i64), StoreError> {
+        // `max` tells the planner that there is one row.
         let statement = Statement::new(
-            "SELECT name, version, upstream, definition, revision FROM tools WHERE revision > ?1",
+            "SELECT latest, name, version, upstream, definition \
+             FROM (SELECT max(revision) AS latest FROM catalog) AS head LEFT JOIN tools ON revision > ?1",
             [revision.into()],
         );
-        let mut tools = Vec::new();
+        let (mut tools, mut latest) = (Vec::new(), revision);
         for row in self.database.read(statement).await? {
+            latest = row.get("latest")?;
+            let Some(name) = row.get("name")? else {
+                continue;
+            };
             let (version, upstream) = (row.get::<i64>("version"), row.get("upstream"));
             tools.push(StoredTool {
-                name: row.get("name")?,
+                name,
                 version: version.clone().unwrap_or(0),
                 upstream: upstream.clone().unwrap_or(None),
                 definition: version.and(upstream).and(row.get("definition")),
             });
-            revision = revision.max(row.get("revision")?);
         }
-        Ok((tools, revision))
+        Ok((tools, latest))
     }
 
     /// Stores `writes` as the revision after `revision`. False if another change has taken it.

@@ -204,3 +204,27 @@ async fn an_empty_file_draws_a_warning_unless_a_first_start_left_it() {
     setup.file_size_limit = None;
     assert!(!warns(&setup.start().await));
 }
+
+/// As after a failover to a standby that was behind.
+#[tokio::test]
+async fn tools_follow_a_database_that_has_lost_changes() {
+    let gate = Gate::start().await;
+    gate.register("kept", json!({"approval": {}})).await;
+    gate.setup
+        .run_sql("CREATE TABLE standby AS SELECT * FROM tools");
+    gate.register("kept", json!({})).await;
+    gate.register("lost", json!({})).await;
+    gate.setup.run_sql(
+        "BEGIN; UPDATE catalog SET revision = 1; DELETE FROM tools; \
+         INSERT INTO tools SELECT * FROM standby; COMMIT",
+    );
+
+    gate.register("new", json!({})).await;
+    for (name, gist) in [
+        ("kept", (202, "pending_approval")),
+        ("lost", (200, "UNKNOWN_TOOL")),
+        ("new", (200, "cleared")),
+    ] {
+        assert_eq!(gate.agent().call(name, json!({})).await.gist(), gist);
+    }
+}
