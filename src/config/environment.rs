@@ -37,7 +37,8 @@ pub fn read(
 ) -> Environment {
     let targets = targets();
     let mut environment = Environment::default();
-    for (variable, text) in variables {
+    let variables: BTreeMap<_, _> = variables.into_iter().collect();
+    for (variable, text) in variables.clone() {
         if !variable.starts_with(PREFIX)
             || variable == CONFIG_VARIABLE
             || CLIENT_VARIABLES.contains(&&*variable)
@@ -47,7 +48,13 @@ pub fn read(
         let in_file = variable
             .strip_suffix("_FILE")
             .and_then(|plain| targets.get(plain));
+        let twin = format!("{variable}_FILE");
         let (target, text) = match (targets.get(&variable), in_file) {
+            (Some(_), _) if variables.contains_key(&twin) && !targets.contains_key(&twin) => {
+                let warning = format!("{variable} is ignored, since {twin} is set too");
+                environment.warnings.push(warning);
+                continue;
+            }
             (Some(target), _) => (target, Ok(text)),
             (None, Some(target)) => (target, files.read_text(Path::new(&text))),
             (None, None) => {
@@ -141,5 +148,28 @@ fn typed_like(default: &Value, text: &str) -> Value {
             .parse::<u64>()
             .map_or_else(|_| text.into(), Value::from),
         _ => text.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_wins_over_the_plain_variable_in_either_order() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, "zh").unwrap();
+        let plain = ("TOOLGATE_LOCALE".to_owned(), "en".to_owned());
+        let filed = (
+            "TOOLGATE_LOCALE_FILE".to_owned(),
+            file.path().display().to_string(),
+        );
+        for variables in [[plain.clone(), filed.clone()], [filed, plain]] {
+            let found = read(variables, &mut Files::default());
+            let layers: Vec<_> = found.layers.into_iter().map(|it| it.2).collect();
+            assert_eq!(layers, [json!({"locale": "zh"})]);
+            let warning = "TOOLGATE_LOCALE is ignored, since TOOLGATE_LOCALE_FILE is set too";
+            assert_eq!(found.warnings, [warning]);
+        }
     }
 }
