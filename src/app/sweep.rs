@@ -57,6 +57,9 @@ pub(super) fn start(services: &Arc<Services>) {
     repeat(services, "purge grants", PURGE, |it| async move {
         until_done(|| it.store.purge_grants()).await
     });
+    repeat(services, "purge backlogs", PURGE, |it| async move {
+        it.store.purge_backlogs().await
+    });
     if services.sso.is_some() {
         repeat(services, "purge sessions", PURGE, |it| async move {
             until_done(|| it.store.purge_sessions()).await

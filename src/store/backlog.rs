@@ -65,6 +65,13 @@ pub(super) fn within_cap(agent: &str, max: i64) -> [Statement; 2] {
 }
 
 impl Store {
+    /// A row is only a lock, which [`within_cap`] makes again. One that is in use is waited for.
+    pub async fn purge_backlogs(&self) -> Result<(), StoreError> {
+        // Without a condition, SQLite would write even to an empty table.
+        let statement = Statement::new("DELETE FROM backlogs WHERE agent <> ''", []);
+        self.database.write(vec![statement]).await.map(drop)
+    }
+
     /// How many of its calls are held or queued.
     pub async fn pending_count(&self, agent: &str) -> Result<i64, StoreError> {
         let statement = Statement::new(
@@ -107,5 +114,31 @@ impl Store {
         );
         let statement = Statement::new(sql, [batch.into()]);
         Ok(readable(&self.database.read(statement).await?, read))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::{Json, Principal, Transition};
+    use crate::store::testing;
+
+    #[tokio::test]
+    async fn a_purge_leaves_no_row_and_the_cap_holds() {
+        let (settings, _folder) = testing::settings();
+        let store = testing::open(&settings).await;
+        for fits in [true, true, false] {
+            let call = Call::new(
+                Principal::named("agent".into()),
+                "pay",
+                Json::from_text("{}"),
+            );
+            let mut queued = Transition::create(call).queue();
+            queued.max_pending = Some(2);
+            assert_eq!(store.commit(None, &[queued], &[]).await.unwrap(), fits);
+            store.purge_backlogs().await.unwrap();
+            let rows = Statement::new("SELECT agent FROM backlogs", []);
+            assert!(store.database.read(rows).await.unwrap().is_empty());
+        }
     }
 }

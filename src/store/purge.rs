@@ -43,10 +43,13 @@ impl Store {
              (SELECT 1 FROM calls WHERE batch_id = batches.id AND (ended_at IS NULL OR ended_at >= ?2)) ORDER BY id LIMIT ?3)",
         );
         let bytes = &*BYTES;
+        // The age is asked twice, since PostgreSQL repeats only the outer test after waiting for a
+        // writer, who may have started a cleared call.
         let calls = step(
             IdKind::Call,
             &format!(
-                "DELETE FROM calls WHERE id IN (SELECT id FROM (SELECT id, sum(bytes) OVER (ORDER BY id) - bytes AS ahead FROM \
+                "DELETE FROM calls WHERE ended_at < ?2 AND id IN \
+                 (SELECT id FROM (SELECT id, sum(bytes) OVER (ORDER BY id) - bytes AS ahead FROM \
                  (SELECT id, {bytes} AS bytes \
                  FROM calls WHERE id < ?1 AND ended_at < ?2 AND NOT EXISTS \
                  (SELECT 1 FROM batches WHERE batches.id = calls.batch_id) ORDER BY id LIMIT ?3) AS oldest) AS sized \

@@ -127,6 +127,36 @@ async fn ended_calls_are_purged_and_open_ones_never() {
     );
 }
 
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_cleared_call_that_is_started_during_its_purge_stays() {
+    let mut gate = Setup::new().config("").start().await;
+    gate.register("local", json!({})).await;
+    let started = gate.agent().call("local", json!({})).await;
+    let ended = gate.agent().call("local", json!({})).await;
+    let url = gate.setup.schema().url.to_string();
+    let (writer, connection) = tokio_postgres::connect(&url, tokio_postgres::NoTls)
+        .await
+        .unwrap();
+    tokio::spawn(connection);
+    let start = "BEGIN; UPDATE calls SET state = 'running', ended_at = NULL";
+    let start = format!("{start} WHERE id = '{}'", started.id());
+    writer.batch_execute(&start).await.unwrap();
+
+    std::fs::write(gate.setup.path("toolgate.toml"), "retention_ms = 1").unwrap();
+    gate.restart().await;
+    let waiters =
+        "SELECT FROM pg_locks WHERE NOT granted AND pg_backend_pid() = ANY (pg_blocking_pids(pid))";
+    eventually("the purge to wait", async || {
+        writer.query(waiters, &[]).await.unwrap().pop()
+    })
+    .await;
+    writer.batch_execute("COMMIT").await.unwrap();
+    let is_purged = async || (stored(&gate, &ended).await.status == 404).then_some(());
+    eventually("the purge", is_purged).await;
+    assert_eq!(stored(&gate, &started).await.gist(), (202, "running"));
+}
+
 /// The choices of filters take different ways through the indexes.
 #[tokio::test]
 async fn every_choice_of_filters_lists_what_the_whole_trail_holds() {
