@@ -107,6 +107,8 @@ pub enum Choice {
 }
 
 /// A denial, or the approval that met a call's last need.
+///
+/// The order of the fields is a storage format: a summary reads the JSON only up to `reason`.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Decision {
     pub decision: Choice,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use super::call_row::ERROR_START;
 use super::query::Span;
 use super::row::Row;
 use super::{Statement, Store, StoreError};
@@ -10,14 +11,15 @@ use crate::model::{ErrorCode, State, Status, Timestamp, short_digest};
 
 /// The calls that the agents' indexes hold.
 pub(super) const AT_REST: &str = "state <> 'queued' AND state <> 'running'";
+/// What `calls_by_agent` indexes. A planner uses that index only for this very expression.
+pub(super) const AGENT_KEY: &str = "state || ' ' || agent || ' ' || id";
 
 /// Defines `hops`, whose `pair` is each state and agent of the calls at rest, and at last NULL.
 pub(super) static STATES_AND_AGENTS: LazyLock<String> = LazyLock::new(|| {
     // Hops through the index: `!` sorts after the space that ends a name, and before its letters.
     let next = |after: &str| {
-        let key = "state || ' ' || agent || ' ' || id";
         format!(
-            "(SELECT state || ' ' || agent FROM calls WHERE {AT_REST} AND {key} > {after} ORDER BY {key} LIMIT 1)"
+            "(SELECT state || ' ' || agent FROM calls WHERE {AT_REST} AND {AGENT_KEY} > {after} ORDER BY {AGENT_KEY} LIMIT 1)"
         )
     };
     format!(
@@ -111,10 +113,10 @@ impl AuditFilter {
             && self.code.is_none_or(|code| code.state() == state)
     }
 
-    /// A condition and `AND`, or nothing. In every format a stored error begins with its code.
+    /// A condition and `AND`, or nothing.
     fn code_test(&self, statement: &mut Statement) -> String {
         let test = |code: ErrorCode| {
-            let start = format!(r#"{{"code":"{}"%"#, code.name());
+            let start = format!(r#"{ERROR_START}{}"%"#, code.name());
             format!("error LIKE {} AND ", statement.bind(start.as_str()))
         };
         self.code.map(test).unwrap_or_default()

@@ -6,8 +6,19 @@ use super::StoreError;
 use super::presence::{self, HELD};
 use super::row::{Cell, Row, Stored};
 use super::sized::{SizedTable, bytes_of};
-use crate::model::{BatchPosition, Call, Json, Principal, Review, SpanRef, short_digest};
+use crate::model::{
+    BatchPosition, Call, ErrorCode, Json, Principal, Review, SpanRef, short_digest,
+};
 use crate::runtime::Room;
+
+/// In every format a stored error begins with this, and then its code.
+pub const ERROR_START: &str = r#"{"code":""#;
+
+/// The code in the start of a stored error.
+pub fn error_code(start: &str) -> Option<ErrorCode> {
+    let (name, _) = start.strip_prefix(ERROR_START)?.split_once('"')?;
+    serde_json::from_value(name.into()).ok()
+}
 
 pub struct Column {
     pub name: &'static str,

@@ -1,5 +1,6 @@
 //! How many calls wait for something. Each count reads a bounded stretch of an index.
 
+use super::audit_search::{AGENT_KEY, AT_REST};
 use super::{Statement, Store, StoreError};
 use crate::model::Timestamp;
 
@@ -26,9 +27,8 @@ impl Store {
         };
         let [held, queued, running] = ["pending_approval", "queued", "running"]
             .map(|state| count(&format!("state = '{state}' ORDER BY agent")));
-        let key = "state || ' ' || agent || ' ' || id";
         let unknown = count(&format!(
-            "state <> 'queued' AND state <> 'running' AND {key} > 'unknown ' AND {key} < 'unknown!' ORDER BY {key}"
+            "{AT_REST} AND {AGENT_KEY} > 'unknown ' AND {AGENT_KEY} < 'unknown!' ORDER BY {AGENT_KEY}"
         ));
         let sql = format!(
             "SELECT {held} AS held, {queued} AS queued, {running} AS running, {unknown} AS unknown_calls, \

@@ -57,11 +57,14 @@ impl Store {
             if size > most {
                 return Ok(None);
             }
-            let in_hand = || room.or_else(|| self.budget.try_take(account, size + extra));
-            if let Some(room) = (size <= allowed).then(in_hand).flatten() {
+            if size <= allowed
+                && let Some(room) =
+                    (room.take()).or_else(|| self.budget.try_take(account, size + extra))
+            {
                 return Ok(Some((rows, room)));
             }
-            drop(rows);
+            // Whoever waits for room must hold none.
+            drop((rows, room));
             room = Some(self.budget.take(account, size + extra).await?);
             allowed = size;
         }

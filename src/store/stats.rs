@@ -1,6 +1,6 @@
 //! Figures about past calls, from the indexes that listings need anyway. No call pays for them.
 
-use super::audit_search::{AT_REST, STATES_AND_AGENTS};
+use super::audit_search::{AGENT_KEY, AT_REST, STATES_AND_AGENTS};
 use super::{Statement, Store, StoreError};
 use crate::model::{IdKind, State, Timestamp};
 
@@ -11,10 +11,9 @@ impl Store {
         since: Timestamp,
         until: Timestamp,
     ) -> Result<Vec<(State, i64)>, StoreError> {
-        let key = "state || ' ' || agent || ' ' || id";
         let sql = format!(
             "{} SELECT pair, (SELECT count(*) FROM calls WHERE {AT_REST} \
-             AND {key} > pair || ?1 AND {key} < pair || ?2) AS made FROM hops WHERE pair IS NOT NULL",
+             AND {AGENT_KEY} > pair || ?1 AND {AGENT_KEY} < pair || ?2) AS made FROM hops WHERE pair IS NOT NULL",
             *STATES_AND_AGENTS
         );
         let ends =

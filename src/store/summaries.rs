@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::call_row::error_code;
 use super::presence::{self, HELD};
 use super::row::{Row, readable};
 use super::search::Found;
@@ -9,7 +10,7 @@ use super::{CallQuery, Cursor, Page, Search, Store, StoreError};
 use crate::model::{Context, Decision, ErrorCode, Principal, Review, State, Timestamp};
 use crate::runtime::Room;
 
-/// In every format a stored error begins with its code.
+/// Enough of an error for its code.
 const CODE_CHARS: usize = 64;
 const PREVIEW_CHARS: usize = 200;
 /// A database loads a whole value to cut it, and SQLite passes through it to reach `review`. So a
@@ -46,11 +47,6 @@ fn read_decision(row: &Row) -> Result<Option<Decision>, StoreError> {
     decision.transpose()
 }
 
-fn read_code(row: &Row) -> Result<Option<ErrorCode>, StoreError> {
-    let read = |start: String| serde_json::from_value(start.split('"').nth(3)?.into()).ok();
-    Ok(row.get::<Option<String>>("error")?.and_then(read))
-}
-
 fn read(row: &Row) -> Result<Summary, StoreError> {
     Ok(Summary {
         id: row.get("id")?,
@@ -58,7 +54,7 @@ fn read(row: &Row) -> Result<Summary, StoreError> {
         agent: row.get("agent")?,
         principal: row.get("principal")?,
         state: row.get("state")?,
-        code: read_code(row)?,
+        code: (row.get::<Option<String>>("error")?).and_then(|start| error_code(&start)),
         ended_at: row.get("ended_at")?,
         expires_at: row.get("expires_at")?,
         last_seen_at: row.get("last_seen_at")?,

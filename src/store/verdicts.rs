@@ -2,6 +2,7 @@
 
 use serde::de::DeserializeOwned;
 
+use super::call_row::error_code;
 use super::row::{Row, readable};
 use super::{AuditFilter, CallQuery, Cursor, Page, Store, StoreError};
 use crate::model::{ErrorCode, Timestamp};
@@ -44,9 +45,8 @@ fn first_items<T: DeserializeOwned>(mut text: &str) -> Vec<T> {
 fn read(row: &Row) -> Result<PastVerdict, StoreError> {
     let error = row.get::<Option<String>>("error")?.unwrap_or_default();
     let repairs = row.get::<Option<String>>("repairs")?.unwrap_or_default();
-    // In every format a stored error begins with its code. No string can hold a bare quote.
-    let code = error.strip_prefix(r#"{"code":""#).unwrap_or_default();
-    let mistake = MISTAKES.into_iter().find(|it| code.starts_with(it.name()));
+    let mistake = error_code(&error).filter(|code| MISTAKES.contains(code));
+    // No string can hold a bare quote.
     let issues = mistake.and_then(|_| error.split_once(r#""issues":"#));
     Ok(PastVerdict {
         id: row.get("id")?,
