@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use super::replay::EXAMPLES;
 use super::{Audit, AuditError, Recent};
-use crate::model::{Call, ErrorCode, State};
+use crate::model::{Call, CallError, ErrorCode, State};
 use crate::schema::{Arguments, Issue, Schema, Warning};
 
 /// Keys that a model made up could otherwise open a group each.
@@ -161,10 +161,10 @@ impl Tally {
 
 /// Whether the call passed validation; none if it never got that far.
 fn recorded_verdict(call: &Call) -> Option<bool> {
-    match (
-        call.state,
-        call.outcome.error.as_ref().map(|error| error.code),
-    ) {
+    let error = call.outcome.error.as_ref();
+    match (call.state, error.map(|error| error.code)) {
+        // It may have been on its way to a hold, which takes invalid arguments too.
+        _ if error.is_some_and(CallError::is_too_many_pending) => None,
         (_, Some(ErrorCode::ValidationError)) => Some(false),
         (_, Some(ErrorCode::PolicyDenied)) => Some(true),
         // A key's rate limit, unlike a tool's, rejects a call before its arguments are read.

@@ -65,6 +65,8 @@ impl ErrorCode {
     }
 }
 
+// The order of the fields is a storage format: the store reads only the start of an error's JSON,
+// for `code`, which must be first, and for `issues`.
 #[derive(Clone, Debug, Deserialize, Serialize, ToSchema)]
 pub struct CallError {
     /// Stable, for programs to act on.
@@ -156,6 +158,11 @@ impl CallError {
     pub fn too_many_pending(max: i64) -> Self {
         let message = format!("its key may have no more than {max} calls waiting at once");
         Self::because(ErrorCode::RateLimited, message)
+    }
+
+    /// Every other limit says when to try again.
+    pub fn is_too_many_pending(&self) -> bool {
+        self.code == ErrorCode::RateLimited && self.retry_after_ms.is_none()
     }
 
     /// For a call that was claimed, and whose result was never recorded.

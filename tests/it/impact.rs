@@ -76,6 +76,22 @@ async fn the_schema_in_force_changes_nothing_even_for_repaired_and_edited_calls(
 }
 
 #[tokio::test]
+async fn a_call_past_max_pending_has_no_verdict() {
+    let key = "keys.few = { role = 'agent', token = 'few-token', max_pending = 1 }";
+    let gate = Setup::new().config(key).start().await;
+    let parameters = numbers(json!({"type": "integer"}));
+    let tool = json!({"parameters": parameters, "approval": {}});
+    gate.register("sum", tool).await;
+    for code in ["pending_approval", "RATE_LIMITED"] {
+        let call = gate.key("few").call("sum", json!({"n": [{}]})).await;
+        assert_eq!(call.gist().1, code);
+    }
+    let found = impact(&gate, "", parameters).await;
+    let counts = ["passed", "would_fail", "skipped"].map(|name| &found[name]);
+    assert_eq!(counts, [0, 0, 2]);
+}
+
+#[tokio::test]
 async fn the_calls_the_groups_and_the_examples_are_bounded() {
     let gate = Gate::start().await;
     gate.register("sum", json!({})).await;
