@@ -1,6 +1,7 @@
 //! What files declare stays in those files. The store counts its versions and records its changes.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::Value;
 
@@ -46,14 +47,16 @@ impl Store {
     /// Records how `declared` differs from the previous start's or reload's, and `reload` with it.
     /// Returns the version of each, and the names that are no longer declared.
     ///
-    /// On a full disk a start goes on, and its records wait for room. A reload fails instead.
+    /// On a full disk a start goes on, and its records wait for room. So does a reload that changes no
+    /// declaration, such as one that revokes a key. Any other fails.
     pub async fn record_declarations(
         &self,
         declared: &[Declaration],
         reload: Option<&Change>,
     ) -> Result<(Vec<i64>, Vec<String>), StoreError> {
+        let has_deferred = || self.health().is_some_and(|health| health.has_deferred);
         // The rows to compare with would be outdated.
-        if reload.is_some() && self.health().is_some_and(|health| health.has_deferred) {
+        if self.start_was_deferred.load(Relaxed) && has_deferred() {
             return Err(StoreError::Deferred);
         }
         let change = |action, name: &str, version| Change {
@@ -90,11 +93,13 @@ impl Store {
             }
             // In the order of their names, so that replicas that start together cannot deadlock.
             let mut statements: Vec<_> = changed.into_values().flatten().collect();
+            let may_wait = reload.is_none() || statements.is_empty();
             statements.extend(reload.map(changes::insert).transpose()?);
-            let is_recorded = match reload {
-                Some(_) => self.database.write(statements).await?,
-                None => statements.is_empty() || self.database.write_or_defer(statements).await?,
+            let is_recorded = match may_wait {
+                true => statements.is_empty() || self.database.write_or_defer(statements).await?,
+                false => self.database.write(statements).await?,
             };
+            (self.start_was_deferred).store(reload.is_none() && has_deferred(), Relaxed);
             // It fails only if such a replica wrote first.
             if is_recorded {
                 return Ok((versions, known.into_keys().collect()));

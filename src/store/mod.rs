@@ -44,6 +44,7 @@ mod waits;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use tokio::sync::broadcast;
 
@@ -74,6 +75,8 @@ pub struct Store {
     database: Box<dyn Database>,
     hints: broadcast::Sender<Hint>,
     budget: Arc<Budget>,
+    /// Whether the latest declarations are a start's, and found no room at first.
+    start_was_deferred: AtomicBool,
 }
 
 /// None for PostgreSQL.
@@ -94,6 +97,7 @@ impl Store {
             database,
             hints,
             budget,
+            start_was_deferred: AtomicBool::new(false),
         })
     }
 

@@ -200,6 +200,26 @@ async fn a_reload_that_finds_no_room_is_refused() {
     }
 }
 
+#[tokio::test]
+async fn keys_can_be_changed_on_a_full_disk() {
+    let gate = on_disk_of(10 * MIB).config("# none").start().await;
+    resize_disk(&gate, 8 * KIB);
+    let token = "the-token-of-a-key-that-comes-and-goes";
+    let client = gate
+        .agent()
+        .header("authorization", &format!("Bearer {token}"));
+    let key = format!("keys.guest = {{ role = 'agent', token = '{token}' }}");
+    for (config, status) in [(key.as_str(), 200), ("# none", 401)] {
+        assert_eq!(reload(&gate, config).await, json!(["keys.guest"]));
+        assert_eq!(client.get("/v1/tools").await.status, status);
+    }
+
+    resize_disk(&gate, INFINITY);
+    await_ready(&gate).await;
+    let changes = listed(&gate, "/v1/changes?name=config/reload").await;
+    assert_eq!(changes.len(), 2);
+}
+
 /// As the releases without `auto_vacuum` left their files.
 const EARLIER_FILE: &str = "PRAGMA auto_vacuum = NONE; VACUUM";
 
