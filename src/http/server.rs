@@ -33,8 +33,12 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 /// Below this size, head and body are joined: a plain write costs less than a vectored one.
 const SHORT_REPLY_BYTES: usize = 1024;
 
-/// A connection keeps its buffer, outside the budget. A request's head must fit into it.
-const BUFFER_BYTES: usize = 32 * 1024;
+const HEAD_BYTES: usize = 32 * 1024;
+
+/// A connection keeps its buffer, outside the budget. So only the first few may have one that takes
+/// a large body in a single read. That of the others holds just a request's head.
+const LARGE_BUFFERS: usize = 64;
+const LARGE_BUFFER_BYTES: usize = 128 * 1024;
 
 /// Serves until shutdown, and then until the open connections have ended.
 pub async fn serve(listener: TcpListener, app: App) {
@@ -56,7 +60,7 @@ pub async fn serve(listener: TcpListener, app: App) {
     let keep_alive = Arc::new(KeepAlive::new(http));
     let mut builder = http1::Builder::new();
     builder
-        .max_buf_size(BUFFER_BYTES)
+        .max_header_size(HEAD_BYTES)
         .header_read_timeout(keep_alive.header_timeout);
     let permits = Arc::new(Semaphore::new(http.max_connections as usize));
     // Apart from the calls' tasks, so that a slow client does not keep the database.
@@ -70,6 +74,10 @@ pub async fn serve(listener: TcpListener, app: App) {
     {
         let timer = HeadTimer::new(Arc::clone(&keep_alive));
         builder.timer(timer.clone());
+        builder.max_buf_size(match connections.len() < LARGE_BUFFERS {
+            true => LARGE_BUFFER_BYTES,
+            false => HEAD_BYTES,
+        });
         let stream = InspectReader::new(stream, move |bytes| timer.note_read(bytes));
         let mut stream = TimeoutWriter::new(BufWriter::with_capacity(SHORT_REPLY_BYTES, stream));
         stream.set_timeout(Some(Duration::from_millis(http.body_timeout_ms.into())));

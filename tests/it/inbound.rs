@@ -178,6 +178,28 @@ async fn long_polls_past_their_cap_are_answered_at_once_and_leave_room_for_the_a
 }
 
 /// Sends a request on a connection that stays open, and reads its whole answer.
+#[tokio::test]
+async fn a_head_has_the_same_limit_whatever_its_connections_buffer() {
+    let gate = start("").await;
+    let mut open = Vec::new();
+    for count in [0, 80] {
+        while open.len() < count {
+            open.push(idle_connection(&gate).await);
+        }
+        for (kib, status) in [(31, 200), (33, 431)] {
+            let client = Client::new(&gate.address).header("x-pad", &"a".repeat(kib * 1024));
+            // The gate may hang up before the client has read the refusal.
+            let send = async || {
+                client
+                    .try_send(reqwest::Method::GET, "/healthz", "")
+                    .await
+                    .ok()
+            };
+            assert_eq!(eventually("an answer", send).await.status, status);
+        }
+    }
+}
+
 async fn ask(stream: &mut TcpStream) -> std::io::Result<()> {
     let request = HEALTH.replace("GET", "HEAD");
     stream.write_all(request.as_bytes()).await?;
