@@ -1,8 +1,10 @@
 //! The list of handlers, from which both the router and the API's description are made.
 
+use std::sync::Arc;
+
 use axum::Router;
 use axum::handler::Handler;
-use axum::routing::{MethodFilter, on};
+use axum::routing::{MethodFilter, on_service};
 use utoipa::openapi::HttpMethod;
 use utoipa::{OpenApi, Path};
 
@@ -20,11 +22,11 @@ macro_rules! described_routes {
         #[openapi(paths($($module::$handler),*), security(("key" = [])), components(schemas(Problem)))]
         pub struct Description;
 
-        fn described_routes() -> Router<App> {
+        fn described_routes(app: &App) -> Router<App> {
             let router = Router::new();
             // `#[utoipa::path]` puts a handler's path and methods in a type of this name.
             pastey::paste! {
-                $(let router = route::<$module::[<__path_ $handler>], _>(router, $module::$handler);)*
+                $(let router = route::<$module::[<__path_ $handler>], _>(router, $module::$handler, app);)*
             }
             router
         }
@@ -78,13 +80,22 @@ described_routes! {
     spec::openapi_json,
 }
 
-fn route<P: Path, T: 'static>(router: Router<App>, handler: impl Handler<T, App>) -> Router<App> {
+/// The state is bound here. axum would do that in code that lies beside each handler's, and a start
+/// would page in a megabyte of it.
+fn route<P: Path, T: 'static>(
+    router: Router<App>,
+    handler: impl Handler<T, App>,
+    app: &App,
+) -> Router<App> {
     match P::methods()
         .into_iter()
         .map(filter)
         .reduce(MethodFilter::or)
     {
-        Some(methods) => router.route(&P::path(), on(methods, handler)),
+        Some(methods) => router.route(
+            &P::path(),
+            on_service(methods, handler.with_state(Arc::clone(app))),
+        ),
         None => router,
     }
 }
@@ -103,7 +114,7 @@ fn filter(method: HttpMethod) -> MethodFilter {
 }
 
 pub fn router(app: App) -> Router {
-    described_routes()
+    described_routes(&app)
         .merge(ui::routes())
         .merge(sign_in::routes())
         .fallback(problem::no_route)
