@@ -92,7 +92,7 @@ struct Parts {
     caller: Arc<Caller>,
     heads: Vec<CallHead>,
     /// The calls for the next part, if they have been read.
-    read: Vec<Call>,
+    read: Vec<Arc<Call>>,
     writer: Writer,
 }
 
@@ -140,8 +140,10 @@ enum Pass {
 
 impl Writer {
     fn new(batch: Batch, count: usize, is_done: bool, wording: Wording) -> Self {
+        let mut text = Vec::with_capacity(1024);
+        text.extend(format!(r#"{{"id":{},"done":{is_done},"calls":["#, json!(batch.id)).bytes());
         Self {
-            text: format!(r#"{{"id":{},"done":{is_done},"calls":["#, json!(batch.id)).into(),
+            text,
             batch,
             count,
             is_done,
@@ -158,15 +160,18 @@ impl Writer {
         self.pass.map(|_| self.position)
     }
 
-    fn write(&mut self, calls: &[Call]) -> serde_json::Result<()> {
+    fn write(&mut self, calls: &[Arc<Call>]) -> serde_json::Result<()> {
         let format = self.batch.format.parse().unwrap_or_default();
         let (open, close) = provider::frame(format);
         for call in calls {
             if let Some(Pass::Calls) = self.pass {
                 self.item("", &CallView::new(call, self.wording))?;
-            } else if let Some(reference) = self.batch.references.get(self.position) {
-                for result in results(format, call, reference, self.wording, &mut self.images) {
-                    self.item(open, &result)?;
+            } else if let Some(reference) = self.batch.references.get(self.position)
+                && let Some(message) =
+                    message(format, call, reference, self.wording, &mut self.images)
+            {
+                for _ in 0..provider::copies(format, reference) {
+                    self.item(open, &message)?;
                 }
             }
             self.position += 1;
@@ -202,15 +207,15 @@ impl Writer {
 }
 
 /// What answers one call in `format`. Nothing does if it is `cleared`: the agent answers that itself.
-pub fn results(
+pub fn message(
     format: Format,
     call: &Call,
     reference: &Value,
     wording: Wording,
     images: &mut usize,
-) -> Vec<Value> {
+) -> Option<Value> {
     if call.state == State::Cleared {
-        return Vec::new();
+        return None;
     }
     let (outcome, ok) = (&call.outcome, call.state.is_ok());
     let answer = Answer {
@@ -221,5 +226,5 @@ pub fn results(
         edit: wording.edit(call),
         mcp_result: (outcome.mcp_result.as_ref()).and_then(|result| result.raw().ok()),
     };
-    answer.results(format, images)
+    Some(answer.result(format, images))
 }

@@ -83,7 +83,7 @@ fn read_turn(
     max_calls: usize,
     room: Room,
 ) -> Result<Turn, Problem> {
-    let turn = provider::read_turn(format, body.text()?)?;
+    let turn = provider::read_turn(format, body.raw()?)?;
     if turn.call_count() > max_calls {
         return Err(ProblemCode::TooLarge.because(format!(
             "the turn has {} calls; the limit is {max_calls}",
@@ -101,7 +101,7 @@ fn read_turn(
         references.push(call.reference);
     }
     Ok(Turn {
-        format: format.to_string(),
+        format: format.name().into(),
         listed_name: Box::new(move |name| provider::listed_name(format, name)),
         calls,
         references,

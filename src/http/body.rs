@@ -11,6 +11,7 @@ use bytes::Buf;
 use http_body_util::{BodyExt, Limited};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout};
 
 use super::App;
@@ -152,6 +153,12 @@ impl JsonBody {
         let text = std::str::from_utf8(&self.bytes).map_err(malformed)?;
         serde_json::from_str::<IgnoredAny>(text).map_err(malformed)?;
         Ok(text)
+    }
+
+    /// Like [`Self::text`], without the space around it.
+    pub fn raw(&self) -> Result<&RawValue, Problem> {
+        let text = std::str::from_utf8(&self.bytes).map_err(malformed)?;
+        serde_json::from_str(text).map_err(malformed)
     }
 
     fn object_text(&self) -> Result<&str, Problem> {

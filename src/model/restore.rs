@@ -27,7 +27,7 @@ impl Restore {
     /// Puts a suspect call before approvers again. One that had been sent or started ends as `unknown`.
     pub fn recall(&self, call: Call) -> Transition {
         let mut transition = Transition::update(call);
-        let call = &mut transition.call;
+        let call = transition.call_mut();
         call.review.restore = Some(self.id);
         if call.state == State::Running || call.attempts > 0 {
             return transition.end(CallError::restored());

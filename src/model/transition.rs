@@ -1,5 +1,6 @@
 //! A change of a call's state, ready to be stored. Every change of a call is one of these.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::{
@@ -43,8 +44,8 @@ impl Release {
 
 #[derive(Clone, Debug)]
 pub struct Transition {
-    /// The call as it will be stored.
-    pub call: Call,
+    /// The call as it will be stored. Whoever goes on with it shares it, since it is large.
+    pub call: Arc<Call>,
     /// The state that it leaves; none for a new call.
     pub from: Option<State>,
     pub precondition: Precondition,
@@ -66,7 +67,8 @@ pub struct Transition {
 
 impl Transition {
     /// Begins the first transition of a new call.
-    pub fn create(call: Call) -> Self {
+    pub fn create(call: impl Into<Arc<Call>>) -> Self {
+        let call = call.into();
         Self {
             from_revision: call.review.revision,
             known_rules: call.review.rules.len(),
@@ -83,13 +85,18 @@ impl Transition {
     }
 
     /// Begins a transition of a call that was read from the store.
-    pub fn update(mut call: Call) -> Self {
-        call.row_version += 1;
+    pub fn update(call: impl Into<Arc<Call>>) -> Self {
+        let mut call = call.into();
+        Arc::make_mut(&mut call).row_version += 1;
         Self {
             from: Some(call.state),
             precondition: Precondition::Unchanged,
             ..Self::create(call)
         }
+    }
+
+    pub fn call_mut(&mut self) -> &mut Call {
+        Arc::make_mut(&mut self.call)
     }
 
     pub fn provided(self, precondition: Precondition) -> Self {
@@ -107,11 +114,11 @@ impl Transition {
     }
 
     pub fn hold(mut self, timeout_ms: u64) -> Self {
-        self.call.decision = None;
+        self.call_mut().decision = None;
         if self.from != Some(State::Held) {
-            self.call.held_at = Some(Timestamp::now());
+            self.call_mut().held_at = Some(Timestamp::now());
         }
-        self.call.expires_at = Some(Timestamp::now().plus(timeout_ms));
+        self.call_mut().expires_at = Some(Timestamp::now().plus(timeout_ms));
         self.enter(State::Held, Some(Duration::from_millis(timeout_ms)))
     }
 
@@ -119,18 +126,19 @@ impl Transition {
     pub fn stay_held(mut self, timeout_ms: Option<u64>) -> Self {
         let sooner = timeout_ms.map(|ms| Timestamp::now().plus(ms));
         if sooner.is_some() && sooner < self.call.expires_at {
-            self.call.expires_at = sooner;
+            self.call_mut().expires_at = sooner;
         }
-        self.call.decision = None;
+        self.call_mut().decision = None;
         self.keeps_deadline = true;
         self.enter(State::Held, timeout_ms.map(Duration::from_millis))
     }
 
     /// Takes back a hold that was never stored, so that nobody has been asked.
     pub fn unhold(mut self) -> Self {
-        self.call.held_at = None;
-        self.call.expires_at = None;
-        self.call.review.needs.clear();
+        let call = self.call_mut();
+        call.held_at = None;
+        call.expires_at = None;
+        call.review.needs.clear();
         self
     }
 
@@ -140,17 +148,19 @@ impl Transition {
 
     /// Takes the sole right to send the call, for the length of `lease`.
     pub fn claim(mut self, lease: Duration) -> Self {
-        self.call.claim = Some(fastrand::i64(..));
-        self.call.attempts += 1;
-        self.call.started_at.get_or_insert_with(Timestamp::now);
+        let call = self.call_mut();
+        call.claim = Some(fastrand::i64(..));
+        call.attempts += 1;
+        call.started_at.get_or_insert_with(Timestamp::now);
         self.enter(State::Running, Some(lease))
     }
 
     /// Undoes a claim under which nothing was sent.
     pub fn unclaim(mut self) -> Self {
-        self.call.claim = None;
-        self.call.attempts -= 1;
-        self.call.started_at.take_if(|_| self.call.attempts == 0);
+        let call = self.call_mut();
+        call.claim = None;
+        call.attempts -= 1;
+        call.started_at.take_if(|_| call.attempts == 0);
         self.queue()
     }
 
@@ -161,7 +171,7 @@ impl Transition {
     /// Lets the holder of one more callback token report the result.
     pub fn with_token(mut self, digest: String) -> Self {
         let token_digests = [self.call.token_digests(), &[digest]].concat();
-        self.call.reporting = Some(Reporter::Callback { token_digests }.into());
+        self.call_mut().reporting = Some(Reporter::Callback { token_digests }.into());
         self
     }
 
@@ -171,14 +181,14 @@ impl Transition {
             cleared_at: self.call.ended_at,
             start_key,
         };
-        self.call.reporting = Some(reporter.into());
-        self.call.started_at = Some(Timestamp::now());
+        self.call_mut().reporting = Some(reporter.into());
+        self.call_mut().started_at = Some(Timestamp::now());
         self.await_report(timeout)
     }
 
     /// Leaves the call running, with no claim, until its result is reported or `timeout` has passed.
     pub fn await_report(mut self, timeout: Duration) -> Self {
-        self.call.claim = None;
+        self.call_mut().claim = None;
         self.enter(State::Running, Some(timeout))
     }
 
@@ -194,13 +204,13 @@ impl Transition {
         }
         // What an approver has seen stays whole.
         if error.code == ErrorCode::RateLimited && self.call.expires_at.is_none() {
-            self.abridges = self.call.abridge();
+            self.abridges = self.call_mut().abridge();
         }
         self.end(error)
     }
 
     pub fn end(mut self, outcome: impl Into<Outcome>) -> Self {
-        self.call.outcome = outcome.into();
+        self.call_mut().outcome = outcome.into();
         let state = self.call.outcome.state();
         self.enter(state, None)
     }
@@ -235,9 +245,9 @@ impl Transition {
     }
 
     fn enter(mut self, state: State, due_in: Option<Duration>) -> Self {
-        self.call.state = state;
-        self.call.review.is_counted |= self.release().is_some();
-        self.call.ended_at = state.has_ended().then(Timestamp::now);
+        self.call_mut().state = state;
+        self.call_mut().review.is_counted |= self.release().is_some();
+        self.call_mut().ended_at = state.has_ended().then(Timestamp::now);
         Self { due_in, ..self }
     }
 }

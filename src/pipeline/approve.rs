@@ -47,7 +47,7 @@ impl Pipeline {
         request: &DecisionRequest,
         catalog: &Catalog,
     ) -> Result<Transition, PipelineError> {
-        let call = &mut held.call;
+        let call = held.call_mut();
         if request.revision != call.review.revision {
             return Err(PipelineError::Changed);
         }
@@ -78,10 +78,10 @@ impl Pipeline {
         }
         let transition = if is_for_others && held.call.review.is_met() {
             // Whichever replica takes it from the queue assesses it in full.
-            held.call.decision = Some(request.decision(caller, &held.call));
+            held.call_mut().decision = Some(request.decision(caller, &held.call));
             held.queue()
         } else if held.revises() || held.call.review.is_met() {
-            held.call.decision = Some(request.decision(caller, &held.call));
+            held.call_mut().decision = Some(request.decision(caller, &held.call));
             let assessment = self.assessor.assess(&held.call, catalog).await;
             let mut snapshot = self.snapshot(&[&assessment]).await?;
             // A total may have grown since the edit was tried.

@@ -28,10 +28,10 @@ pub struct Turn {
 }
 
 /// Sends one call of a batch. It gives the call's position, and the call unless its result is large.
-type Sending = JoinHandle<(usize, Option<Call>)>;
+type Sending = JoinHandle<(usize, Option<Arc<Call>>)>;
 
 enum Started {
-    New(BatchProgress, Vec<Sending>),
+    New(BatchProgress),
     Earlier(String),
 }
 
@@ -45,34 +45,41 @@ impl Pipeline {
         let (pipeline, caller) = (Arc::clone(self), Arc::clone(&meta.scope.caller));
         // Boxed, since spawning would copy this large future several times.
         let work = Box::pin(async move {
+            let caller = Arc::clone(&meta.scope.caller);
             Ok::<_, PipelineError>(match pipeline.store_batch(meta, turn, mode).await? {
-                PlannedTurn::New(progress, claims) => {
+                PlannedTurn::New(mut progress, claims) => {
                     let sends = pipeline.send_claimed(&progress.first_calls, claims);
-                    Started::New(progress, sends)
+                    // Here, so that a batch that ends in time wakes its request only once.
+                    (pipeline.take_results(&caller, &mut progress, sends, mode)).await;
+                    Started::New(progress)
                 }
                 PlannedTurn::Unrecorded(batch, call) => {
                     let call = pipeline.send_and_record(call).await?;
                     let mut progress = BatchProgress::new(batch, vec![call]);
                     (progress.first_calls).retain(|call| call.outcome.bytes() <= SMALL_BYTES);
-                    Started::New(progress, Vec::new())
+                    Started::New(progress)
                 }
                 PlannedTurn::Earlier(id) => Started::Earlier(id),
             })
         });
         match self.deps.tasks.detach(work).await? {
-            Started::New(mut progress, sends) => {
-                self.take_results(&caller, &mut progress, sends, mode).await;
-                Ok(self.wait_for_batch(&caller, progress, mode).await)
+            Started::New(progress) if progress.is_complete() => Ok(progress),
+            Started::New(progress) => {
+                Ok(Box::pin(self.wait_for_batch(&caller, progress, mode)).await)
             }
-            Started::Earlier(id) => self.follow_batch(&caller, &id, mode).await,
+            Started::Earlier(id) => Box::pin(self.follow_batch(&caller, &id, mode)).await,
         }
     }
 
-    fn send_claimed(self: &Arc<Self>, calls: &[Call], claims: Vec<Option<Claim>>) -> Vec<Sending> {
+    fn send_claimed(
+        self: &Arc<Self>,
+        calls: &[Arc<Call>],
+        claims: Vec<Option<Claim>>,
+    ) -> Vec<Sending> {
         // A result that waits for the others has no room, so together they must be small.
         let kept_bytes = SMALL_BYTES / calls.len().max(1);
-        let send = |(position, (call, claim)): (usize, (&Call, Option<Claim>))| {
-            let (pipeline, claim, call) = (Arc::clone(self), claim?, call.clone());
+        let send = |(position, (call, claim)): (usize, (&Arc<Call>, Option<Claim>))| {
+            let (pipeline, claim, call) = (Arc::clone(self), claim?, Arc::clone(call));
             Some(self.deps.tasks.spawn(Box::pin(async move {
                 let sent = pipeline.send(call, claim).await;
                 (

@@ -88,7 +88,7 @@ impl Pipeline {
                     return Err(PipelineError::NoSuchCall);
                 }
                 let cancel = |mut held: Transition| async {
-                    held.call.review.cancelled_by = Some(Arc::clone(&caller.principal));
+                    held.call_mut().review.cancelled_by = Some(Arc::clone(&caller.principal));
                     Ok(held.reject(CallError::new(ErrorCode::Cancelled)))
                 };
                 pipeline.plan_while_held(call, &catalog, cancel).await
@@ -150,15 +150,15 @@ impl Pipeline {
             change(Transition::update(call).provided(Precondition::InTime)).await?;
         let rejection = self
             .rejections
-            .mark(&mut transition.call, &self.deps.cpu)
+            .mark(transition.call_mut(), &self.deps.cpu)
             .await;
-        let plan = Plan::answer(Some(transition.call.clone()));
+        let plan = Plan::answer(Some(Call::clone(&transition.call)));
         Ok(plan.with(transition).remembering(rejection))
     }
 }
 
 fn deny(mut held: Transition, caller: &Caller, request: &DecisionRequest) -> Transition {
-    held.call.decision = Some(request.decision(caller, &held.call));
+    held.call_mut().decision = Some(request.decision(caller, &held.call));
     held.reject(CallError {
         message: request.reason.clone(),
         ..CallError::new(ErrorCode::ApprovalDenied)

@@ -36,6 +36,6 @@ impl DryRun {
         if call.state == State::Queued {
             self.snapshot.add(&assessment);
         }
-        (call, assessment.verdict)
+        (Arc::unwrap_or_clone(call), assessment.verdict)
     }
 }

@@ -3,6 +3,7 @@
 
 use std::convert::identity;
 use std::future::pending;
+use std::sync::Arc;
 
 use super::{Pipeline, PipelineError, WaitMode};
 use crate::identity::Caller;
@@ -15,15 +16,21 @@ const KEPT_BYTES: usize = 4 * 1024;
 /// A stored call, as it was last seen.
 pub(super) struct Seen {
     pub head: CallHead,
-    whole: Option<Box<Call>>,
+    whole: Option<Arc<Call>>,
+}
+
+impl From<Arc<Call>> for Seen {
+    fn from(call: Arc<Call>) -> Self {
+        Self {
+            head: CallHead::from(&*call),
+            whole: Some(call),
+        }
+    }
 }
 
 impl From<Call> for Seen {
     fn from(call: Call) -> Self {
-        Self {
-            head: CallHead::from(&call),
-            whole: Some(call.into()),
-        }
+        Arc::new(call).into()
     }
 }
 
@@ -44,14 +51,14 @@ impl Seen {
     }
 
     pub fn into_call(self) -> Call {
-        (self.whole).map_or_else(|| self.head.stand_in(), |call| *call)
+        (self.whole).map_or_else(|| self.head.stand_in(), Arc::unwrap_or_clone)
     }
 
     /// Gives back the call's room.
     pub fn lighten(&mut self) {
         self.whole.take_if(|_| self.head.bytes > KEPT_BYTES);
         if let Some(call) = &mut self.whole {
-            call.room = Room::default();
+            Arc::make_mut(call).room = Room::default();
         }
     }
 }
@@ -118,7 +125,7 @@ impl Pipeline {
                 () = stop => {}
             }
         }
-        let mut whole = seen.whole.map(|call| *call);
+        let mut whole = seen.whole.map(Arc::unwrap_or_clone);
         if (whole.as_ref()).is_none_or(|call| call.row_version != latest.row_version) {
             // Its caller has been promised an answer, so this is not refused for want of room.
             let account = caller.account(Stage::Row).patient();

@@ -1,6 +1,8 @@
 //! Reading a batch and waiting for it. Its calls together may be far larger than memory, so they
 //! are read a few at a time.
 
+use std::sync::Arc;
+
 use super::{Pipeline, PipelineError, WaitMode};
 use crate::identity::Caller;
 use crate::model::{Batch, Call, CallHead};
@@ -15,7 +17,7 @@ pub struct BatchProgress {
     /// One for each call, in order.
     pub heads: Vec<CallHead>,
     /// The first few, or all. [`Pipeline::calls_of_batch`] reads the rest.
-    pub first_calls: Vec<Call>,
+    pub first_calls: Vec<Arc<Call>>,
 }
 
 impl Pipeline {
@@ -70,7 +72,7 @@ impl Pipeline {
                 id,
                 ..Batch::default()
             },
-            first_calls: heads.iter().map(CallHead::stand_in).collect(),
+            first_calls: heads.iter().map(|head| head.stand_in().into()).collect(),
             heads,
         })
     }
@@ -80,13 +82,16 @@ impl Pipeline {
         &self,
         caller: &Caller,
         heads: &[CallHead],
-    ) -> Result<Vec<Call>, PipelineError> {
+    ) -> Result<Vec<Arc<Call>>, PipelineError> {
         let account = caller.account(Stage::Row).patient();
         let calls = (self.deps.store.first_calls(heads, PART_BYTES, account)).await?;
         let calls =
             calls.filter(|calls| calls.iter().all(|call| self.may_still_read(caller, call)));
         let calls = calls.ok_or(PipelineError::NoSuchBatch)?;
-        Ok(calls.into_iter().map(Call::into_batch_view).collect())
+        Ok(calls
+            .into_iter()
+            .map(|call| call.into_batch_view().into())
+            .collect())
     }
 
     async fn read_first_calls(
@@ -119,18 +124,24 @@ impl Pipeline {
 }
 
 impl BatchProgress {
-    pub(super) fn new(batch: Batch, calls: Vec<Call>) -> Self {
+    pub(super) fn new(batch: Batch, calls: Vec<Arc<Call>>) -> Self {
         Self {
             batch,
-            heads: calls.iter().map(Into::into).collect(),
+            heads: calls.iter().map(|call| CallHead::from(&**call)).collect(),
             first_calls: calls,
         }
     }
 
-    pub(super) fn update(&mut self, position: usize, call: Call) {
+    /// Whether every call has ended, and is at hand.
+    pub(super) fn is_complete(&self) -> bool {
+        self.first_calls.len() == self.heads.len()
+            && self.heads.iter().all(|call| call.state.has_ended())
+    }
+
+    pub(super) fn update(&mut self, position: usize, call: Arc<Call>) {
         let old = self.first_calls.get_mut(position);
         if let Some((head, old)) = self.heads.get_mut(position).zip(old) {
-            (*head, *old) = (CallHead::from(&call), call);
+            (*head, *old) = (CallHead::from(&*call), call);
         }
     }
 

@@ -18,7 +18,7 @@ use super::follow::Seen;
 use super::{Pipeline, PipelineError, RepeatKey, RequestMeta, ToolCall, WaitMode};
 use crate::config::Mcp;
 use crate::identity::Caller;
-use crate::model::{Call, CallError, Timestamp, printable};
+use crate::model::{Call, CallError, IdempotencyKey, Timestamp, printable};
 use crate::runtime::Stage;
 use crate::store::{StoreError, Wait};
 
@@ -101,24 +101,29 @@ impl Joiner {
         };
         if meta.key.is_some() {
             let call = self.pipeline.submit(meta, request, mode).await?;
-            return Ok(Joined::findable(self.wait(&client, call.into()).await));
+            return Ok(Joined::findable(
+                Box::pin(self.wait(&client, call.into())).await,
+            ));
         }
         let (deps, filter) = (
             &self.pipeline.deps,
             meta.scope.filter_name().unwrap_or_default(),
         );
         let prefix = format!("{filter}{FINGERPRINT_SUFFIX}");
-        let fingerprint = meta
-            .fingerprint(&deps.cpu, &prefix, std::slice::from_ref(&request))
+        let [in_scope, fingerprint] = meta
+            .fingerprints(&deps.cpu, [&prefix, ""], std::slice::from_ref(&request))
             .await;
         // Stands for the tool, arguments and context that the request asks for.
-        let stem = format!("{KEY_PREFIX}{fingerprint}");
+        let stem = format!("{KEY_PREFIX}{in_scope}");
         if let Some((wait, seen)) = self.join(&client, &stem).await? {
             drop((meta, request));
-            return Ok(Joined::findable(self.collect(&client, wait, seen).await));
+            return Ok(Joined::findable(
+                Box::pin(self.collect(&client, wait, seen)).await,
+            ));
         }
 
-        meta.key = Some(RepeatKey::Derived(stem.clone()));
+        let text = stem.clone();
+        meta.key = Some(RepeatKey::Derived(IdempotencyKey { text, fingerprint }));
         let call = self.pipeline.submit(meta, request, mode).await?;
         let was_held = call.expires_at.is_some();
         if call.state.has_ended() && !was_held {
@@ -128,7 +133,7 @@ impl Joiner {
             || (deps.store.keep_for_collection(&call.id, &stem).await).is_ok();
         // The call exists, so from here on the answer is the call, whatever fails.
         let call = match self.open_wait(&client, &stem, &call.id, None).await {
-            Ok(Some(wait)) => self.collect(&client, wait, call.into()).await,
+            Ok(Some(wait)) => Box::pin(self.collect(&client, wait, call.into())).await,
             Ok(None) | Err(_) => call,
         };
         Ok(Joined {
@@ -167,13 +172,8 @@ impl Joiner {
     ) -> Result<Option<(OpenWait, Seen)>, StoreError> {
         let oldest = Timestamp::now().minus(self.settings.collect_ms);
         let (store, agent) = (&self.pipeline.deps.store, client.caller.name());
-        loop {
-            let (replaced, id) = match store.unanswered_wait(agent, stem).await? {
-                Some((wait, id)) => (Some(wait), Some(id)),
-                None => (None, store.uncollected(agent, stem).await?),
-            };
-            let account = client.caller.account(Stage::Row);
-            let found = store.call(&id.unwrap_or_default(), account).await?;
+        while let Some((id, replaced)) = store.joinable(agent, stem).await? {
+            let found = store.call(&id, client.caller.account(Stage::Row)).await?;
             // A withdrawn call never ran, and whoever asks for it now wants it to.
             let is_fresh = |call: &Call| {
                 call.ended_at.is_none_or(|at| at.0 >= oldest.0)
@@ -187,9 +187,10 @@ impl Joiner {
                 }
                 (_, Some(wait)) => store.delete_wait(wait).await?,
                 (Some(stale), None) => store.collect(&stale.id).await?,
-                (None, None) => return Ok(None),
+                (None, None) => break,
             }
         }
+        Ok(None)
     }
 
     /// None if another request took over the wait `replaced` first.

@@ -66,14 +66,14 @@ impl<T> Plan<T> {
 
 impl From<Transition> for Plan<Call> {
     fn from(transition: Transition) -> Self {
-        Self::answer(transition.call.clone()).with(transition)
+        Self::answer(Call::clone(&transition.call)).with(transition)
     }
 }
 
 /// What a request has come to.
 enum Planned {
     /// It is stored, and this process is to send it.
-    Claimed(Box<Call>, Claim),
+    Claimed(Arc<Call>, Claim),
     /// This process is to send it, and then to store it.
     Unrecorded(Box<Unrecorded>),
     /// A repeat's call, or a new one that has ended or has to wait.
@@ -82,9 +82,9 @@ enum Planned {
 
 /// A large result gives back its room, so that a slow client holds up no other result. It is read
 /// again for the answer.
-fn lightened(sent: Call) -> Seen {
+fn lightened(sent: Arc<Call>) -> Seen {
     match sent.outcome.bytes() > SMALL_BYTES {
-        true => CallHead::from(&sent).into(),
+        true => CallHead::from(&*sent).into(),
         false => sent.into(),
     }
 }
@@ -114,7 +114,7 @@ impl Pipeline {
             drop(room);
             let (stored, claimed) = match planned {
                 Ok(Planned::Claimed(call, claim)) => {
-                    (Ok((Call::clone(&call).into(), true)), Some((*call, claim)))
+                    (Ok((Arc::clone(&call).into(), true)), Some((call, claim)))
                 }
                 Ok(Planned::Unrecorded(call)) => {
                     let sent = pipeline.send_and_record(call).await;
@@ -202,7 +202,7 @@ impl Pipeline {
         }
         let rejection = self
             .rejections
-            .mark(&mut transition.call, &self.deps.cpu)
+            .mark(transition.call_mut(), &self.deps.cpu)
             .await;
         let is_held = transition.call.state == State::Held;
         let key = key.filter(|_| is_held || matches!(meta.key, Some(RepeatKey::Given(_))));
@@ -219,8 +219,8 @@ impl Pipeline {
                 };
                 return Ok(Plan::answer(Planned::Unrecorded(unrecorded.into())));
             }
-            Some(claim) => Planned::Claimed(transition.call.clone().into(), claim),
-            None => Planned::Other(transition.call.clone().into()),
+            Some(claim) => Planned::Claimed(Arc::clone(&transition.call), claim),
+            None => Planned::Other(Arc::clone(&transition.call).into()),
         };
         Ok(Plan::answer(planned)
             .with(transition)

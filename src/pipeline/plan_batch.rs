@@ -93,7 +93,7 @@ impl Pipeline {
         let calls = (0..).zip(&turn.calls).zip(tools).zip(allowances);
         for (((position, request), tool), allowance) in calls {
             let mut new = Transition::create(meta.new_call(request, self.deps.tracer.as_deref()));
-            new.call.batch = Some(BatchPosition {
+            new.call_mut().batch = Some(BatchPosition {
                 batch_id: id.clone(),
                 position,
                 sequential,
@@ -117,7 +117,7 @@ impl Pipeline {
                         (unknown.await, None)
                     }
                     (_, _, Some(tool), _) => {
-                        new.call.name.clone_from(&tool.name);
+                        new.call_mut().name.clone_from(&tool.name);
                         let assessment = self.assessor.assess(&new.call, &catalog).await;
                         (new, Some(assessment))
                     }
@@ -145,7 +145,7 @@ impl Pipeline {
             .unzip();
         let mut rejections = Vec::new();
         for new in &mut transitions {
-            rejections.extend(self.rejections.mark(&mut new.call, &self.deps.cpu).await);
+            rejections.extend(self.rejections.mark(new.call_mut(), &self.deps.cpu).await);
         }
         let batch = Batch {
             id,
@@ -174,7 +174,7 @@ impl Pipeline {
                 unrecorded.into(),
             )));
         }
-        let calls = transitions.iter().map(|it| it.call.clone()).collect();
+        let calls = transitions.iter().map(|it| Arc::clone(&it.call)).collect();
         Ok(Plan {
             batch: Some(row),
             transitions,
@@ -204,7 +204,7 @@ impl Pipeline {
             let Some(room) = room.flatten() else {
                 return (new, None);
             };
-            new.call.room = room;
+            new.call_mut().room = room;
         }
         self.claim(new, tool.try_permit())
     }
@@ -217,7 +217,7 @@ impl Pipeline {
         scope: &Scope,
         offer: Offer<'_>,
     ) -> Transition {
-        let name = &mut new.call.name;
+        let name = &mut new.call_mut().name;
         if let Some(namespace) = namespace {
             let namespace = printable(namespace, 64);
             let why = format!("namespace '{namespace}' has none named '{name}'");

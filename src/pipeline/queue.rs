@@ -26,7 +26,7 @@ const HANDOVER_POLL: Duration = Duration::from_millis(250);
 impl Pipeline {
     /// Starts the call that a stored transition has made runnable, if there is one.
     pub(super) fn schedule_next(self: &Arc<Self>, transition: &Transition) {
-        let call = &transition.call;
+        let call = &*transition.call;
         match call.batch.as_ref().filter(|at| at.sequential) {
             None if call.state == State::Queued => {
                 self.enqueue(Queued {
@@ -128,7 +128,7 @@ impl Pipeline {
         &self,
         starting: &Starting,
         catalog: Arc<Catalog>,
-    ) -> Result<Plan<Option<(Call, Claim)>>, PipelineError> {
+    ) -> Result<Plan<Option<(Arc<Call>, Claim)>>, PipelineError> {
         let account = Account::new(&starting.route.agent, Stage::Request).patient();
         let draining = &self.deps.tasks.draining;
         let tool = (starting.route.tool.as_ref()).and_then(|name| catalog.get(name));
@@ -170,7 +170,7 @@ impl Pipeline {
         let tool = assessment.tool_to_send(&assessed);
         let permit = tool.zip(place).map(|(tool, place)| tool.admit(place?));
         let (transition, claim) = self.claim(assessed, permit);
-        let answer = claim.map(|claim| (transition.call.clone(), claim));
+        let answer = claim.map(|claim| (Arc::clone(&transition.call), claim));
         Ok(Plan::answer(answer).with(transition))
     }
 }

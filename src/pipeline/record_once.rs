@@ -46,7 +46,7 @@ impl Pipeline {
     pub(super) async fn send_and_record(
         self: &Arc<Self>,
         unrecorded: Box<Unrecorded>,
-    ) -> Result<Call, PipelineError> {
+    ) -> Result<Arc<Call>, PipelineError> {
         let Unrecorded {
             batch,
             claimed,

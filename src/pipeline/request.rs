@@ -36,13 +36,12 @@ pub struct RequestMeta {
 }
 
 /// What a repeat of the request is found by.
-#[derive(Clone)]
 pub enum RepeatKey {
     /// The client's `Idempotency-Key`.
     Given(String),
     /// Made from the request itself, for a client that gives none. It is stored only with a call
     /// that is held, since asking again for any other is a new call.
-    Derived(String),
+    Derived(IdempotencyKey),
 }
 
 impl RequestMeta {
@@ -68,25 +67,35 @@ impl RequestMeta {
         prefix: impl FnOnce() -> String,
         calls: &[ToolCall],
     ) -> Option<IdempotencyKey> {
-        let (RepeatKey::Given(text) | RepeatKey::Derived(text)) = self.key.clone()?;
-        let fingerprint = self.fingerprint(cpu, &prefix(), calls).await;
-        Some(IdempotencyKey { text, fingerprint })
+        Some(match self.key.as_ref()? {
+            RepeatKey::Given(text) => {
+                let [fingerprint] = self.fingerprints(cpu, [&prefix()], calls).await;
+                let text = text.clone();
+                IdempotencyKey { text, fingerprint }
+            }
+            RepeatKey::Derived(key) => key.clone(),
+        })
     }
 
-    /// A digest of `calls` and their context, in which spacing and the order of keys do not count.
-    /// Digests are stored, so the way that they are made must never change.
-    pub(super) async fn fingerprint(
+    /// For each prefix, a digest of `calls` and their context, in which spacing and the order of keys
+    /// do not count. Digests are stored, so the way that they are made must never change.
+    pub(super) async fn fingerprints<const N: usize>(
         &self,
         cpu: &CpuLimiter,
-        prefix: &str,
+        prefixes: [&str; N],
         calls: &[ToolCall],
-    ) -> String {
+    ) -> [String; N] {
         let digest = || {
-            let mut digest = digest::Context::new(&SHA256);
-            digest.update(prefix.as_bytes());
+            let mut digests = prefixes.map(|prefix| {
+                let mut digest = digest::Context::new(&SHA256);
+                digest.update(prefix.as_bytes());
+                digest
+            });
             let mut add = |part: &str| {
-                digest.update(&(part.len() as u64).to_be_bytes());
-                digest.update(part.as_bytes());
+                for digest in &mut digests {
+                    digest.update(&(part.len() as u64).to_be_bytes());
+                    digest.update(part.as_bytes());
+                }
             };
             for call in calls {
                 add(&call.name);
@@ -104,7 +113,7 @@ impl RequestMeta {
             if let Some(context) = &self.context {
                 add(&context.to_json());
             }
-            hex::encode(digest.finish())
+            digests.map(|digest| hex::encode(digest.finish()))
         };
         let size = |call: &ToolCall| {
             call.arguments.as_str().len() + call.own_tool.as_ref().map_or(0, |tool| tool.bytes())

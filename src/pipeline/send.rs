@@ -67,13 +67,16 @@ impl Pipeline {
     }
 
     /// Returns the call as it is stored afterwards or, if the store failed, as it was.
-    pub(super) async fn send(self: &Arc<Self>, call: Call, claim: Claim) -> Call {
+    pub(super) async fn send(self: &Arc<Self>, call: Arc<Call>, claim: Claim) -> Arc<Call> {
         let end = self.deliver(&call, claim).await;
-        match self.settle_claim(&call, Some(call.clone()), &end).await {
+        match self
+            .settle_claim(&call, Some(Arc::clone(&call)), &end)
+            .await
+        {
             Ok(settled) => settled.unwrap_or(call),
             Err(error) => {
                 tracing::error!(id = call.id, %error, "a result could not be recorded yet");
-                self.retry_write(call.clone(), end);
+                self.retry_write(Arc::clone(&call), end);
                 call
             }
         }
@@ -131,7 +134,7 @@ impl Pipeline {
 
     /// For a claim that may or may not have been stored, and under which nothing will be sent.
     pub(super) fn undo_claim(self: &Arc<Self>, claim: &Transition, doubt: Doubt) {
-        let (pipeline, claimed) = (Arc::clone(self), claim.call.clone());
+        let (pipeline, claimed) = (Arc::clone(self), Arc::clone(&claim.call));
         let was_queued = claim.from.is_some();
         self.deps.tasks.spawn(async move {
             doubt.ended().await;
@@ -150,20 +153,22 @@ impl Pipeline {
     async fn settle_claim(
         self: &Arc<Self>,
         claimed: &Call,
-        mut stored: Option<Call>,
+        mut stored: Option<Arc<Call>>,
         end: &ClaimEnd,
-    ) -> Result<Option<Call>, PipelineError> {
+    ) -> Result<Option<Arc<Call>>, PipelineError> {
         self.assess_and_commit(|_| {
             let known = stored.take();
             async move {
                 let stored = match known {
                     Some(call) => Some(call),
-                    None => Box::pin(self.deps.store.call_again(claimed)).await?,
+                    None => Box::pin(self.deps.store.call_again(claimed))
+                        .await?
+                        .map(Arc::new),
                 };
                 Ok(match stored {
                     Some(call) if call.claim == claimed.claim && end.applies_to(call.state) => {
                         let transition = end.apply(Transition::update(call));
-                        Plan::answer(Some(transition.call.clone())).with(transition)
+                        Plan::answer(Some(Arc::clone(&transition.call))).with(transition)
                     }
                     other => Plan::answer(other),
                 })
@@ -172,13 +177,13 @@ impl Pipeline {
         .await
     }
 
-    fn retry_write(self: &Arc<Self>, claimed: Call, end: ClaimEnd) {
+    fn retry_write(self: &Arc<Self>, claimed: Arc<Call>, end: ClaimEnd) {
         let pipeline = Arc::clone(self);
         (self.deps.tasks).spawn(async move { pipeline.persist(&claimed, end).await });
     }
 
     /// Repeats [`Self::settle_claim`] until the database answers.
-    async fn persist(self: &Arc<Self>, claimed: &Call, end: ClaimEnd) -> Option<Call> {
+    async fn persist(self: &Arc<Self>, claimed: &Call, end: ClaimEnd) -> Option<Arc<Call>> {
         let mut backoff = FIRST_BACKOFF;
         loop {
             if let Ok(call) = self.settle_claim(claimed, None, &end).await {
@@ -208,11 +213,11 @@ impl ClaimEnd {
             Self::Answered {
                 outcome, attempts, ..
             } => {
-                transition.call.attempts = *attempts;
+                transition.call_mut().attempts = *attempts;
                 transition.end(Outcome::clone(outcome))
             }
             Self::Accepted { deadline, attempts } => {
-                transition.call.attempts = *attempts;
+                transition.call_mut().attempts = *attempts;
                 transition.await_report(deadline.saturating_duration_since(Instant::now()))
             }
             Self::Unconfirmed { was_queued: true } => transition.unclaim(),

@@ -19,8 +19,6 @@ pub enum FormatError {
     At { place: String, cause: Box<Self> },
 
     // In any JSON.
-    #[error("the body is not JSON: {0}")]
-    NotJson(serde_json::Error),
     #[error("must be an object")]
     NotAnObject,
     #[error("`{0}` is given twice")]

@@ -33,11 +33,24 @@ impl Format {
         Self::Mcp,
         Self::Bedrock,
     ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Native => "native",
+            Self::Openai => "openai",
+            Self::OpenaiResponses => "openai-responses",
+            Self::Anthropic => "anthropic",
+            Self::Gemini => "gemini",
+            Self::Ollama => "ollama",
+            Self::Mcp => "mcp",
+            Self::Bedrock => "bedrock",
+        }
+    }
 }
 
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
+        f.write_str(self.name())
     }
 }
 
@@ -48,7 +61,7 @@ impl FromStr for Format {
         let name = text.trim().replace('_', "-");
         Self::ALL
             .into_iter()
-            .find(|format| format.to_string().eq_ignore_ascii_case(&name))
+            .find(|format| format.name().eq_ignore_ascii_case(&name))
             .ok_or_else(|| FormatError::UnknownFormat(text.to_owned()))
     }
 }
@@ -72,8 +85,8 @@ mod tests {
                 format.to_string().to_uppercase().parse::<Format>().unwrap(),
                 format
             );
+            assert_eq!(serde_json::json!(format), format.name());
         }
-        assert_eq!(Format::OpenaiResponses.to_string(), "openai-responses");
     }
 
     #[test]

@@ -28,18 +28,18 @@ pub fn frame(format: Format) -> (&'static str, &'static str) {
     }
 }
 
-impl Answer<'_> {
-    /// Gemini expects one result for each repeat of a call; the other providers reject two results
-    /// with one id. `images` counts those in the turn's results so far.
-    pub fn results(&self, format: Format, images: &mut usize) -> Vec<Value> {
-        let copies = match format {
-            Format::Gemini => 1 + repeats(self.reference) as usize,
-            _ => 1,
-        };
-        vec![self.result(format, images); copies]
+/// How often the result for `reference` is given. Gemini expects one for each repeat of a call; the
+/// other providers reject two results with one id.
+pub fn copies(format: Format, reference: &Value) -> u64 {
+    match format {
+        Format::Gemini => 1 + repeats(reference),
+        _ => 1,
     }
+}
 
-    fn result(&self, format: Format, images: &mut usize) -> Value {
+impl Answer<'_> {
+    /// `images` counts those in the turn's results so far.
+    pub fn result(&self, format: Format, images: &mut usize) -> Value {
         let Self {
             reference,
             ok,
@@ -161,7 +161,9 @@ impl Answer<'_> {
         text_part: impl Fn(&str) -> Value,
         image_part: impl Fn(Image) -> Value,
     ) -> Option<Value> {
-        let result = self.upstream_result().filter(|_| self.ok)?;
+        // Most results have none, and are spared being parsed into a tree.
+        let may_have_images = self.ok && self.mcp_result?.get().contains("mimeType");
+        let result = may_have_images.then(|| self.upstream_result())??;
         let found = result["content"].as_array()?.iter();
         let mut parts = Vec::new();
         for image in found.filter_map(Image::of_block) {
@@ -211,7 +213,7 @@ mod tests {
         upstream: &Value,
     ) -> Value {
         let raw = |value: &Value| (!value.is_null()).then(|| to_raw_value(value).unwrap());
-        let (turn, output, upstream) = (turn.to_string(), raw(output), raw(upstream));
+        let (turn, output, upstream) = (raw(turn).unwrap(), raw(output), raw(upstream));
         let call = read_turn(format, &turn).unwrap().calls().unwrap();
         let reference = &call[0].reference;
         let answer = Answer {
@@ -222,7 +224,7 @@ mod tests {
             mcp_result: upstream.as_deref(),
             edit: None,
         };
-        let ((open, close), result) = (frame(format), answer.results(format, &mut 0).remove(0));
+        let ((open, close), result) = (frame(format), answer.result(format, &mut 0));
         serde_json::from_str(&format!("{open}{result}{close}")).unwrap()
     }
 

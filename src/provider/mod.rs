@@ -16,5 +16,5 @@ pub use error::FormatError;
 pub use format::Format;
 pub use import::{import, likeliest_format};
 pub use listing::{Listed, listed_name, listing, rejected_names};
-pub use messages::{Answer, frame};
+pub use messages::{Answer, copies, frame};
 pub use turn::read_turn;

@@ -9,6 +9,7 @@ use serde_json::value::RawValue;
 
 use super::FormatError;
 
+#[derive(Clone)]
 pub struct Object<'a>(Vec<(Cow<'a, str>, &'a RawValue)>);
 
 /// A string that is copied only if it has an escape.
@@ -63,9 +64,9 @@ impl<'a> Object<'a> {
         self.members(key).next().is_some()
     }
 
-    /// Whether the member is this string.
+    /// Whether the member is this string. If it is given twice, whether either is.
     pub fn is(&self, key: &str, expected: &str) -> bool {
-        matches!(self.get(key), Ok(Some(json)) if text_of(json) == expected)
+        self.members(key).any(|json| text_of(json) == expected)
     }
 
     /// A member that is given twice is rejected: two readers might each take a different one.

@@ -45,7 +45,7 @@ impl Store {
             "SELECT id, fingerprint FROM batches WHERE agent = ?1 AND idempotency_key = ?2",
             [agent.into(), key.into()],
         );
-        let row = self.database.read(statement).await?.pop();
+        let row = self.database.look_up(statement).await?.pop();
         row.map(|row| Ok((row.get("id")?, row.get("fingerprint")?)))
             .transpose()
     }

@@ -13,6 +13,11 @@ use super::{Health, StoreError};
 pub trait Database: Send + Sync {
     async fn read(&self, statement: Statement) -> Result<Vec<Row>, StoreError>;
 
+    /// Like `read`, for a few rows that an index finds at once. Such reads may wait for each other.
+    async fn look_up(&self, statement: Statement) -> Result<Vec<Row>, StoreError> {
+        self.read(statement).await
+    }
+
     /// Applies all of `statements` durably and returns true, or, if any of them changes no row,
     /// applies none and returns false.
     async fn write(&self, statements: Vec<Statement>) -> Result<bool, StoreError>;

@@ -21,6 +21,13 @@ static COLUMNS: LazyLock<String> = LazyLock::new(|| {
     )
 });
 
+static BY_KEY: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "SELECT {} FROM calls WHERE agent = ?1 AND idempotency_key = ?2",
+        *COLUMNS
+    )
+});
+
 fn read(row: &Row) -> Result<CallHead, StoreError> {
     let has = |column| Ok::<_, StoreError>(row.get::<Option<i64>>(column)?.is_some());
     Ok(CallHead {
@@ -77,10 +84,8 @@ impl Store {
         agent: &str,
         key: &str,
     ) -> Result<Option<(CallHead, String)>, StoreError> {
-        let condition = "agent = ?1 AND idempotency_key = ?2";
-        let rows = self
-            .head_rows(condition, [agent.into(), key.into()])
-            .await?;
+        let statement = Statement::new(BY_KEY.as_str(), [agent.into(), key.into()]);
+        let rows = self.database.look_up(statement).await?;
         let read = |row| Ok((read(row)?, row.get("fingerprint")?));
         rows.first().map(read).transpose()
     }

@@ -4,17 +4,6 @@
 use super::{Statement, Store, StoreError};
 
 impl Store {
-    /// The id of the first call under `stem`. What follows a stem in a key sorts before `~`.
-    pub async fn uncollected(&self, agent: &str, stem: &str) -> Result<Option<String>, StoreError> {
-        let statement = Statement::new(
-            "SELECT id FROM calls WHERE agent = ?1 AND idempotency_key >= ?2 AND idempotency_key < ?3 \
-             ORDER BY idempotency_key LIMIT 1",
-            [agent, stem, &format!("{stem}~")].map(Into::into),
-        );
-        let row = self.database.read(statement).await?.pop();
-        row.map(|row| row.get("id")).transpose()
-    }
-
     /// Puts a call under `stem`, beside any others, unless it has a key already.
     pub async fn keep_for_collection(&self, id: &str, stem: &str) -> Result<(), StoreError> {
         let statement = Statement::new(

@@ -3,8 +3,10 @@
 //! A cancellation changes no wait. The two are matched when they are read, so it does not matter
 //! which is stored first, or by which replica.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
+use super::row::Row;
 use super::{Statement, Store, StoreError};
 use crate::model::Timestamp;
 
@@ -39,26 +41,37 @@ fn delete(id: i64) -> Statement {
     Statement::new("DELETE FROM waits WHERE id = ?1", [id.into()])
 }
 
+/// What follows a stem in a key sorts before `~`, with which ?3 ends.
+static JOINABLE: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "SELECT * FROM (SELECT call_id, id AS wait_id FROM (SELECT waits.id, call_id, answered, ended_at, \
+         ((answered = 0 AND closes_at <= now_ms()) OR EXISTS (SELECT 1 FROM cancellations WHERE {})) AS is_abandoned \
+         FROM waits JOIN calls ON calls.id = call_id WHERE waits.agent = ?1 AND stem = ?2) AS found \
+         WHERE is_abandoned OR (answered = 0 AND ended_at IS NOT NULL) \
+         ORDER BY is_abandoned DESC, call_id LIMIT 1) AS unanswered \
+         UNION ALL SELECT * FROM (SELECT id, CAST(NULL AS BIGINT) FROM calls \
+         WHERE agent = ?1 AND idempotency_key >= ?2 AND idempotency_key < ?3 \
+         ORDER BY idempotency_key LIMIT 1) AS uncollected",
+        cancels()
+    )
+});
+
 impl Store {
-    /// A wait under `stem` that a repeat may take over, and its call: one that ended without a
-    /// result or, once the call has ended, one that is still open, since its process may have died.
-    pub async fn unanswered_wait(
+    /// The id of the call under `stem` that a repeat may join, and the wait that it may take over.
+    ///
+    /// First comes a wait that ended without a result or, once its call has ended, one that is still
+    /// open, since its process may have died. Then comes the first call that is not collected.
+    pub async fn joinable(
         &self,
         agent: &str,
         stem: &str,
-    ) -> Result<Option<(i64, String)>, StoreError> {
-        let sql = format!(
-            "SELECT id, call_id FROM (SELECT waits.id, call_id, answered, ended_at, \
-             ((answered = 0 AND closes_at <= now_ms()) OR EXISTS (SELECT 1 FROM cancellations WHERE {})) AS is_abandoned \
-             FROM waits JOIN calls ON calls.id = call_id WHERE waits.agent = ?1 AND stem = ?2) AS found \
-             WHERE is_abandoned OR (answered = 0 AND ended_at IS NOT NULL) \
-             ORDER BY is_abandoned DESC, call_id LIMIT 1",
-            cancels()
-        );
-        let statement = Statement::new(sql, [agent.into(), stem.into()]);
-        let row = self.database.read(statement).await?.pop();
-        row.map(|row| Ok((row.get("id")?, row.get("call_id")?)))
-            .transpose()
+    ) -> Result<Option<(String, Option<i64>)>, StoreError> {
+        let parameters = [agent, stem, &format!("{stem}~")].map(Into::into);
+        let statement = Statement::new(JOINABLE.as_str(), parameters);
+        let read = |row: &Row| Ok((row.get("call_id")?, row.get("wait_id")?));
+        let rows = self.database.look_up(statement).await?;
+        let found: Vec<_> = rows.iter().map(read).collect::<Result<_, StoreError>>()?;
+        Ok((found.into_iter()).max_by_key(|(_, wait): &(_, Option<_>)| wait.is_some()))
     }
 
     /// False if another request has taken over `replaced` first.
@@ -197,7 +210,7 @@ mod tests {
             assert!(store.open_wait(&wait, None).await.unwrap());
             let lag = Duration::from_secs(lag);
             store.close_wait(wait_id, true, lag).await.unwrap();
-            let found = store.unanswered_wait("agent", "stem").await.unwrap();
+            let found = store.joinable("agent", "stem").await.unwrap();
             assert_eq!(found.is_some(), is_owed);
         }
     }

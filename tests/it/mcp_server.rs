@@ -112,6 +112,79 @@ async fn a_stateless_call_must_match_its_headers() {
     assert_eq!(executor.arguments(), [json!({"region": "eu"})]);
 }
 
+/// A session's id means nothing to the gate, but makes it leave the request to rmcp.
+#[tokio::test]
+async fn a_call_gets_the_answer_that_rmcp_would_give() {
+    let executor = Executor::start().await;
+    let setup = Setup::new().env("TOOLGATE_IDENTICAL_TRIES", "0");
+    let gate = gate_with(setup, &executor, json!({})).await;
+    let meta = |version: &str| json!({"io.modelcontextprotocol/protocolVersion": version, "io.modelcontextprotocol/clientCapabilities": {}});
+    let message = |name: &str, arguments: Value, meta: Value| {
+        let params = json!({"name": name, "arguments": arguments, "_meta": meta});
+        json!({"jsonrpc": "2.0", "id": "7", "method": "tools/call", "params": params})
+    };
+    let valid = |meta| message("write", good(), meta);
+    let with = |key: &str, value: Value| {
+        let mut message = valid(json!({}));
+        message[key] = value;
+        message
+    };
+    let messages = [
+        valid(json!({"progressToken": 1})),
+        valid(Value::Null),
+        valid(json!(7)),
+        valid(meta(STATELESS)),
+        valid(meta("2025-11-25")),
+        valid(meta("2099-01-01")),
+        valid(json!({"io.modelcontextprotocol/protocolVersion": STATELESS})),
+        message("write", json!({}), meta(STATELESS)),
+        message("other", json!({}), meta(STATELESS)),
+        message("other", json!({}), json!({})),
+        with("id", json!(1.5)),
+        with("id", Value::Null),
+        with("jsonrpc", json!("1.0")),
+        with("result", json!({})),
+        with("params", json!(["write", {}])),
+    ];
+    let version = |version| ("mcp-protocol-version", version);
+    let (method, name) = (("mcp-method", "tools/call"), ("mcp-name", "write"));
+    let header_sets: [&[_]; 8] = [
+        &[],
+        &[version("2025-11-25")],
+        &[version("2025-01-01")],
+        &[version(STATELESS)],
+        &[version(STATELESS), method, name],
+        &[version(STATELESS), method, ("mcp-name", "other")],
+        &[version(STATELESS), ("mcp-method", "tools/list"), name],
+        &[version("2099-01-01"), method, name],
+    ];
+    let (plain, in_session) = (gate.agent(), gate.agent().header("mcp-session-id", "1"));
+    let mut succeeded = 0;
+    for headers in header_sets {
+        for message in &messages {
+            let answer = async |client: &Client| {
+                let add = |client: Client, (name, value): &(&'static str, &str)| {
+                    client.header(name, value)
+                };
+                let client = headers.iter().fold(client.clone(), add);
+                let mut reply = client.post("/mcp", message).await;
+                for id in ["/result/_meta/toolgate~1call/id", "/error/data/id"] {
+                    reply.body.pointer_mut(id).map(Value::take);
+                }
+                (
+                    reply.status,
+                    reply.headers.get("content-type").cloned(),
+                    reply.body,
+                )
+            };
+            let (usual, rmcps) = (answer(&plain).await, answer(&in_session).await);
+            assert_eq!(usual, rmcps, "{headers:?} {message}");
+            succeeded += usize::from(usual.2["result"]["isError"] == false);
+        }
+    }
+    assert!(succeeded >= 5, "{succeeded}");
+}
+
 #[tokio::test]
 async fn keys_origins_and_limits_hold() {
     let setup = Setup::new().env("TOOLGATE_LIMITS_REQUEST_BYTES", "500");

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use rmcp::model::{
     self as mcp, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
-    Implementation, JsonObject, ListToolsResult, PaginatedRequestParams, ProgressToken,
-    ServerCapabilities, ServerConfig,
+    Implementation, JsonObject, ListToolsResult, PaginatedRequestParams, ProgressToken, RequestId,
+    RequestMetaObject, ServerCapabilities, ServerConfig,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -16,7 +16,7 @@ use tokio::time::Instant;
 
 use super::answer::Attachment;
 use crate::http::App;
-use crate::http::batch_answer::results;
+use crate::http::batch_answer::message;
 use crate::http::listings::{self, Shape};
 use crate::http::problem::Problem;
 use crate::identity::Scope;
@@ -72,38 +72,50 @@ impl ServerHandler for Handler {
         params: CallToolRequestParams,
         client: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        let called = self.call(&client.id, params.name.into_owned(), &client.meta);
+        match client.ct.run_until_cancelled(Box::pin(called)).await {
+            Some(result) => result.map(Into::into),
+            None => Err(ErrorData::internal_error("the client has gone", None)),
+        }
+    }
+}
+
+impl Handler {
+    pub async fn call(
+        &self,
+        id: &RequestId,
+        name: String,
+        client: &RequestMetaObject,
+    ) -> Result<CallToolResult, ErrorData> {
         let Some((mut meta, arguments)) = self.call.lock().ok().and_then(|mut call| call.take())
         else {
             let message = "`method`, `params`, `name` and `arguments` may each be given once";
             return Err(ErrorData::invalid_params(message, None));
         };
         // Before the headers, which may name only the span of the HTTP request.
-        let field = |name: &str| client.meta.get(name).and_then(Value::as_str);
+        let field = |name: &str| client.get(name).and_then(Value::as_str);
         let trace = field(TraceContext::TRACEPARENT)
             .and_then(|parent| TraceContext::read(parent, field(TraceContext::TRACESTATE)));
         meta.trace = trace.unwrap_or(meta.trace);
         let request = ToolCall {
-            name: params.name.into_owned(),
+            name,
             namespace: None,
             arguments,
             own_tool: None,
         };
         if let Some(on_call) = &self.on_call {
-            let _ = on_call.try_send(client.meta.get_progress_token());
+            let _ = on_call.try_send(client.get_progress_token());
         }
         let mcp = McpRequest {
-            id: client.id.to_string(),
+            id: id.to_string(),
             began: self.began,
             wait: self.wait,
         };
         let submitted = self.app.joiner.submit_or_join(meta, request, mcp);
-        let joined = match client.ct.run_until_cancelled(submitted).await {
-            Some(answer) => answer.map_err(to_mcp_error)?,
-            None => return Err(ErrorData::internal_error("the client has gone", None)),
-        };
+        let joined = submitted.await.map_err(to_mcp_error)?;
         let room = joined.call.room.clone();
         let _ = self.attachment.set(Attachment { tools: None, room });
-        let render = || result(&joined, self.app.wording).map(Into::into);
+        let render = || result(&joined, self.app.wording);
         self.app.cpu.run(joined.call.bytes(), false, render).await
     }
 }
@@ -133,7 +145,7 @@ fn result(joined: &Joined, wording: Wording) -> Result<CallToolResult, ErrorData
     if code == Some(ErrorCode::UnknownTool) {
         return Err(ErrorData::invalid_params(wording.call(call), Some(about)));
     }
-    let message = results(Format::Mcp, call, &Value::Null, wording, &mut 0).pop();
+    let message = message(Format::Mcp, call, &Value::Null, wording, &mut 0);
     // An upstream's content block may be of a kind that no version of the protocol has.
     let mut result = serde_json::from_value(message.unwrap_or_default()).unwrap_or_else(|_| {
         let mut result = CallToolResult::success(vec![ContentBlock::text(wording.call(call))]);

@@ -3,6 +3,7 @@
 
 mod answer;
 mod cancellation;
+mod direct;
 mod handler;
 mod lift;
 pub mod metadata;
@@ -10,7 +11,7 @@ mod stream;
 
 use std::sync::Arc;
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::State;
 use axum::http::header::{ACCEPT, CONTENT_TYPE};
 use axum::http::request::Parts;
@@ -30,6 +31,7 @@ use super::extract::{ContextHeader, Query, request_meta, scope};
 use super::problem::Problem;
 use super::seconds::{LongWait, WithdrawAfter};
 use crate::runtime::Stage;
+use direct::DirectCall;
 use handler::Handler;
 
 /// A message up to this size, without its arguments, costs less than its connection does.
@@ -67,7 +69,7 @@ pub async fn serve_mcp(
     State(app): State<App>,
     agent: Result<Agent, Problem>,
     query: Result<Query<McpQuery>, Problem>,
-    mut parts: Parts,
+    parts: Parts,
     request: Request<Body>,
 ) -> Result<Response, Problem> {
     let (Agent(caller), Query(query)) = match agent {
@@ -101,18 +103,37 @@ pub async fn serve_mcp(
         .await?;
     let meta = request_meta(scope.clone(), &parts.headers, query.withdraw_after, room)?;
     let (arguments, mirroring_schema) = call.map(|it| (it.arguments, it.mirroring_schema)).unzip();
+    let mirroring_schema = mirroring_schema.flatten();
+    let may_be_direct = arguments.is_some() && mirroring_schema.is_none();
+    let direct = (may_be_direct && message.len() <= UNCOUNTED_BYTES)
+        .then(|| DirectCall::read(&message, &parts.headers));
     let attachment = Arc::default();
-    let handler = Arc::new(Handler {
+    let handler = Handler {
         app,
         scope,
         call: arguments.map(|arguments| (meta, arguments)).into(),
-        mirroring_schema: mirroring_schema.flatten(),
+        mirroring_schema,
         attachment: Arc::clone(&attachment),
         began,
         wait: query.wait.map(|wait| wait.0),
         on_call,
+    };
+    let answer = Box::pin(async move {
+        let _rooms = (message_room, tree_room);
+        match direct.flatten() {
+            Some(call) => call.answer(&handler).await,
+            None => Box::pin(through_rmcp(handler, parts, message)).await,
+        }
     });
+    let response = match call_began {
+        Some(call_began) => stream::respond(answer, call_began).await,
+        None => answer.await,
+    };
+    Ok(answer::attach(response, attachment))
+}
 
+async fn through_rmcp(handler: Handler, mut parts: Parts, message: Bytes) -> Response {
+    let handler = Arc::new(handler);
     // `Host`, `Origin`, the body's type and its size have been checked, and rmcp answers in JSON.
     let config = StreamableHttpServerConfig::default()
         .disable_allowed_hosts()
@@ -132,13 +153,5 @@ pub async fn serve_mcp(
         config,
     );
     let request = Request::from_parts(parts, Body::from(message));
-    let answer = async move {
-        let _rooms = (message_room, tree_room);
-        service.handle(request).await.map(Body::new)
-    };
-    let response = match call_began {
-        Some(call_began) => stream::respond(Box::pin(answer), call_began).await,
-        None => answer.await,
-    };
-    Ok(answer::attach(response, attachment))
+    service.handle(request).await.map(Body::new)
 }

@@ -90,9 +90,8 @@ async fn outcome(
             total.add(&spent.into());
             snapshot.totals.insert(charge.total_id.clone(), total);
         }
-        assessment
-            .apply(Transition::create(call), &mut snapshot)
-            .call
+        let assessed = assessment.apply(Transition::create(call), &mut snapshot);
+        Call::clone(&assessed.call)
     };
     let first = step(call).await;
     let mut call = first.clone();

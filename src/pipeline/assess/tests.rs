@@ -48,7 +48,7 @@ async fn assess(fields: Value, call: Call) -> Transition {
 /// The error's code, or else the state.
 async fn next_step(fields: &Value, call: Call) -> &'static str {
     let call = assess(fields.clone(), call).await.call;
-    (call.outcome.error).map_or(call.state.name(), |error| error.code.name())
+    (call.outcome.error.as_ref()).map_or(call.state.name(), |error| error.code.name())
 }
 
 fn new_call(arguments: &str) -> Call {
@@ -206,6 +206,6 @@ async fn the_transition_records_what_was_read() {
     let call = held.call;
     assert_eq!((call.state, call.tool_version), (State::Held, Some(3)));
     assert_eq!(call.raw_arguments.as_str(), REPAIRABLE);
-    assert_eq!(call.arguments.unwrap().as_str(), SMALL);
+    assert_eq!(call.arguments.as_ref().unwrap().as_str(), SMALL);
     assert_eq!(call.repairs.len(), 1);
 }

@@ -15,7 +15,7 @@ impl Assessment {
     /// cleared is added to the totals of `snapshot`, for the next call of the same commit.
     pub fn apply(&self, transition: Transition, snapshot: &mut Snapshot) -> Transition {
         let mut transition = transition.at_revision(self.catalog_revision);
-        let (call, verdict) = (&mut transition.call, &self.verdict);
+        let (call, verdict) = (transition.call_mut(), &self.verdict);
         let Some(tool) = &self.tool else {
             let error = verdict.error.clone();
             return transition.reject(error.unwrap_or(CallError::new(ErrorCode::UnknownTool)));
@@ -36,7 +36,7 @@ impl Assessment {
         }
 
         let (is_edit, known_needs) = (transition.revises(), transition.call.review.needs.len());
-        let call = &mut transition.call;
+        let call = transition.call_mut();
         // Whoever has seen the call saw it without the needs that arise now, unless it is their edit.
         let revision = call.review.revision + u32::from(call.expires_at.is_some() && !is_edit);
         self.require(call, revision, snapshot);

@@ -42,10 +42,8 @@ impl Unfinished {
     }
 }
 
-pub fn ending(format: Format, json: &RawValue) -> Result<Ending, FormatError> {
-    let Some(body) = Object::parse(json) else {
-        return Ok(Ending::Finished);
-    };
+/// `body` is the object that `json` holds.
+pub fn ending(format: Format, json: &RawValue, body: Object) -> Result<Ending, FormatError> {
     match format {
         Format::Openai | Format::Ollama => {
             let choice = last(&body, "choices");
@@ -136,18 +134,14 @@ fn reason(holder: &Object, member: &'static str) -> Result<Option<Unfinished>, F
     }))
 }
 
+pub fn is_finished(reason: &str) -> bool {
+    // Python writes an enum as `FinishReason.STOP`.
+    let word = reason.rsplit('.').next().unwrap_or_default();
+    is_listed(&word.replace('-', "_"), FINISHED)
+}
+
 fn classify(found: Option<Unfinished>) -> Ending {
-    let is_finished = |found: &Unfinished| {
-        // Python writes an enum as `FinishReason.STOP`.
-        let word = found
-            .reason
-            .rsplit('.')
-            .next()
-            .unwrap_or_default()
-            .replace('-', "_");
-        is_listed(&word, FINISHED)
-    };
     found
-        .filter(|found| !is_finished(found))
+        .filter(|found| !is_finished(&found.reason))
         .map_or(Ending::Finished, Ending::Unfinished)
 }

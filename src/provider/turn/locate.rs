@@ -14,8 +14,9 @@ pub const RESPONSES_CALLS: [&str; 2] = ["function_call", "custom_tool_call"];
 /// The calls of a turn, or `None` if the body is not a turn of this format.
 pub type Located<'a> = Result<Option<Vec<&'a RawValue>>, FormatError>;
 
-pub fn locate(format: Format, body: &RawValue) -> Located<'_> {
-    match (format, Object::parse(body)) {
+/// `object` is `body`, if that is one.
+pub fn locate<'a>(format: Format, body: &'a RawValue, object: Option<Object<'a>>) -> Located<'a> {
+    match (format, object) {
         (Format::Mcp, _) => Ok(mcp(body)),
         (Format::Bedrock, _) => bedrock::locate(body),
         (Format::OpenaiResponses, None) => Ok(items(body).and_then(responses)),

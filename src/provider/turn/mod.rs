@@ -49,13 +49,13 @@ pub struct Turn<'a> {
     pub unhandled: Vec<Unhandled>,
 }
 
-pub fn read_turn(format: Format, body: &str) -> Result<Turn<'_>, FormatError> {
-    let body: &RawValue = serde_json::from_str(body).map_err(FormatError::NotJson)?;
-    let calls = match locate(format, body) {
+pub fn read_turn(format: Format, body: &RawValue) -> Result<Turn<'_>, FormatError> {
+    let object = Object::parse(body);
+    let calls = match locate(format, body, object.clone()) {
         Ok(Some(calls)) if !calls.is_empty() => calls,
         own => without_calls(format, body, own).map(|()| Vec::new())?,
     };
-    let ending = ending::ending(format, body)?;
+    let ending = object.map_or(Ok(Ending::Finished), |it| ending::ending(format, body, it))?;
     let mut unhandled = match format {
         Format::OpenaiResponses => unread::built_in_calls(body),
         _ => Vec::new(),
@@ -158,10 +158,11 @@ pub(super) fn repeats(reference: &Value) -> u64 {
 
 /// Accepts a turn in which `format` found no calls only if it is of that format and no other finds any.
 fn without_calls(format: Format, body: &RawValue, own: locate::Located) -> Result<(), FormatError> {
+    let object = Object::parse(body);
     let others: Vec<(Format, usize)> = Format::ALL
         .into_iter()
         .filter(|&other| other != format)
-        .filter_map(|other| Some((other, locate(other, body).ok()??.len())))
+        .filter_map(|other| Some((other, locate(other, body, object.clone()).ok()??.len())))
         .collect();
     if let Some(&(other, _)) = others.iter().find(|&&(_, calls)| calls > 0) {
         return Err(FormatError::WrongFormat {
@@ -193,7 +194,8 @@ fn read_call(
     is_cut_off: bool,
 ) -> Result<TurnCall<'_>, FormatError> {
     let call = Object::parse(json).ok_or(FormatError::NotAnObject)?;
-    let custom = call.is("type", "custom") || call.is("type", "custom_tool_call");
+    let (kind, status) = (call.text("type")?, call.text("status")?);
+    let custom = matches!(kind.as_deref(), Some("custom" | "custom_tool_call"));
     let (wrapper, arguments) = match format {
         Format::Openai if custom => (call.object("custom")?, "input"),
         Format::Openai | Format::Ollama => (call.object("function")?, "arguments"),
@@ -207,7 +209,7 @@ fn read_call(
     let function = wrapper.as_ref().unwrap_or(&call);
     if function.has("partialArgs")
         || function.is("willContinue", "true")
-        || call.is("status", "in_progress")
+        || status.as_deref() == Some("in_progress")
     {
         return Err(FormatError::StreamFragment);
     }
@@ -241,6 +243,10 @@ fn read_call(
     if custom {
         reference.insert("custom".into(), true.into());
     }
+    let is_incomplete = status.is_some_and(|status| match format {
+        Format::OpenaiResponses => !status.is_empty() && !ending::is_finished(&status),
+        _ => status == "incomplete",
+    });
     let raw_arguments = function.get(arguments)?.map_or("null", RawValue::get);
     Ok(TurnCall {
         name,
@@ -249,7 +255,7 @@ fn read_call(
             Format::Anthropic => call.text("toolset_name")?,
             _ => None,
         },
-        arguments: if is_cut_off || call.is("status", "incomplete") {
+        arguments: if is_cut_off || is_incomplete {
             unfinished(raw_arguments)
         } else {
             raw_arguments.into()

@@ -6,6 +6,7 @@ mod files;
 mod monitor;
 mod prepared;
 mod queue;
+mod readers;
 mod space;
 mod threads;
 mod transaction;
@@ -13,12 +14,11 @@ mod vacuum;
 mod writer;
 
 use std::path::Path;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use rusqlite::Connection;
 use rusqlite::config::DbConfig;
-use tokio::sync::Semaphore;
 
 use super::database::{Database, Hint, Statement};
 use super::row::Row;
@@ -26,12 +26,10 @@ use super::{Health, OpenError, StoreError, migrations};
 pub use backup::write_backup;
 use files::Files;
 use monitor::Monitor;
-use prepared::Prepared;
+use readers::Readers;
 use space::{Space, number};
 use threads::Threads;
 use writer::Writer;
-
-const READERS: usize = 4;
 
 /// `FULL`, because a claim that is lost with the power would allow a second execution.
 const WRITER_PRAGMAS: &str = "
@@ -45,9 +43,7 @@ pub struct Sqlite {
     jobs: queue::Sender,
     writer: writer::Handle,
     monitor: Arc<Monitor>,
-    idle_readers: Arc<Mutex<Vec<Connection>>>,
-    reader_permits: Arc<Semaphore>,
-    reader_threads: Threads,
+    readers: Readers,
 }
 
 impl Sqlite {
@@ -79,13 +75,11 @@ impl Sqlite {
         writer.check_room();
         let (jobs, queue) = queue::channel();
         Ok(Self {
+            readers: Readers::start(files.path.clone(), Arc::clone(&monitor))?,
             files,
             jobs,
             writer: writer::Handle::start(writer, queue, Threads::new(1)?),
             monitor,
-            idle_readers: Arc::default(),
-            reader_permits: Arc::new(Semaphore::new(READERS)),
-            reader_threads: Threads::new(READERS)?,
         })
     }
 }
@@ -98,13 +92,6 @@ fn connect(path: &Path) -> rusqlite::Result<Connection> {
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     // Otherwise the last one to close deletes the log, whose room a start on a full disk needs.
     connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    Ok(connection)
-}
-
-/// It may outlast the lock, so it must not write.
-fn connect_reader(path: &Path) -> rusqlite::Result<Connection> {
-    let connection = connect(path)?;
-    connection.pragma_update(None, "query_only", true)?;
     Ok(connection)
 }
 
@@ -143,23 +130,11 @@ fn check_tables(connection: &Connection) -> rusqlite::Result<()> {
 #[async_trait]
 impl Database for Sqlite {
     async fn read(&self, statement: Statement) -> Result<Vec<Row>, StoreError> {
-        let permit = Arc::clone(&self.reader_permits)
-            .acquire_owned()
-            .await
-            .map_err(|_| StoreError::Closed)?;
-        let (path, idle) = (self.files.path.clone(), Arc::clone(&self.idle_readers));
-        let work = move || {
-            let _permit = permit;
-            let reader = idle.lock().unwrap_or_else(PoisonError::into_inner).pop();
-            let reader = reader.map_or_else(|| connect_reader(&path), Ok)?;
-            let rows = Prepared::new(&reader, &statement)?.query(&statement)?;
-            idle.lock()
-                .unwrap_or_else(PoisonError::into_inner)
-                .push(reader);
-            Ok(rows)
-        };
-        let rows = self.reader_threads.run(work).await?;
-        rows.map_err(|error| self.monitor.note(error))
+        self.readers.read(statement).await
+    }
+
+    async fn look_up(&self, statement: Statement) -> Result<Vec<Row>, StoreError> {
+        self.readers.look_up(statement).await
     }
 
     async fn write(&self, statements: Vec<Statement>) -> Result<bool, StoreError> {
@@ -261,6 +236,23 @@ mod tests {
                 .unwrap(),
             1
         );
+    }
+
+    #[tokio::test]
+    async fn lookups_that_share_a_group_each_get_their_own_rows_and_see_earlier_writes() {
+        let folder = tempfile::tempdir().unwrap();
+        let database = Sqlite::open(&folder.path().join("db")).unwrap();
+        for revision in 1..=2 {
+            let bump = Statement::new("UPDATE catalog SET revision = revision + 1", []);
+            assert!(database.write(vec![bump]).await.unwrap());
+            let sql = "SELECT revision + ?1 AS sum FROM catalog";
+            let lookups = (0..600).map(|n: i64| database.look_up(Statement::new(sql, [n.into()])));
+            let found = futures_util::future::try_join_all(lookups).await.unwrap();
+            let sums = found.iter().map(|rows| rows[0].get::<i64>("sum").unwrap());
+            assert!(sums.eq(revision..revision + 600));
+            let invalid = Statement::new("SELECT nothing_such FROM catalog", []);
+            assert!(database.look_up(invalid).await.is_err());
+        }
     }
 
     #[test]

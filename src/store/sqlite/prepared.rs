@@ -1,5 +1,8 @@
 //! A statement of the store, made ready for SQLite.
 
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::Arc;
 
 use rusqlite::types::{Assign, ValueRef};
@@ -8,6 +11,26 @@ use rusqlite::{CachedStatement, Connection, Params, ToSql, params_from_iter};
 use crate::model::Timestamp;
 use crate::store::Statement;
 use crate::store::row::{Cell, Row};
+
+/// Prepares each kind of statement in a group only once.
+pub struct PreparedSet<'a> {
+    connection: &'a Connection,
+    known: BTreeMap<Cow<'static, str>, Prepared<'a>>,
+}
+
+impl<'a> PreparedSet<'a> {
+    pub fn new(connection: &'a Connection) -> Self {
+        let known = BTreeMap::new();
+        Self { connection, known }
+    }
+
+    pub fn get(&mut self, statement: &Statement) -> rusqlite::Result<&mut Prepared<'a>> {
+        Ok(match self.known.entry(statement.sql.clone()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(Prepared::new(self.connection, statement)?),
+        })
+    }
+}
 
 /// Runs any statement with the same SQL and as many parameters. The time is bound after those.
 pub struct Prepared<'a> {

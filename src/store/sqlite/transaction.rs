@@ -1,18 +1,14 @@
 //! One transaction of the writer, which holds many callers' writes.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
-
 use rusqlite::Connection;
 
-use super::prepared::Prepared;
+use super::prepared::PreparedSet;
 use crate::store::Statement;
 
 /// Unlike rusqlite's, it parses no SQL again, and looks up each kind of statement only once.
 pub struct Transaction<'a> {
     connection: &'a Connection,
-    prepared: BTreeMap<Cow<'static, str>, Prepared<'a>>,
+    prepared: PreparedSet<'a>,
     /// A savepoint copies each page that its write changes, so there are none until one is needed.
     uses_savepoints: bool,
 }
@@ -21,7 +17,7 @@ impl<'a> Transaction<'a> {
     pub fn begin(connection: &'a Connection) -> rusqlite::Result<Self> {
         let transaction = Self {
             connection,
-            prepared: BTreeMap::new(),
+            prepared: PreparedSet::new(connection),
             uses_savepoints: false,
         };
         transaction.control("BEGIN IMMEDIATE")?;
@@ -45,7 +41,7 @@ impl<'a> Transaction<'a> {
         }
         let mut applied = 0;
         while let Some(statement) = statements.get(applied)
-            && self.execute(statement)?
+            && self.prepared.get(statement)?.execute(statement)?
         {
             applied += 1;
         }
@@ -63,14 +59,6 @@ impl<'a> Transaction<'a> {
             return Ok(None);
         }
         Ok(Some(is_whole))
-    }
-
-    fn execute(&mut self, statement: &Statement) -> rusqlite::Result<bool> {
-        let prepared = match self.prepared.entry(statement.sql.clone()) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(Prepared::new(self.connection, statement)?),
-        };
-        prepared.execute(statement)
     }
 }
 

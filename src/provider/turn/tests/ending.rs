@@ -34,10 +34,13 @@ fn a_call_that_the_token_limit_ended_is_unfinished_text() {
         );
     }
     let output = |status| json!([{"type": "function_call", "status": status, "call_id": "1", "name": "f", "arguments": ""}]);
-    assert_eq!(
-        arguments(Format::OpenaiResponses, output("incomplete")),
-        [r#""{""#]
-    );
+    for (status, read) in [
+        ("incomplete", r#""{""#),
+        ("failed", r#""{""#),
+        ("completed", r#""""#),
+    ] {
+        assert_eq!(arguments(Format::OpenaiResponses, output(status)), [read]);
+    }
     assert!(rejection(Format::OpenaiResponses, &output("in_progress")).contains("fragment"));
 }
 

@@ -34,6 +34,10 @@ fn template(format: Format) -> &'static str {
     }
 }
 
+fn read_turn(format: Format, body: &str) -> Result<Turn<'_>, FormatError> {
+    super::read_turn(format, serde_json::from_str(body).unwrap())
+}
+
 fn read_all(format: Format, body: &str) -> Result<Vec<TurnCall<'_>>, FormatError> {
     read_turn(format, body)?.calls()
 }
@@ -250,5 +254,25 @@ fn a_call_is_a_repeat_only_with_the_same_id_tool_and_arguments() {
             count,
             "{body}"
         );
+    }
+}
+
+#[test]
+fn a_call_whose_type_or_status_is_given_twice_is_refused() {
+    for (format, once, twice) in [
+        (
+            Format::Anthropic,
+            r#""type":"tool_use""#,
+            r#""type":"tool_use","type":"tool_use""#,
+        ),
+        (
+            Format::OpenaiResponses,
+            r#""call_id""#,
+            r#""status":"incomplete","status":"incomplete","call_id""#,
+        ),
+    ] {
+        let body = template(format).replace('@', "{}").replace(once, twice);
+        let error = read_all(format, &body).unwrap_err().to_string();
+        assert!(error.contains("is given twice"), "{error}");
     }
 }
