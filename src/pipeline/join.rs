@@ -124,13 +124,24 @@ impl Joiner {
 
         let text = stem.clone();
         meta.key = Some(RepeatKey::Derived(IdempotencyKey { text, fingerprint }));
-        let call = self.pipeline.submit(meta, request, mode).await?;
-        let was_held = call.expires_at.is_some();
+        let (pipeline, key) = (Arc::clone(&self.pipeline), stem.clone());
+        // Detached, so that a call whose client has hung up can be joined all the same.
+        let submitted = Box::pin(async move {
+            let call = pipeline.submit(meta, request, mode).await?;
+            let is_kept = call.state.has_ended()
+                || (pipeline
+                    .deps
+                    .store
+                    .keep_for_collection(&call.id, &key)
+                    .await)
+                    .is_ok();
+            Ok::<_, PipelineError>((Box::new(call), is_kept))
+        });
+        let (call, is_kept) = deps.tasks.detach(submitted).await?;
+        let (was_held, call) = (call.expires_at.is_some(), *call);
         if call.state.has_ended() && !was_held {
             return Ok(Joined::findable(call));
         }
-        let is_kept = call.state.has_ended()
-            || (deps.store.keep_for_collection(&call.id, &stem).await).is_ok();
         // The call exists, so from here on the answer is the call, whatever fails.
         let call = match self.open_wait(&client, &stem, &call.id, None).await {
             Ok(Some(wait)) => Box::pin(self.collect(&client, wait, call.into())).await,

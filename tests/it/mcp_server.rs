@@ -341,6 +341,26 @@ async fn a_call_that_outlasts_the_wait_is_joined() {
 }
 
 #[tokio::test]
+async fn it_is_joined_also_if_its_client_hung_up_within_the_wait() {
+    let executor = Executor::start().await;
+    let tool = json!({"executor": executor.at("/blocked")});
+    let setup = Setup::new().on_sqlite().env("TOOLGATE_MCP_WAIT_MS", "500");
+    let gate = gate_with(setup, &executor, tool).await;
+    let (agent, message) = (gate.agent(), call_text("write", &good().to_string()));
+    tokio::select! {
+        _ = agent.try_send(Method::POST, "/mcp", message) => {}
+        _ = executor.received(1) => {}
+    }
+    // No route shows that a call can be joined, short of making another.
+    let database = rusqlite::Connection::open(gate.setup.path("toolgate.db")).unwrap();
+    let sql = "SELECT id FROM calls WHERE idempotency_key IS NOT NULL";
+    let kept = async || database.query_row(sql, [], |row| row.get(0)).ok();
+    let id: String = eventually("a call that can be joined", kept).await;
+    assert_eq!(about(&call(&agent, "write", good()).await, "id"), id);
+    assert_eq!(executor.deliveries().len(), 1);
+}
+
+#[tokio::test]
 async fn identical_calls_that_need_no_approval_stay_apart() {
     let executor = Executor::start().await;
     let exempt = json!({"unless": {"required": ["path"]}});
