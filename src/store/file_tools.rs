@@ -1,9 +1,9 @@
 //! What files declare stays in those files. The store counts its versions and records its changes.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::Ordering::Relaxed;
 
 use serde_json::Value;
+use tokio::sync::Mutex;
 
 use super::{Statement, Store, StoreError, changes};
 use crate::model::{Change, ChangeAction, Json, SourceKind, ToolDefinition, sha256};
@@ -36,11 +36,23 @@ impl Declaration {
     }
 }
 
-#[derive(Default)]
-struct FileTool {
+#[derive(Clone, Default)]
+pub(super) struct FileTool {
     version: i64,
     digest: String,
     in_force: bool,
+}
+
+/// What a start has declared, while its records wait for room and the table is outdated.
+pub(super) type Deferred = Mutex<Option<BTreeMap<String, FileTool>>>;
+
+fn in_force((declared, version): (&Declaration, &i64)) -> (String, FileTool) {
+    let row = FileTool {
+        version: *version,
+        digest: declared.digest.clone(),
+        in_force: true,
+    };
+    (declared.name.clone(), row)
 }
 
 impl Store {
@@ -55,16 +67,17 @@ impl Store {
         reload: Option<&Change>,
     ) -> Result<(Vec<i64>, Vec<String>), StoreError> {
         let has_deferred = || self.health().is_some_and(|health| health.has_deferred);
-        // The rows to compare with would be outdated.
-        if self.start_was_deferred.load(Relaxed) && has_deferred() {
-            return Err(StoreError::Deferred);
-        }
+        let mut deferred = self.deferred_declarations.lock().await;
+        deferred.take_if(|_| !has_deferred());
         let change = |action, name: &str, version| Change {
             by: reload.and_then(|reload| reload.by.clone()),
             ..Change::new(action, name, version, SourceKind::File)
         };
         loop {
-            let mut known = self.file_tools().await?;
+            let mut known = match &*deferred {
+                Some(known) => known.clone(),
+                None => self.file_tools().await?,
+            };
             let (mut versions, mut changed) = (Vec::new(), BTreeMap::new());
             for Declaration {
                 name,
@@ -97,9 +110,12 @@ impl Store {
             statements.extend(reload.map(changes::insert).transpose()?);
             let is_recorded = match may_wait {
                 true => statements.is_empty() || self.database.write_or_defer(statements).await?,
+                false if deferred.is_some() => return Err(StoreError::Deferred),
                 false => self.database.write(statements).await?,
             };
-            (self.start_was_deferred).store(reload.is_none() && has_deferred(), Relaxed);
+            if reload.is_none() && has_deferred() {
+                *deferred = Some(declared.iter().zip(&versions).map(in_force).collect());
+            }
             // It fails only if such a replica wrote first.
             if is_recorded {
                 return Ok((versions, known.into_keys().collect()));

@@ -44,7 +44,6 @@ mod waits;
 
 use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 use tokio::sync::broadcast;
 
@@ -75,8 +74,7 @@ pub struct Store {
     database: Box<dyn Database>,
     hints: broadcast::Sender<Hint>,
     budget: Arc<Budget>,
-    /// Whether the latest declarations are a start's, and found no room at first.
-    start_was_deferred: AtomicBool,
+    deferred_declarations: file_tools::Deferred,
 }
 
 /// None for PostgreSQL.
@@ -97,7 +95,7 @@ impl Store {
             database,
             hints,
             budget,
-            start_was_deferred: AtomicBool::new(false),
+            deferred_declarations: file_tools::Deferred::default(),
         })
     }
 

@@ -174,6 +174,8 @@ async fn what_a_start_could_not_record_is_recorded_when_there_is_room() {
     let refused = try_reload(&gate, "# none").await;
     assert_eq!(refused.status, 503);
     gate.logged("no room to record earlier changes").await;
+    let with_key = format!("{rule}\nkeys.guest = {{ role = 'agent', token = 'guest-token' }}");
+    assert_eq!(reload(&gate, &with_key).await, json!(["keys.guest"]));
 
     resize_disk(&gate, INFINITY);
     await_ready(&gate).await;
