@@ -3,8 +3,11 @@
 use std::sync::Arc;
 
 use axum::Router;
+use axum::extract::Request;
 use axum::handler::Handler;
-use axum::routing::{MethodFilter, on_service};
+use axum::response::Response;
+use axum::routing::{MethodFilter, on};
+use futures_util::future::BoxFuture;
 use utoipa::openapi::HttpMethod;
 use utoipa::{OpenApi, Path};
 
@@ -22,11 +25,11 @@ macro_rules! described_routes {
         #[openapi(paths($($module::$handler),*), security(("key" = [])), components(schemas(Problem)))]
         pub struct Description;
 
-        fn described_routes(app: &App) -> Router<App> {
+        fn described_routes() -> Router<App> {
             let router = Router::new();
             // `#[utoipa::path]` puts a handler's path and methods in a type of this name.
             pastey::paste! {
-                $(let router = route::<$module::[<__path_ $handler>], _>(router, $module::$handler, app);)*
+                $(let router = route::<$module::[<__path_ $handler>], _>(router, $module::$handler);)*
             }
             router
         }
@@ -80,22 +83,33 @@ described_routes! {
     spec::openapi_json,
 }
 
-/// The state is bound here. axum would do that in code that lies beside each handler's, and a start
-/// would page in a megabyte of it.
-fn route<P: Path, T: 'static>(
+type Answer = BoxFuture<'static, Response>;
+
+/// Any handler. With a type for each, axum's code is made for each, and a start pages in a megabyte of it.
+#[derive(Clone)]
+struct AnyHandler(Arc<dyn Fn(Request, App) -> Answer + Send + Sync>);
+
+impl Handler<(), App> for AnyHandler {
+    type Future = Answer;
+
+    fn call(self, request: Request, app: App) -> Answer {
+        self.0(request, app)
+    }
+}
+
+fn route<P: Path, T>(
     router: Router<App>,
-    handler: impl Handler<T, App>,
-    app: &App,
+    handler: impl Handler<T, App, Future = Answer>,
 ) -> Router<App> {
+    let handler = AnyHandler(Arc::new(move |request, app| {
+        handler.clone().call(request, app)
+    }));
     match P::methods()
         .into_iter()
         .map(filter)
         .reduce(MethodFilter::or)
     {
-        Some(methods) => router.route(
-            &P::path(),
-            on_service(methods, handler.with_state(Arc::clone(app))),
-        ),
+        Some(methods) => router.route(&P::path(), on(methods, handler)),
         None => router,
     }
 }
@@ -114,7 +128,7 @@ fn filter(method: HttpMethod) -> MethodFilter {
 }
 
 pub fn router(app: App) -> Router {
-    described_routes(&app)
+    described_routes()
         .merge(ui::routes())
         .merge(sign_in::routes())
         .fallback(problem::no_route)
