@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use serde_json::Value;
+use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
 use super::plan_batch::PlannedTurn;
@@ -43,6 +44,7 @@ impl Pipeline {
         mode: WaitMode,
     ) -> Result<BatchProgress, PipelineError> {
         let (pipeline, caller) = (Arc::clone(self), Arc::clone(&meta.scope.caller));
+        let (_is_waiting, hung_up) = oneshot::channel::<()>();
         // Boxed, since spawning would copy this large future several times.
         let work = Box::pin(async move {
             let caller = Arc::clone(&meta.scope.caller);
@@ -50,7 +52,10 @@ impl Pipeline {
                 PlannedTurn::New(mut progress, claims) => {
                     let sends = pipeline.send_claimed(&progress.first_calls, claims);
                     // Here, so that a batch that ends in time wakes its request only once.
-                    (pipeline.take_results(&caller, &mut progress, sends, mode)).await;
+                    tokio::select! {
+                        () = pipeline.take_results(&caller, &mut progress, sends, mode) => {}
+                        _ = hung_up => {}
+                    }
                     Started::New(progress)
                 }
                 PlannedTurn::Unrecorded(batch, call) => {

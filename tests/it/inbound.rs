@@ -177,7 +177,6 @@ async fn long_polls_past_their_cap_are_answered_at_once_and_leave_room_for_the_a
     }
 }
 
-/// Sends a request on a connection that stays open, and reads its whole answer.
 #[tokio::test]
 async fn a_head_has_the_same_limit_whatever_its_connections_buffer() {
     let gate = start("").await;
@@ -200,6 +199,7 @@ async fn a_head_has_the_same_limit_whatever_its_connections_buffer() {
     }
 }
 
+/// Sends a request on a connection that stays open, and reads its whole answer.
 async fn ask(stream: &mut TcpStream) -> std::io::Result<()> {
     let request = HEALTH.replace("GET", "HEAD");
     stream.write_all(request.as_bytes()).await?;

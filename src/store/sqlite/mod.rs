@@ -247,11 +247,11 @@ mod tests {
             assert!(database.write(vec![bump]).await.unwrap());
             let sql = "SELECT revision + ?1 AS sum FROM catalog";
             let lookups = (0..600).map(|n: i64| database.look_up(Statement::new(sql, [n.into()])));
-            let found = futures_util::future::try_join_all(lookups).await.unwrap();
-            let sums = found.iter().map(|rows| rows[0].get::<i64>("sum").unwrap());
-            assert!(sums.eq(revision..revision + 600));
-            let invalid = Statement::new("SELECT nothing_such FROM catalog", []);
-            assert!(database.look_up(invalid).await.is_err());
+            let invalid = database.look_up(Statement::new("SELECT nothing_such FROM catalog", []));
+            let (failed, found) =
+                tokio::join!(invalid, futures_util::future::try_join_all(lookups));
+            let sums = (found.unwrap().into_iter()).map(|rows| rows[0].get::<i64>("sum").unwrap());
+            assert!(failed.is_err() && sums.eq(revision..revision + 600));
         }
     }
 

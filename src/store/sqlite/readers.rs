@@ -97,7 +97,9 @@ impl Pool {
             let (statements, replies): (Vec<_>, Vec<_>) = group.unzip();
             let found = self.lend(move |reader| query_all(reader, &statements));
             let answers = match found.await {
-                Ok(found) => found.into_iter().map(Ok).collect(),
+                Ok(found) => (found.into_iter())
+                    .map(|rows| rows.map_err(|error| self.monitor.note(error)))
+                    .collect(),
                 Err(error) => Vec::from_iter(replies.iter().map(|_| Err(error.clone()))),
             };
             for (reply, answer) in replies.into_iter().zip(answers) {
@@ -107,10 +109,14 @@ impl Pool {
     }
 }
 
-fn query_all(reader: &Connection, statements: &[Statement]) -> rusqlite::Result<Vec<Vec<Row>>> {
+/// One that meets a damaged page fails alone.
+fn query_all(
+    reader: &Connection,
+    statements: &[Statement],
+) -> rusqlite::Result<Vec<rusqlite::Result<Vec<Row>>>> {
     let transaction = reader.unchecked_transaction()?;
     let mut prepared = PreparedSet::new(reader);
     let query = |statement| prepared.get(statement)?.query(statement);
-    let found = statements.iter().map(query).collect::<Result<_, _>>()?;
+    let found = statements.iter().map(query).collect();
     transaction.commit().map(|()| found)
 }
