@@ -44,7 +44,7 @@ pub enum FormatError {
     #[error("has both `{}`", .0.join("` and `"))]
     ConflictingSchemas(&'static [&'static str]),
     #[error("`{0}` belongs in `defaults`, or in a tool of the native format")]
-    MisplacedSetting(&'static str),
+    MisplacedSetting(String),
 
     // In a model's turn.
     #[error("the {0} format takes {shape}", shape = turn_shape(*.0))]

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::object::{is_listed, same_key};
 use super::{Format, FormatError};
+use crate::model::printable;
 use crate::schema::{Keywords, each_schema};
 
 type Fields = Map<String, Value>;
@@ -233,9 +234,13 @@ fn reject_settings(entry: &Fields) -> Result<(), FormatError> {
         "formats",
         "unknown_arguments",
     ];
-    let is_given = |key: &&str| entry.contains_key(*key) || has(entry, key);
-    match settings.into_iter().find(is_given) {
-        Some(key) => Err(FormatError::MisplacedSetting(key)),
+    let is_setting = |(key, value): &(&String, &Value)| {
+        let is_meant =
+            |setting: &&str| *key == setting || (same_key(key, setting) && !value.is_null());
+        settings.iter().any(is_meant)
+    };
+    match entry.iter().find(is_setting) {
+        Some((key, _)) => Err(FormatError::MisplacedSetting(printable(key, 64))),
         None => Ok(()),
     }
 }
