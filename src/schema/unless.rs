@@ -25,8 +25,8 @@ pub fn has_all_named(walker: &Walker, value: Node) -> bool {
 #[derive(Clone, Copy)]
 struct Named<'w> {
     walker: &'w Walker<'w>,
-    /// Set under `not` and `if`, where a failure can lead to a match. Every branch of a union is
-    /// then checked.
+    /// Set under `not`, `if` and `maxContains`, where a failure can lead to a match. Every branch
+    /// of a union is then checked.
     everywhere: bool,
 }
 
@@ -107,6 +107,14 @@ impl Named<'_> {
                     && text::elements(value)
                         .skip(*start)
                         .all(|item| self.has(*id, item))
+            }
+            Rule::Contains {
+                schema,
+                max: Some(_),
+                ..
+            } => {
+                is(Types::ARRAY)
+                    && text::elements(value).all(|item| self.strictly().has(*schema, item))
             }
             Rule::UnevaluatedItems(id) | Rule::Contains { schema: id, .. } => {
                 is(Types::ARRAY) && text::elements(value).all(|item| self.has(*id, item))

@@ -255,9 +255,10 @@ impl SchemaObject<'_> {
 
     /// Rewrites `nullable: true` so that null passes, whatever else the schema says.
     pub(super) fn rewrite_nullable(&mut self) {
-        const MAY_REJECT_NULL: [&str; 10] = [
+        const MAY_REJECT_NULL: [&str; 11] = [
             "$ref",
             "$dynamicRef",
+            "$recursiveRef",
             "allOf",
             "anyOf",
             "oneOf",

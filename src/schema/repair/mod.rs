@@ -279,7 +279,9 @@ impl<'a> Candidates<'a> {
             let is_made = |change: &Change| {
                 budget::spend(more.len() / 4)
                     && more.iter().any(|other| {
-                        other.kind == change.kind && other.path.starts_with(&change.path)
+                        let below = other.path.strip_prefix(&change.path);
+                        other.kind == change.kind
+                            && below.is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
                     })
             };
             more.len() > fewest.len() && fewest.iter().all(is_made)

@@ -32,6 +32,7 @@ fn dialects_are_read_as_their_authors_meant_them() {
     assert_table(
         r##"
         {"type":"string","nullable":true} | ["a",null,1] | yyn
+        {"$schema":"https://json-schema.org/draft/2019-09/schema","type":"object","properties":{"a":{"$recursiveRef":"#","nullable":true}}} | [{"a":null},{"a":{}},{"a":1}] | yyn
         {"type":"string","nullable":false} | ["a",null] | yn
         {"type":"string","enum":["a"],"nullable":true} | ["a",null,"b"] | yyn
         {"nullable":true,"allOf":[{"$ref":"#/$defs/A"}],"$defs":{"A":{"type":"integer"}}} | [1,null,"a"] | yyn

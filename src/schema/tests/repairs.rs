@@ -66,6 +66,7 @@ fn valid_values_are_left_alone_and_nothing_is_guessed() {
         {"type":["string","integer"]} | "5" | same
         {"properties":{"a_b":{"type":"integer"}}} | {"aB":"1"} | same
         {"type":"integer"} | 3.5 | none
+        {"anyOf":[{"properties":{"id":{"type":"integer"},"id_a":{"type":"string"},"id_b":{"type":"string"}}},{"properties":{"id":{"type":"string"},"id_a":{"type":"integer"},"id_b":{"type":"integer"}}}]} | {"id":"1","id_a":"2","id_b":"3"} | none
         {"type":"integer"} | "3.5" | none
         {"type":"integer"} | "007" | none
         {"type":"integer"} | "1,000" | none

@@ -63,6 +63,9 @@ fn text_that_would_need_a_guess_is_explained_and_not_repaired() {
         {"a":1}{"a":2} | two different | rejected
         {"a":1} force: true | exactly one | rejected
         {"a":1}⏎limit=5 | exactly one | rejected
+        {"a":1} limit=-5 | exactly one | rejected
+        {"a":1} rate=.5 | exactly one | rejected
+        {"a":1} line2: 5 | exactly one | rejected
         {"a":1} or {"a":2} | exactly one | rejected
         {"a":1},"b":2} | after the object | rejected
         {"a":{"b":1}}},"c":2} | after the object | rejected

@@ -16,6 +16,7 @@ fn leaving_something_out_or_changing_its_type_never_matches() {
         {"if":{"properties":{"env":{"const":"prod"}},"required":["env"]},"then":false} | [{"env":"dev"},{"env":"prod"},{}] | ynn
         {"oneOf":[{"required":["a"]},{"required":["b"]}]} | [{"a":1}] | n
         {"oneOf":[{"properties":{"t":{"const":1},"a":{}}},{"properties":{"t":{"const":2},"b":{}}}]} | [{"t":1,"a":0},{"t":1}] | yn
+        {"properties":{"c":{"contains":{"const":"rm"},"minContains":0,"maxContains":0}}} | [{"c":["ls"]},{"c":["rm"]},{"c":[["rm"]]}] | ynn
         {"dependentSchemas":{"a":false}} | [{}] | n
         "##,
         |row| {

@@ -78,8 +78,14 @@ fn assigns(text: &str) -> bool {
             .split(|c: char| !c.is_alphabetic())
             .next()
             .unwrap_or_default();
-        name.trim_end_matches(' ').ends_with(char::is_alphabetic)
-            && (value.starts_with(|c: char| c.is_ascii_digit() || "\"'[".contains(c))
+        // `line2` is a name, and the `10` of `10:30` is none.
+        let stem =
+            (name.trim_end_matches(' ')).trim_end_matches(|c: char| c.is_ascii_digit() || c == '_');
+        let unsigned = value.strip_prefix(['-', '+']).unwrap_or(value);
+        let digits = unsigned.strip_prefix('.').unwrap_or(unsigned);
+        stem.ends_with(char::is_alphabetic)
+            && (digits.starts_with(|c: char| c.is_ascii_digit())
+                || value.starts_with(['"', '\'', '['])
                 || ["true", "false", "null", "none"]
                     .iter()
                     .any(|literal| literal.eq_ignore_ascii_case(word)))
