@@ -108,6 +108,15 @@ def test_what_cannot_be_guarded_is_refused_at_once(gate):
         gate.guard(hidden=["databse"])(query)
 
 
+def test_a_generator_behind_another_function_is_not_reported_as_done(gate, server):
+    def rows():
+        yield 1
+
+    with pytest.raises(TypeError, match="generator"):
+        gate.guard(lambda: rows(), name="rows")()
+    assert server.calls()[0]["status"] == "failed"
+
+
 def test_an_exception_is_reported_and_raised(gate, server):
     with pytest.raises(StopIteration):
         gate.guard(lambda: next(iter([])), name="take")()

@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 
 import { type Connection, GRACE_MS, pause } from "./connection.js";
-import { isObject } from "./json.js";
+import { isObject, toRequestJson } from "./json.js";
 import type { Batch, Call, Context, RunOptions } from "./types.js";
 
 /** Below the idle timeout of common proxies, and the connection's own. */
@@ -62,7 +62,7 @@ export async function submit<Item extends { id: string }>(
   const search = new URLSearchParams({ ...query, wait: "0", withdraw_after: String(withdrawAfterMs / 1000) });
   let item = await connection.send(`${kind.path}?${search.toString()}`, {
     expect: kind.is,
-    body: JSON.stringify(body),
+    body: toRequestJson(body),
     headers: { "Idempotency-Key": idempotencyKey, ...contextHeader(context) },
     signal,
   });

@@ -2,7 +2,7 @@ import { decodeImages } from "./bedrock.js";
 import { BATCH, CALL, hasCalls, isCall, type Link, submit } from "./calls.js";
 import { Connection } from "./connection.js";
 import { Execution } from "./execution.js";
-import { isObject } from "./json.js";
+import { hasRoundedInteger, isObject, toRequestJson } from "./json.js";
 import { parse, type Schema, toJsonSchema } from "./schema.js";
 import type { Batch, Call, Decision, Format, RunOptions, ToolOptions } from "./types.js";
 
@@ -72,8 +72,11 @@ export class Toolgate {
   }
 
   /** Approves or denies a held call. It is sent once, since a repeat would be refused as somebody's second decision. */
-  decide(id: string, decision: Decision): Promise<Call> {
-    const request = { expect: isCall, body: JSON.stringify(decision), retryMs: 0 };
+  async decide(id: string, decision: Decision): Promise<Call> {
+    if (hasRoundedInteger(decision)) {
+      throw new TypeError("the edit has an integer past 2^53, which JavaScript may have rounded; nothing was decided");
+    }
+    const request = { expect: isCall, body: toRequestJson(decision), retryMs: 0 };
     return this.link.connection.send(`/v1/approvals/${encodeURIComponent(id)}`, request);
   }
 

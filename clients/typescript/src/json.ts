@@ -25,3 +25,11 @@ export function hasRoundedInteger(value: unknown): boolean {
   if (isObject(value)) return Object.values(value).some(hasRoundedInteger);
   return typeof value === "number" && Math.abs(value) > Number.MAX_SAFE_INTEGER && Math.abs(value) < 1e21;
 }
+
+/** Like `JSON.stringify`, which would turn `NaN` and the infinities into null. */
+export function toRequestJson(body: unknown): string {
+  return JSON.stringify(body, (key, value: unknown) => {
+    if (typeof value === "number" && !Number.isFinite(value)) throw new TypeError(`'${key}' is not a finite number`);
+    return value;
+  });
+}

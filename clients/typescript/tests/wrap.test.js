@@ -179,6 +179,9 @@ test("what would not run as it was cleared does not run", async (t) => {
   for (const context of ["u_17", new Map([["user", "u_17"]]), null]) {
     await assert.rejects(refund({ amount: 5 }, { context }), /an object of strings/);
   }
+  await assert.rejects(refund({ amount: 5, limit: Infinity }), /'limit' is not a finite number/);
+  const edit = { decision: "approve", arguments: JSON.parse('{"order": 9007199254740993}') };
+  await assert.rejects(client.decide("call_1", edit), /may have rounded/);
   assert.throws(() => client.wrap({ name: "rows", parameters }, async function* () {}), /generator/);
   assert.deepEqual(ran, []);
   await refund({ amount: 5, order: Number.MAX_SAFE_INTEGER, atoms: 6.02e23 });

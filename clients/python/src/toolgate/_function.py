@@ -23,8 +23,9 @@ def decorate(
     hidden: Collection[str],
     on_edit: Callable[[Any, str], Any] | None,
 ) -> Callable[..., Any]:
+    lazy_work = f"toolgate cannot guard {name}: a generator does its work after it has returned"
     if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
-        raise TypeError(f"toolgate cannot guard {name}: a generator does its work after it has returned")
+        raise TypeError(lazy_work)
     signature = _Signature(function, name, hidden)
 
     def clear(given: dict[str, Any]) -> Work[Run]:
@@ -43,6 +44,9 @@ def decorate(
             if inspect.iscoroutine(result):
                 result.close()
                 raise TypeError(f"{name} did not run: it is async, so put the guard directly above its `async def`")
+            # Another decorator can hide a generator function.
+            if inspect.isgenerator(result) or inspect.isasyncgen(result):
+                raise TypeError(lazy_work)
             run.record(result)
         return noted(result, run)
 
