@@ -71,10 +71,16 @@ class Method:
     rounds: int
     only: Sequence[str]
     """Parts of the names of the rows to measure; all rows if empty."""
+    unmatched: set[str] = field(init=False)
+    """Those of `only` that no row has had so far."""
+
+    def __post_init__(self) -> None:
+        self.unmatched = set(self.only)
 
     def table(self, title: str, other: str, comparisons: list[Comparison]) -> bool:
         """Whether every bar was met."""
         chosen = [it for it in comparisons if any(part.lower() in it.name.lower() for part in self.only or [""])]
+        self.unmatched -= {part for part in self.only if any(part.lower() in it.name.lower() for it in chosen)}
         if chosen:
             rates, latencies = (
                 [f"{who}, {unit}" for who in ("toolgate", other)] for unit in ("req/s", "p50 / p99, ms")

@@ -57,6 +57,8 @@ def main() -> int:
     subprocess.run(["npm", "ci", "--silent", "--ignore-scripts"], cwd=BENCH / "peer", check=True)
     os.sched_setaffinity(0, {LOAD_CORE})
     results = [parts[name]() for name in options.parts or [name for name in parts if name != "soak"]]
+    if method.unmatched:
+        parser.error(f"no row has {', '.join(method.unmatched)} in its name")
     return int(False in results)
 
 

@@ -5,15 +5,15 @@ import argparse
 import json
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from model import Model
-from servers import RELEASE, SERVER_CORE, TOKEN, Server, free_port, heading, row, running
+from servers import RELEASE, Server, gate, heading, row
 from workloads import compact
 
 HALVES = ("tuning", "reporting")
@@ -38,14 +38,6 @@ def read_cases(path: Path, half: str | None) -> list[Case]:
     cases = [Case(**json.loads(line)) for line in path.read_text(encoding="utf-8-sig").splitlines() if line.strip()]
     halves = {question: HALVES[index % 2] for index, question in enumerate(sorted({case.id for case in cases}))}
     return [case for case in cases if half in (None, halves[case.id])]
-
-
-@contextmanager
-def gate(binary: Path) -> Iterator[Server]:
-    port = free_port()
-    settings = {"TOOLGATE_LISTEN": f"127.0.0.1:{port}", "TOOLGATE_ADMIN_TOKEN": TOKEN}
-    with running([binary.resolve(), "serve"], SERVER_CORE, port, "/readyz", None, **settings) as server:
-        yield server
 
 
 def verdict(server: Server, case: Case, arguments: Any) -> Any:
@@ -133,7 +125,7 @@ def main() -> int:
     model = Model(options.server, options.prompt.read_text(encoding="utf-8-sig").strip(), options.cache)
     binaries = {"toolgate": RELEASE / "toolgate"} | {str(path): path for path in options.against}
     with ExitStack() as stack:
-        gates = {label: stack.enter_context(gate(binary)) for label, binary in binaries.items()}
+        gates = {label: stack.enter_context(gate(binary=binary.resolve())) for label, binary in binaries.items()}
         measure(model, cases, gates, options.parallel)
     return 0
 

@@ -84,11 +84,12 @@ def main(binary: str, postgres_url: str | None = None) -> None:
         env = {
             "TOOLGATE_LISTEN": f"127.0.0.1:{port}",
             "TOOLGATE_DATABASE_URL": database,
+            "TOOLGATE_LOG": "error",
             "TOOLGATE_RETENTION_MS": "3000000000",
         }
         # The first start only makes the tables.
         for is_filled in (False, True):
-            gate = subprocess.Popen([Path(binary).resolve(), "serve"], env=env, cwd=folder, stderr=subprocess.DEVNULL)
+            gate = subprocess.Popen([Path(binary).resolve(), "serve"], env=env, cwd=folder)
             try:
                 wait_for(gate, f"http://127.0.0.1:{port}/v1/status")
                 if is_filled:
