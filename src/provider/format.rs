@@ -87,6 +87,7 @@ mod tests {
             );
             assert_eq!(serde_json::json!(format), format.name());
         }
+        assert_eq!(Format::OpenaiResponses.to_string(), "openai-responses");
     }
 
     #[test]
