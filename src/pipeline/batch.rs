@@ -68,7 +68,6 @@ impl Pipeline {
             })
         });
         match self.deps.tasks.detach(work).await? {
-            Started::New(progress) if progress.is_complete() => Ok(progress),
             Started::New(progress) => {
                 Ok(Box::pin(self.wait_for_batch(&caller, progress, mode)).await)
             }

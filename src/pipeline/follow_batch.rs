@@ -132,12 +132,6 @@ impl BatchProgress {
         }
     }
 
-    /// Whether every call has ended, and is at hand.
-    pub(super) fn is_complete(&self) -> bool {
-        self.first_calls.len() == self.heads.len()
-            && self.heads.iter().all(|call| call.state.has_ended())
-    }
-
     pub(super) fn update(&mut self, position: usize, call: Arc<Call>) {
         let old = self.first_calls.get_mut(position);
         if let Some((head, old)) = self.heads.get_mut(position).zip(old) {

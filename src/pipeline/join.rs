@@ -128,17 +128,13 @@ impl Joiner {
         // Detached, so that a call whose client has hung up can be joined all the same.
         let submitted = Box::pin(async move {
             let call = pipeline.submit(meta, request, mode).await?;
-            let is_kept = call.state.has_ended()
-                || (pipeline
-                    .deps
-                    .store
-                    .keep_for_collection(&call.id, &key)
-                    .await)
-                    .is_ok();
-            Ok::<_, PipelineError>((Box::new(call), is_kept))
+            let store = &pipeline.deps.store;
+            let is_kept =
+                call.state.has_ended() || store.keep_for_collection(&call.id, &key).await.is_ok();
+            Ok::<_, PipelineError>((call, is_kept))
         });
         let (call, is_kept) = deps.tasks.detach(submitted).await?;
-        let (was_held, call) = (call.expires_at.is_some(), *call);
+        let was_held = call.expires_at.is_some();
         if call.state.has_ended() && !was_held {
             return Ok(Joined::findable(call));
         }
